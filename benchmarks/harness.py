@@ -1,0 +1,83 @@
+"""What every suite shares: timing, peers in environments of their own, public tables, and the result rows."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Result(NamedTuple):
+    """One line of a suite's table. `met` is None where there is no target."""
+
+    case: str
+    ours: str
+    other: str
+    ratio: str
+    target: str = ""
+    met: bool | None = None
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def faster(case: str, ours: float, other: float, name: str, at_least: float | None = None) -> Result:
+    target = (f"≥ {at_least:,g}×", other / ours >= at_least) if at_least else ("", None)
+    return Result(case, duration(ours), f"{name} {duration(other)}", f"{figure(other / ours)}× faster", *target)
+
+
+def within(case: str, ours: float, other: float, name: str, at_most: float | None = None) -> Result:
+    target = (f"≤ {at_most:g}×", ours / other <= at_most) if at_most else ("", None)
+    return Result(case, duration(ours), f"{name} {duration(other)}", f"{figure(ours / other)}× the time", *target)
+
+
+def best_time(work: Callable[[], object], budget: float = 1.0, most: int = 200) -> float:
+    """The best of as many runs as fit `budget` seconds, and at least two unless the first took a minute."""
+    times: list[float] = []
+    while len(times) < 2 or (len(times) <= most and sum(times[1:]) < budget):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+        if times[0] > 60:
+            break
+    return min(times)
+
+
+def run_peer(script: str, requirements: Sequence[str], *arguments: object) -> Any:
+    """Run `peers/<script>` in an environment of its own, and return the JSON on its last line."""
+    wanted = [word for requirement in requirements for word in ("--with", requirement)]
+    command = ["uv", "run", "--quiet", "--no-project", "--isolated", "--python", sys.executable, *wanted, "python"]
+    output = subprocess.run(
+        [*command, Path(__file__).parent / "peers" / script, *map(str, arguments)],
+        check=True,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+def public_tables(*patterns: str) -> list[Path]:
+    """The public tables that match, under `data/` in the shared folder; none, with a notice, if that is not set."""
+    if not os.environ.get("REDUCTA_SHARED"):
+        print(f"Skipping {', '.join(patterns)}: REDUCTA_SHARED is not set.", file=sys.stderr)
+        return []
+    return [path for pattern in patterns for path in sorted(Path(os.environ["REDUCTA_SHARED"], "data").glob(pattern))]
+
+
+def planted(rows: int, columns: int = 50, noise: float = 0.0, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The main job's table: four values a column, and a decision made from columns 0, 3, 5, 7, 11 and 13."""
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 4, (rows, columns))
+    y = (x[:, 0] + x[:, 3] * x[:, 5] + (x[:, 7] > 1) + x[:, 11] * (x[:, 13] > 0)) % 3
+    return x, np.where(rng.random(rows) < noise, rng.integers(0, 3, rows), y) if noise else y

@@ -1,0 +1,65 @@
+"""The command line: thin wrappers over the public functions.
+
+Command modules reach the library through `reducta.name` when they run, so that `--help` loads none of it.
+"""
+
+import gc
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from reducta.cli.console import fail
+from reducta.cli.flags import with_flag_groups
+from reducta.errors import ReductaError
+
+# Each is the function `command` of the module of that name.
+_COMMANDS = (
+    "reduce",
+    "inspect",
+    "regions",
+    "check",
+)
+_USAGE_ERROR = typer.BadParameter.__mro__[1]  # Typer exports this class only through its subclass
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for _name in _COMMANDS:
+    app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
+
+
+@app.callback(invoke_without_command=True)
+def _overview(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
+    """Find the few columns of a table that say as much about a decision as all of them do."""
+    if version:
+        typer.echo(f"reducta {import_module('importlib.metadata').version('reducta')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        return app(arguments, prog_name="reducta", standalone_mode=False) or 0
+    except ReductaError as error:
+        fail(str(error))
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as error:
+        if not isinstance(error, _USAGE_ERROR):
+            raise
+        fail(f"{error.format_message().rstrip('.')}. See --help.")  # type: ignore[attr-defined]
+    return 2
+
+
+def main() -> None:
+    # Importing Numba makes objects by the hundred thousand and no garbage; collecting slows a small job by a third.
+    gc.set_threshold(1_000_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,95 @@
+"""Everything the commands print. Results go to standard output; progress and notices to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from reducta.runtime.progress import listening
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NUMBER = re.compile(r"[-+]?[\d.,]*(e[-+]\d+)?%?")
+
+
+def _console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+
+
+def _text(value: object, style: str = "") -> Text:
+    """Users' text stays text: no markup, and no control character that a terminal would obey."""
+    return Text(_CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], str(value)), style)
+
+
+def say(line: str = "", style: str = "") -> None:
+    _console().print(_text(line, style), soft_wrap=True)
+
+
+def notify(notices: Iterable[str]) -> None:
+    for notice in notices:
+        _console(stderr=True).print(_text(notice, "yellow"), soft_wrap=True)
+
+
+def fail(message: str) -> None:
+    _console(stderr=True).print(_text("Error: ", "bold red") + _text(message), soft_wrap=True)
+
+
+def grid(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table between blank lines, with its numbers aligned to the right."""
+    cells = [[number(cell) if isinstance(cell, int | float) else str(cell) for cell in row] for row in rows]
+    table = Grid(box=None, pad_edge=False, header_style="dim")
+    for at, header in enumerate(headers):
+        numeric = all(_NUMBER.fullmatch(row[at]) for row in cells)
+        table.add_column(_text(header), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*map(_text, row))
+    _console().print("", table, "")
+
+
+def number(value: float) -> str:
+    return (
+        f"{value:,}"
+        if isinstance(value, int)
+        else f"{value:.4f}"
+        if value == 0 or abs(value) >= 0.001
+        else f"{value:.2e}"
+    )
+
+
+def share(part: float) -> str:
+    """A percentage that shows 100% only when it is."""
+    return f"{min(part, 0.999) if part < 1 else part:.1%}"
+
+
+def emit_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, default=str))
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show progress while on a terminal, and explain the pause when a kernel has to be compiled."""
+    from numba.core import event
+
+    class CompileNotice(event.Listener):
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                self.said = True
+                notify(["Compiling for this machine. Later runs reuse the result where it can be cached."])
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with ExitStack() as stack:
+        stack.enter_context(event.install_listener("numba:compile", CompileNotice()))
+        if sys.stderr.isatty():
+            status = stack.enter_context(_console(stderr=True).status("Reading"))
+            stack.enter_context(listening(lambda activity: status.update(_text(activity))))
+        yield

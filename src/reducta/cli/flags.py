@@ -1,0 +1,137 @@
+"""Options that several commands share, declared once as dataclasses."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import reducta
+from reducta.cli.console import notify
+from reducta.errors import ReductaError
+
+if TYPE_CHECKING:
+    from reducta.table import Table
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="The table: a path or a glob.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
+
+
+def option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def split_names(values: list[str] | None, known: Any = ()) -> list[str]:
+    """Names from repeated or comma-separated options. A known name that holds a comma is not split."""
+    parts = ([value] if value in known else [part.strip() for part in value.split(",")] for value in values or ())
+    return [name for names in parts for name in names if name]
+
+
+@dataclass(frozen=True)
+class TableFlags:
+    decision: Annotated[
+        str | None,
+        option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
+    ] = None
+    no_decision: Annotated[bool, option("Table", "Treat every column as a condition.", "--no-decision")] = False
+    ignore: Annotated[list[str] | None, option("Table", "Columns to leave out.", metavar="A,B")] = None
+    include: Annotated[
+        list[str] | None, option("Table", "Columns to use although they look like identifiers.", metavar="A,B")
+    ] = None
+    nominal: Annotated[
+        list[str] | None, option("Table", "Columns to compare by equality, or 'all'.", metavar="A,B")
+    ] = None
+    missing: Annotated[
+        str, option("Table", "A gap matches anything (default), or is a value.", metavar="tolerate|value")
+    ] = "tolerate"
+    bins: Annotated[
+        str | None, option("Table", "How to cut numbers: mdl (default), 4, 4:quantile or 10:width.", metavar="HOW")
+    ] = None
+    radius: Annotated[float | None, option("Table", "Compare numbers within this many standard deviations.")] = None
+    overlap: Annotated[float | None, option("Table", "Intervals match above this overlap. Default: 0.2.")] = None
+    dominance: Annotated[float | None, option("Table", "Intervals match within this dominance distance.")] = None
+    threads: Annotated[int | None, option("Running", "Threads to use. Default: one per core.")] = None
+
+    def options(self, names: list[str]) -> dict[str, Any]:
+        """The arguments of `Table` for a file with these columns."""
+        for first, second in (("bins", "radius"), ("overlap", "dominance")):
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise ReductaError(f"Give --{first} or --{second}, not both.")
+        if self.no_decision and self.decision is not None:
+            raise ReductaError("Give --decision or --no-decision, not both.")
+        overlap = reducta.Overlap() if self.overlap is None else reducta.Overlap(self.overlap)
+        return {
+            "decision": None if self.no_decision else -1 if self.decision is None else self.decision,
+            "ignore": split_names(self.ignore, names),
+            "include": split_names(self.include, names),
+            "nominal": "all" if self.nominal == ["all"] else split_names(self.nominal, names),
+            "missing": self.missing,
+            "numeric": _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius),
+            "intervals": overlap if self.dominance is None else reducta.Dominance(self.dominance),
+        }
+
+    def open(self, file: str) -> "Table":
+        """Read the table and pass on its notices."""
+        from reducta.reading import read_source
+
+        self.options([])  # a bad option is reported before a long read
+        if self.threads is not None:
+            reducta.set_threads(self.threads)
+        source = read_source(file)
+        table = reducta.Table(source, **self.options(source.names))
+        notify(table.notices)
+        return table
+
+
+def _bins(text: str) -> reducta.Bins:
+    count, _, method = text.replace(",", ":").partition(":")
+    if count.isdecimal():
+        return reducta.Bins(int(count), method)
+    if text != "mdl":
+        raise ReductaError(f"--bins takes mdl, a count such as 4, or 4:quantile or 10:width, not {text!r}.")
+    return reducta.Bins()
+
+
+@dataclass(frozen=True)
+class GoalFlags:
+    measure: Annotated[
+        str | None, option("Goal", "entropy, positive, granularity, upper or majority.", metavar="NAME")
+    ] = None
+    epsilon: Annotated[float, option("Goal", "The loss to accept, in the measure's unit. Default: 0.")] = 0.0
+    keep: Annotated[list[str] | None, option("Goal", "Attributes to force in.", metavar="A,B")] = None
+
+    def arguments(self, table: "Table") -> dict[str, Any]:
+        return {"measure": self.measure, "epsilon": self.epsilon, "keep": split_names(self.keep, table.attributes)}
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)
+
+
+def _flatten(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function).parameters.values()
+    return [flag for one in parameters for flag in (_flatten(one.annotation) if _is_group(one) else [one])]
+
+
+def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+    parameters = inspect.signature(function).parameters.values()
+    return function(
+        **{one.name: _call(one.annotation, values) if _is_group(one) else values[one.name] for one in parameters}
+    )
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each dataclass parameter as its fields, and hand the command the dataclass. Groups may nest."""
+
+    @functools.wraps(command)
+    def flattened(**values: Any) -> None:
+        _call(command, values)
+
+    flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in _flatten(command)]
+    flattened.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return flattened

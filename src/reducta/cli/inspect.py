@@ -1,0 +1,23 @@
+import reducta
+from reducta.cli.console import emit_json, grid, say, share, working
+from reducta.cli.flags import File, Json, TableFlags
+from reducta.cli.views import introduce
+
+
+def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
+    """Show how each column was read, and what could mislead."""
+    from reducta.searches.cautions import cautions
+
+    with working():
+        table = reading.open(file)
+        summary, warnings = reducta.quantities(table), cautions(table)
+    if as_json:
+        columns = [column.to_dict() for column in table.columns]
+        emit_json({"rows": len(table), "columns": columns, "notices": [*table.notices, *warnings], **summary.to_dict()})
+        return
+    introduce(table)
+    grid(["column", "kind", "detail"], ((column.name, column.kind, column.describe()) for column in table.columns))
+    if summary.positive_share is not None:
+        say(f"All attributes together decide {share(summary.positive_share)} of the rows.")
+    for warning in warnings:
+        say(warning, "yellow")

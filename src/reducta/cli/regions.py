@@ -1,0 +1,26 @@
+import reducta
+from reducta.cli.console import emit_json, grid, say, share, working
+from reducta.cli.flags import Attributes, File, Json, TableFlags, split_names
+from reducta.cli.views import introduce, show_conflicts
+
+
+def command(file: File, reading: TableFlags, attributes: Attributes = None, as_json: Json = False) -> None:
+    """Show each class's approximations, the positive region, and rows that conflict."""
+    with working():
+        table = reading.open(file)
+        regions = reducta.approximate(
+            table, split_names(attributes, table.attributes) if attributes else None
+        ).to_dict()
+    if as_json:
+        emit_json(regions)
+        return
+    introduce(table)
+    sizes = ["lower", "boundary", "upper", "negative"]
+    grid(
+        ["class", *sizes], ([str(entry["decision"]), *(entry[size] for size in sizes)] for entry in regions["classes"])
+    )
+    say(
+        f"Positive region: {regions['positive']:,} of {len(table):,} rows ({share(regions['positive'] / len(table))}).",
+        "bold",
+    )
+    show_conflicts(table, regions["conflicts"], "Some rows that are alike and have different decisions:")

@@ -1,0 +1,57 @@
+"""A table as arrays: all that the kernels see of it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.options import Dominance, Overlap, Radius
+
+Codes = NDArray[np.uint8] | NDArray[np.uint32]
+NARROW_CODES = 256
+
+
+class Measured(NamedTuple):
+    """An attribute compared by its values rather than by codes. A number has `low is high`; a gap is NaN."""
+
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    relation: Overlap | Dominance | Radius
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Attributes are numbered from 0. Each is in `wide`, in `measured`, or else in row `slots[a]` of `narrow`."""
+
+    narrow: NDArray[np.uint8]
+    slots: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+    """How many codes each attribute has, the gap's included."""
+    has_gaps: NDArray[np.bool_]
+    """Where true, the attribute's last code is the gap."""
+    labels: NDArray[np.uint32] | None
+    classes: int
+    tolerate: bool = False
+    wide: dict[int, NDArray[np.uint32]] = field(default_factory=dict)
+    measured: dict[int, Measured] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return self.narrow.shape[1]
+
+    @property
+    def width(self) -> int:
+        return len(self.slots)
+
+    @cached_property
+    def is_equivalence(self) -> bool:
+        return not self.measured and not (self.tolerate and self.has_gaps.any())
+
+    def codes(self, attribute: int) -> Codes:
+        return self.wide[attribute] if attribute in self.wide else self.narrow[self.slots[attribute]]
+
+    def relabel(self, labels: NDArray[Any] | None, classes: int = 1) -> Self:
+        """The same attributes under another decision, or none. No cell is copied."""
+        return replace(self, labels=None if labels is None else labels.astype(np.uint32, copy=False), classes=classes)

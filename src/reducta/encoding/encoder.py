@@ -1,0 +1,141 @@
+"""Encode a whole table."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.encoding.columns import Column
+from reducta.encoding.decision import decision_position, read_decision
+from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
+from reducta.encoding.fitting import ColumnFitter
+from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
+from reducta.errors import ReductaError, unknown_name
+from reducta.options import TableOptions
+from reducta.reading import Source
+from reducta.runtime.progress import report
+from reducta.runtime.threads import parallel_map
+
+_BATCH_CELLS = 1 << 19
+_THREADED_ROWS = 10_000  # shorter columns spend their time in Python, where threads only queue
+
+
+class Encoding(NamedTuple):
+    columns: tuple[Column, ...]
+    """Every column in the user's order, left out or not. A decision given apart comes last."""
+    encoded: Encoded
+    positions: NDArray[np.intp] | None
+    """Where each encoded row is in the user's table; None when no row was left out."""
+
+
+def encode(source: Source, decision: Any, options: TableOptions) -> Encoding:
+    names, cells = source.names, source.cells
+    if len(source) == 0 or not names:
+        raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
+    position_of = {name: position for position, name in enumerate(names)}
+    for name in (*options.ignore, *options.include, *options.nominal):
+        if name not in position_of:
+            raise unknown_name("column", name, names)
+    report("Encoding the table")
+
+    columns = {position_of[name]: Column(name, "ignored", note="as asked") for name in options.ignore}
+    labels, classes, positions = None, 1, None
+    if decision is not None:
+        column, numbered = read_decision(source, decision, options)
+        if column.name in options.ignore:
+            raise ReductaError(f"Column {column.name!r} is the decision and is also ignored. Name another decision.")
+        position = decision_position(names, decision)
+        columns[len(names) if position is None else position] = column
+        labels, classes = numbered.codes, len(numbered.values)
+        if numbered.gaps:
+            positions = np.flatnonzero(labels < classes)
+            labels, cells = labels[positions], cells[positions]
+
+    store = _Store(cells, names, ColumnFitter(options, labels, classes))
+    columns |= store.fill([position for position in range(len(names)) if position not in columns])
+    ordered = sorted(columns.items())
+    attributes = [(position, column) for position, column in ordered if column.is_attribute]
+    encoded = Encoded(
+        narrow=store.narrow,
+        slots=np.array([store.slot_of[position] for position, _ in attributes], np.int64),
+        sizes=np.array([column.levels + (column.gaps > 0) for _, column in attributes], np.int64),
+        has_gaps=np.array([column.gaps > 0 for _, column in attributes], np.bool_),
+        labels=labels,
+        classes=classes,
+        tolerate=options.missing == "tolerate",
+        wide={at: store.wide[position] for at, (position, _) in enumerate(attributes) if position in store.wide},
+        measured={
+            at: store.measured[position] for at, (position, _) in enumerate(attributes) if position in store.measured
+        },
+    )
+    return Encoding(tuple(column for _, column in ordered), encoded, positions)
+
+
+class _Store:
+    """The arrays of a table while its columns are being encoded, by the columns' positions."""
+
+    def __init__(self, cells: pl.DataFrame | NDArray[Any], names: list[str], fitter: ColumnFitter) -> None:
+        self._cells, self._names, self._fitter = cells, names, fitter
+        self.narrow = np.empty((len(names), len(cells)), np.uint8)
+        self.slot_of = {position: position for position in range(len(names))}
+        self.wide: dict[int, NDArray[np.uint32]] = {}
+        self.measured: dict[int, Measured] = {}
+
+    def fill(self, wanted: list[int]) -> dict[int, Column]:
+        rows = len(self._cells)
+        small = self._small_integers(wanted)
+        columns, rest = {}, []
+        for position in wanted:
+            found = small.get(position)
+            if found and (column := self._fitter.fit_small_integers(self._names[position], found, rows)):
+                columns[position] = column
+            else:
+                rest.append(position)
+        fitted = parallel_map(self._fit, rest) if rows >= _THREADED_ROWS else map(self._fit, rest)
+        return columns | dict(zip(rest, fitted, strict=True))
+
+    def _small_integers(self, wanted: list[int]) -> dict[int, SmallIntegers | None]:
+        frame = self._cells
+        if not isinstance(frame, pl.DataFrame):
+            return dict(enumerate(encode_small_integers(frame, self.narrow)))
+        # Columns of one type get neighbouring slots, so that a batch of them is one matrix.
+        by_type = defaultdict(list)
+        dtypes = frame.dtypes
+        for position in wanted:
+            by_type[dtypes[position]].append(position)
+        self.slot_of = {position: slot for slot, position in enumerate(p for group in by_type.values() for p in group)}
+        step = max(1, _BATCH_CELLS // len(frame))
+        batches = [
+            group[start : start + step]
+            for dtype, group in by_type.items()
+            if dtype.is_integer() or dtype.is_float()
+            for start in range(0, len(group), step)
+        ]
+        series = frame.get_columns()
+
+        def encode_batch(batch: list[int]) -> list[SmallIntegers | None]:
+            matrix = (
+                np.stack([series[p].to_numpy() for p in batch]) if len(batch) > 1 else series[batch[0]].to_numpy()[None]
+            )
+            first = self.slot_of[batch[0]]
+            return encode_small_integers(matrix.T, self.narrow[first : first + len(batch)])
+
+        found = parallel_map(encode_batch, batches)
+        return {
+            p: entry
+            for batch, entries in zip(batches, found, strict=True)
+            for p, entry in zip(batch, entries, strict=True)
+        }
+
+    def _fit(self, position: int) -> Column:
+        cells = self._cells.to_series(position) if isinstance(self._cells, pl.DataFrame) else self._cells[:, position]
+        column, coded = self._fitter.fit(self._names[position], cells)
+        if isinstance(coded, Measured):
+            self.measured[position] = coded
+        elif coded is not None and column.levels + (column.gaps > 0) > NARROW_CODES:
+            self.wide[position] = coded.astype(np.uint32, copy=False)
+        elif coded is not None:
+            self.narrow[self.slot_of[position]] = coded
+        return column

@@ -1,0 +1,80 @@
+"""Decide what one column is, from its cells alone, and code it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.encoding.columns import Column, as_numbers
+from reducta.encoding.cuts import Cutter, bin_codes
+from reducta.encoding.encoded import Codes, Measured
+from reducta.encoding.identifiers import number_identifier, text_identifier
+from reducta.encoding.nominal import Cells, is_whole, number_values
+from reducta.encoding.small_integers import SmallIntegers
+from reducta.options import Radius, TableOptions
+
+_MOST_NOMINAL_NUMBERS = 10
+
+
+class Fitted(NamedTuple):
+    column: Column
+    cells: Codes | Measured | None = None
+
+
+class ColumnFitter:
+    def __init__(self, options: TableOptions, labels: NDArray[np.uint32] | None, classes: int) -> None:
+        self._options = options
+        self._cutter = None if isinstance(options.numeric, Radius) else Cutter(options.numeric, labels, classes)
+
+    def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
+        """The column if its codes can stay as they are; None if it needs a closer look."""
+        if self._options.is_nominal(name) or _are_categories(len(found.values), rows - found.gaps):
+            return Column(name, "nominal", found.values, gaps=found.gaps)
+        return None
+
+    def fit(self, name: str, cells: Cells) -> Fitted:
+        if self._options.is_nominal(name):
+            return _nominal(name, cells)
+        if isinstance(cells, np.ndarray):
+            return self._fit_numbers(name, cells)
+        if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:
+            return Fitted(Column(name, "identifier", note="a timestamp"))
+        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+            return self._fit_numbers(name, cells)
+        fitted = _nominal(name, cells)
+        reason = text_identifier(name, fitted.column.values, len(cells) - fitted.column.gaps)
+        return (
+            Fitted(Column(name, "identifier", note=reason)) if reason and name not in self._options.include else fitted
+        )
+
+    def _fit_numbers(self, name: str, cells: Cells) -> Fitted:
+        numbers = as_numbers(name, cells) if isinstance(cells, pl.Series) else cells
+        numbers = np.require(numbers, np.float64, ("C", "W"))  # one array type, so one compilation
+        ordered, labels = self._cutter.sort(numbers) if self._cutter else (np.sort(numbers[~np.isnan(numbers)]), None)
+        gaps = len(numbers) - len(ordered)
+        whole = is_whole(ordered) or (isinstance(cells, pl.Series) and cells.dtype.is_integer())
+        if whole or ordered[0] > 1e9:
+            distinct = ordered[np.diff(ordered, prepend=np.nan) != 0]
+            if whole and _are_categories(len(distinct), len(ordered)):
+                return _nominal(name, cells)
+            reason = number_identifier(name, distinct, len(ordered), whole)
+            if reason and name not in self._options.include:
+                return Fitted(Column(name, "identifier", note=reason))
+        if self._cutter is None:
+            assert isinstance(self._options.numeric, Radius)
+            return Fitted(Column(name, "numeric", gaps=gaps), Measured(numbers, numbers, self._options.numeric))
+        cuts, method = self._cutter.cuts(ordered, labels)
+        return Fitted(
+            Column(name, "binned", cuts=tuple(cuts.tolist()), gaps=gaps, note=method), bin_codes(numbers, cuts)
+        )
+
+
+def _are_categories(distinct: int, filled: int) -> bool:
+    """Whole numbers are categories when they are few and repeat."""
+    return distinct <= _MOST_NOMINAL_NUMBERS and (distinct < filled or distinct <= 2)
+
+
+def _nominal(name: str, cells: Cells) -> Fitted:
+    codes, values, gaps = number_values(name, cells)
+    return Fitted(Column(name, "nominal", values, gaps=gaps), codes)

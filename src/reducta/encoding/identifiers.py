@@ -1,0 +1,45 @@
+"""Recognise columns that name a row instead of describing it. Alone, each would be a perfect and useless reduct.
+
+Every test looks at the set of values, never at their order, so shuffling the rows changes nothing.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|uu?id|guid|key|serial|index|idx|rowid|timestamp|epoch|unnamed)($|[^a-z]))"
+    r"|(?i:^(no|nr|num|number|row|row.?(no|num|number)|time|date|datetime|#)\.?$)|[a-z](Id|ID)$|编号|序号"
+)
+_TIMESTAMP = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?")
+
+# In fewer rows than this, values are all different by chance too often to mean anything.
+_ENOUGH_ROWS = 6
+_NEARLY_ALL = 0.9
+
+
+def text_identifier(name: str, values: tuple[Any, ...], filled: int) -> str | None:
+    """Why a text column with these distinct values in `filled` cells is an identifier, if it is one."""
+    if values and all(isinstance(value, str) and _TIMESTAMP.fullmatch(value) for value in values):
+        return "a timestamp"
+    named = _IDENTIFIER_NAME.search(name)
+    if len(values) > 2 and len(values) >= _NEARLY_ALL * filled and (filled >= _ENOUGH_ROWS or named):
+        return "a name or serial, different in nearly every row"
+    return None
+
+
+def number_identifier(name: str, distinct: NDArray[Any], filled: int, whole: bool) -> str | None:
+    """The same for a numeric column, from its distinct values in ascending order."""
+    if len(distinct) < max(3, _NEARLY_ALL * filled):
+        return None
+    if _IDENTIFIER_NAME.search(name) and (whole or distinct[0] > 1e9):
+        return "a serial number or timestamp, by its name and its distinct values"
+    if not whole or filled < _ENOUGH_ROWS:
+        return None
+    steps = np.diff(distinct)
+    regular = np.count_nonzero(steps == steps.min())
+    if len(distinct) == filled and regular >= (len(steps) if filled < 30 else len(steps) / 2):
+        return "a row number or other counter"
+    return None

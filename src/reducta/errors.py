@@ -1,0 +1,32 @@
+"""The one error that bad input raises, and the checks that word it the same way everywhere."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+
+class ReductaError(ValueError):
+    """Bad input. The message names the culprit and the way out."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names and count the rest."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def unknown_name(what: str, name: object, known: Collection[object]) -> ReductaError:
+    """The error for a name that is not among `known`, with the nearest one if any is near."""
+    by_folded = {str(candidate).casefold(): candidate for candidate in known}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    hint = f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"Choose from {listed(known)}."
+    return ReductaError(f"There is no {what} {name!r}. {hint}")
+
+
+def require_choice(parameter: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ReductaError(f"{parameter} must be one of {listed(choices)}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Compilation, threads and progress: how work runs, with nothing of rough sets."""

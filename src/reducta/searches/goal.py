@@ -1,0 +1,69 @@
+"""When a set of attributes is good enough."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+
+from reducta import measures
+from reducta.granules import Granules
+from reducta.measures import Measure
+from reducta.options import require_number
+from reducta.table import Table, require_table
+
+
+class Goal:
+    """L(B) ≤ L(C) + ε, decided on integer totals."""
+
+    def __init__(self, root: Granules, measure: Measure, epsilon: float = 0.0) -> None:
+        self.root, self.measure, self.epsilon = root, measure, float(epsilon)
+        # Through the shortest decimal, so that ε = 0.3 of 10 rows is 3 rows and not a hair less.
+        self._allowance = math.floor(Fraction(repr(self.epsilon)) * measure.scale(root.rows)) if epsilon else 0
+        self._slack = measure.slack(root.rows)
+        self._reached: float = math.inf
+
+    @classmethod
+    def of(cls, table: Table, measure: str | None, epsilon: float = 0.0) -> "Goal":
+        """The goal that a user's arguments ask for, or the error that they deserve."""
+        require_table(table)
+        require_number("epsilon", epsilon)
+        decided = table.decision is not None
+        chosen = measures.choose(measure, decided=decided, equivalence=table.is_equivalence, epsilon=epsilon)
+        return cls(table.granules(), chosen, epsilon)
+
+    def reached(self, total: int) -> None:
+        """Learn that some set has this total. Under a monotone measure L(C) is no higher, which can save finding it."""
+        if self.measure.is_monotone(self.root.is_equivalence):
+            self._reached = min(self._reached, total)
+
+    @cached_property
+    def full_total(self) -> int:
+        return 0 if self._reached == 0 or self.measure.line is None else self.root.full().total(self.measure)
+
+    @property
+    def bound(self) -> int:
+        """The highest total that can meet the goal."""
+        exact = self.full_total == 0 and self.epsilon == 0
+        return self.full_total + self._allowance + (0 if exact else self._slack)
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether every superset of a set that meets the goal meets it too."""
+        return self.measure.is_monotone(self.root.is_equivalence) or (self.epsilon == 0 and self.full_total == 0)
+
+    def met(self, granules: Granules) -> bool:
+        if self._reached < math.inf and not granules.within(
+            self.measure, int(self._reached) + self._allowance + self._slack
+        ):
+            return False
+        if not granules.within(self.measure, self.bound):
+            return False
+        if self.measure.logarithmic and self.epsilon == 0 and self.full_total and granules.is_equivalence:
+            return granules.changed_rows(self.measure.signature) == 0  # rounded logarithms cannot prove equality
+        return True
+
+    def met_by(self, attributes: Sequence[int]) -> bool:
+        return self.met(self.root.refine(attributes))
+
+    def loss(self, total: int) -> float:
+        return self.measure.loss(total, self.root.rows)

@@ -1,0 +1,108 @@
+"""The greedy searches: forward, core-first and backward."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reducta.granules import Granules
+from reducta.measures import ENTROPY, Measure
+from reducta.runtime.progress import report
+from reducta.searches.goal import Goal
+from reducta.searches.pruning import indispensable, leave_one_out, needed, prune
+
+
+@dataclass
+class Search:
+    """One run. Each method returns the attributes that, with `keep`, make a reduct."""
+
+    goal: Goal
+    rank: Measure
+    keep: Sequence[int] = ()
+    core: list[int] = field(default_factory=list)
+    dropped: list[int] = field(default_factory=list)
+    """Attributes that were picked and later turned out not to be needed."""
+    _totals: dict[tuple[int, ...], int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._base = self.goal.root.refine(self.keep)
+        forced = set(self.keep)
+        self._free = [attribute for attribute in range(self._base.width) if attribute not in forced]
+
+    def forward(self) -> list[int]:
+        granules = self._base.refine(self.core)
+        picks, taken = [], set(self.core)
+        candidates = [attribute for attribute in self._free if attribute not in taken]
+        while candidates and not self.goal.met(granules):
+            report(f"Choosing attribute {len(granules.attributes) + 1} from {len(candidates):,}")
+            best, total = self._best(granules, candidates)
+            picks.append(best)
+            candidates.remove(best)
+            granules = granules.refine([best])
+            if self.rank is self.goal.measure:
+                self._totals[granules.attributes] = total
+        if self.goal.is_monotone:
+            # The core cannot go, and neither can the last pick: without it the goal was missed.
+            kept = self.core + prune(self.goal, self._base.refine(self.core + picks[-1:]), picks[:-1]) + picks[-1:]
+        else:
+            kept = prune(self.goal, self._base, self.core + picks)
+        self.dropped = [attribute for attribute in self.core + picks if attribute not in kept]
+        return kept
+
+    def core_first(self) -> list[int]:
+        report("Finding the core")
+        self.core = indispensable(self.goal, self._base, self._free)
+        return self.forward()
+
+    def backward(self) -> list[int]:
+        report("Dropping the least significant attributes")
+        kept = self._strongest_first(self._free)
+        # An attribute of no significance is always the next to go, so all of those can go in one sweep.
+        same = (
+            self.goal if self.rank is self.goal.measure and not self.goal.epsilon else Goal(self.goal.root, self.rank)
+        )
+        if self.goal.is_monotone and same.is_monotone:
+            kept = needed(
+                lambda others: self.goal.met(others) and (same is self.goal or same.met(others)), self._base, kept
+            )
+            if same is self.goal:
+                return sorted(kept)
+        while spare := {
+            one: others.total(self.rank) for one, others in leave_one_out(self._base, kept) if self.goal.met(others)
+        }:
+            lowest = min(spare.values()) + self.rank.slack(self._base.rows)
+            kept.remove([one for one, total in spare.items() if total <= lowest][-1])
+            report(f"Dropping the least significant of {len(kept):,} attributes")
+        return sorted(kept)
+
+    def _best(self, granules: Granules, candidates: list[int]) -> tuple[int, int]:
+        """The candidate of lowest loss, and its total. Ties go to the lowest entropy, then to the first column."""
+        totals = granules.totals(candidates, self.rank)
+        tied = np.flatnonzero(totals <= totals.min() + self.rank.slack(granules.rows))
+        if len(tied) > 1 and granules.decided and self.rank is not ENTROPY:
+            entropies = granules.totals([candidates[at] for at in tied], ENTROPY)
+            tied = tied[entropies <= entropies.min() + ENTROPY.slack(granules.rows)]
+        return candidates[tied[0]], int(totals[tied[0]])
+
+    def _strongest_first(self, attributes: list[int]) -> list[int]:
+        """In order of what each says alone, then of columns. Of equally significant attributes, the last goes first."""
+        root = self.goal.root
+        measure = ENTROPY if root.decided else self.rank
+        totals = root.totals(attributes, measure)
+        order = np.argsort(totals, kind="stable")
+        tier = np.cumsum(np.diff(totals[order], prepend=0) > measure.slack(root.rows))
+        return [attributes[at] for at in order[np.lexsort((order, tier))]]
+
+    def totals_along(self, attributes: Sequence[int]) -> list[int]:
+        """The goal measure's total under none of `attributes`, the first, the first two, and so on."""
+        totals, granules = [], self.goal.root
+        for count in range(len(attributes) + 1):
+            total = self._totals.get(tuple(attributes[:count]))
+            if total is None:
+                granules = granules.refine(attributes[len(granules.attributes) : count])
+                total = granules.total(self.goal.measure)
+            totals.append(total)
+        return totals
+
+
+SEARCHES = {"forward": Search.forward, "core-first": Search.core_first, "backward": Search.backward}

@@ -15,6 +15,21 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `import reducta` and `reducta --help` load neither Numba nor Polars.
 _MODULES = {
+    "blocks": ("to_blocks",),
+    "estimators": ("ReductSelector", "RuleClassifier", "SimilarityClassifier"),
+    "scales": ("MultiScale",),
+    "searches.all_reducts": (
+        "all_reducts",
+        "attribute_frequency",
+        "count_reducts",
+        "discernibility",
+        "discernibility_matrix",
+        "shortest_reduct",
+        "substitutes",
+    ),
+    "sites": ("global_reduct",),
+    "uses.evaluation": ("evaluate",),
+    "uses.rules": ("induce_rules", "load_rules"),
     "runtime.threads": ("set_threads",),
     "searches.quantities": ("Quantities", "dependency", "loss", "quantities", "significance"),
     "searches.reducts": ("Check", "Reduct", "Step", "check_reduct", "find_core", "find_reduct"),

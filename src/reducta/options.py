@@ -1,8 +1,8 @@
 """How a table compares its numbers and intervals."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from reducta.errors import ReductaError, require_choice
@@ -94,6 +94,7 @@ class TableOptions:
     missing: str = "tolerate"
     numeric: Bins | Radius = Bins()
     intervals: Overlap | Dominance = Overlap()
+    pair_adjacent: bool = False
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("tolerate", "value"))
@@ -103,6 +104,14 @@ class TableOptions:
             raise ReductaError(f"intervals must be Overlap(...) or Dominance(...), not {self.intervals!r}.")
         if both := [name for name in self.ignore if name in self.include]:
             raise ReductaError(f"Column {both[0]!r} is in both ignore and include. Take it out of one.")
+
+    def naming_ends(self, pairs: Mapping[str, tuple[str, str]]) -> "TableOptions":
+        """These options with the name of each two-column interval replaced by those of its columns."""
+
+        def columns(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(column for name in names for column in pairs.get(name, (name,)))
+
+        return replace(self, ignore=columns(self.ignore), include=columns(self.include), nominal=columns(self.nominal))
 
     def is_nominal(self, name: str) -> bool:
         return self.all_nominal or name in self.nominal

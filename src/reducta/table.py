@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from reducta.encoding import Column, encode
 from reducta.errors import ReductaError, counted, listed, unknown_name
 from reducta.granules import Granules, Pair, granules_of
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, TableOptions, as_names, require_count
-from reducta.reading import as_source, read_source
+from reducta.reading import ReadOptions, as_source, read_source
 
 
 class Table:
@@ -28,6 +29,7 @@ class Table:
         missing: "tolerate" lets a gap match any value; "value" makes it a value of its own.
         numeric: How numbers are compared: `Bins` or `Radius`.
         intervals: How intervals are compared: `Overlap` or `Dominance`.
+        pair_adjacent: Read each two neighbouring numeric columns as the ends of an interval, whatever their names.
         engine: A `dask.distributed.Client`, to keep the rows on its workers.
     """
 
@@ -42,6 +44,7 @@ class Table:
         missing: str = "tolerate",
         numeric: Bins | Radius = Bins(),
         intervals: Overlap | Dominance = Overlap(),
+        pair_adjacent: bool = False,
         engine: Any = None,
     ) -> None:
         all_nominal = isinstance(nominal, str) and nominal == "all"
@@ -53,6 +56,7 @@ class Table:
             missing,
             numeric,
             intervals,
+            pair_adjacent,
         )
         self.source = as_source(data)
         self.columns, self.encoded, self._positions = encode(self.source, decision, self.options)
@@ -161,8 +165,9 @@ class Table:
 
 
 def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Table:
-    """Read a file, or all files that match a glob, as one `Table`. Takes the options of `Table`."""
-    return Table(read_source(path), decision, **options)
+    """Read a file, or all files that match a glob, as one `Table`. Takes `Table`'s options and `ReadOptions`."""
+    reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
+    return Table(read_source(path, ReadOptions(**reading)), decision, **options)
 
 
 def require_table(table: object) -> None:

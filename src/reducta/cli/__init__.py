@@ -6,6 +6,7 @@ Command modules reach the library through `reducta.name` when they run, so that 
 import gc
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -20,6 +21,12 @@ _COMMANDS = (
     "inspect",
     "regions",
     "check",
+    "reducts",
+    "blocks",
+    "scale",
+    "rules",
+    "predict",
+    "evaluate",
 )
 _USAGE_ERROR = typer.BadParameter.__mro__[1]  # Typer exports this class only through its subclass
 
@@ -27,7 +34,8 @@ app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 for _name in _COMMANDS:
-    app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
+    if find_spec(f"reducta.cli.{_name}"):
+        app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
 
 
 @app.callback(invoke_without_command=True)

@@ -11,6 +11,8 @@ import typer
 
 import reducta
 from reducta.cli.console import notify
+from reducta.cli.option import option
+from reducta.cli.read_flags import ReadFlags
 from reducta.errors import ReductaError
 
 if TYPE_CHECKING:
@@ -21,10 +23,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
 
 
-def option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
-
 def split_names(values: list[str] | None, known: Any = ()) -> list[str]:
     """Names from repeated or comma-separated options. A known name that holds a comma is not split."""
     parts = ([value] if value in known else [part.strip() for part in value.split(",")] for value in values or ())
@@ -33,6 +31,7 @@ def split_names(values: list[str] | None, known: Any = ()) -> list[str]:
 
 @dataclass(frozen=True)
 class TableFlags:
+    reading: ReadFlags
     decision: Annotated[
         str | None,
         option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
@@ -54,6 +53,9 @@ class TableFlags:
     radius: Annotated[float | None, option("Table", "Compare numbers within this many standard deviations.")] = None
     overlap: Annotated[float | None, option("Table", "Intervals match above this overlap. Default: 0.2.")] = None
     dominance: Annotated[float | None, option("Table", "Intervals match within this dominance distance.")] = None
+    pair_adjacent: Annotated[
+        bool, option("Table", "Each two neighbouring numeric columns are an interval.", "--pair-adjacent")
+    ] = False
     threads: Annotated[int | None, option("Running", "Threads to use. Default: one per core.")] = None
 
     def options(self, names: list[str]) -> dict[str, Any]:
@@ -72,6 +74,7 @@ class TableFlags:
             "missing": self.missing,
             "numeric": _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius),
             "intervals": overlap if self.dominance is None else reducta.Dominance(self.dominance),
+            "pair_adjacent": self.pair_adjacent,
         }
 
     def open(self, file: str) -> "Table":
@@ -81,7 +84,7 @@ class TableFlags:
         self.options([])  # a bad option is reported before a long read
         if self.threads is not None:
             reducta.set_threads(self.threads)
-        source = read_source(file)
+        source = read_source(file, self.reading.options())
         table = reducta.Table(source, **self.options(source.names))
         notify(table.notices)
         return table
@@ -101,11 +104,17 @@ class GoalFlags:
     measure: Annotated[
         str | None, option("Goal", "entropy, positive, granularity, upper or majority.", metavar="NAME")
     ] = None
-    epsilon: Annotated[float, option("Goal", "The loss to accept, in the measure's unit. Default: 0.")] = 0.0
+    epsilon: Annotated[
+        str, option("Goal", "The loss to accept, in the measure's unit (default 0), or 'auto'.", metavar="LOSS")
+    ] = "0"
     keep: Annotated[list[str] | None, option("Goal", "Attributes to force in.", metavar="A,B")] = None
 
     def arguments(self, table: "Table") -> dict[str, Any]:
-        return {"measure": self.measure, "epsilon": self.epsilon, "keep": split_names(self.keep, table.attributes)}
+        try:
+            epsilon = self.epsilon if self.epsilon == "auto" else float(self.epsilon)
+        except ValueError:
+            raise ReductaError(f"--epsilon takes a number or 'auto', not {self.epsilon!r}.") from None
+        return {"measure": self.measure, "epsilon": epsilon, "keep": split_names(self.keep, table.attributes)}
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:

@@ -5,7 +5,8 @@ import typer
 
 import reducta
 from reducta.cli.console import emit_json, grid, notify, number, say, share, working
-from reducta.cli.flags import File, GoalFlags, Json, TableFlags, option
+from reducta.cli.flags import File, GoalFlags, Json, TableFlags
+from reducta.cli.option import option
 from reducta.cli.views import introduce
 
 if TYPE_CHECKING:
@@ -72,3 +73,5 @@ def _show(table: "Table", result: "Reduct") -> None:
     if result.dropped:
         say(f"Picked, then not needed: {', '.join(result.dropped)}.")
     say(result.reason)
+    for caution in result.cautions:
+        say(caution, "yellow")

@@ -28,7 +28,7 @@ class Encoded:
     narrow: NDArray[np.uint8]
     slots: NDArray[np.int64]
     sizes: NDArray[np.int64]
-    """How many codes each attribute has, the gap's included."""
+    """How many codes each attribute has, the gap's included. Unused for a measured attribute."""
     has_gaps: NDArray[np.bool_]
     """Where true, the attribute's last code is the gap."""
     labels: NDArray[np.uint32] | None

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from reducta.encoding.columns import Column
 from reducta.encoding.decision import decision_position, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
-from reducta.encoding.fitting import ColumnFitter
+from reducta.encoding.fitting import ColumnFitter, Fitted
+from reducta.encoding.intervals import paired_by_name, paired_by_position
+from reducta.encoding.nominal import Cells
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
 from reducta.options import TableOptions
@@ -35,6 +37,8 @@ def encode(source: Source, decision: Any, options: TableOptions) -> Encoding:
     if len(source) == 0 or not names:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     position_of = {name: position for position, name in enumerate(names)}
+    named_pairs = paired_by_name(names) if isinstance(cells, pl.DataFrame) else {}
+    options = options.naming_ends(named_pairs)
     for name in (*options.ignore, *options.include, *options.nominal):
         if name not in position_of:
             raise unknown_name("column", name, names)
@@ -53,13 +57,26 @@ def encode(source: Source, decision: Any, options: TableOptions) -> Encoding:
             positions = np.flatnonzero(labels < classes)
             labels, cells = labels[positions], cells[positions]
 
-    store = _Store(cells, names, ColumnFitter(options, labels, classes))
-    columns |= store.fill([position for position in range(len(names)) if position not in columns])
+    def place(row: int) -> str:
+        return source.place(row if positions is None else int(positions[row]))
+
+    wanted = {name: position for name, position in position_of.items() if position not in columns}
+    store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
+    if options.pair_adjacent or named_pairs:
+        free = [name for name in wanted if not options.is_nominal(name) and _may_be_end(store.cells_of(wanted[name]))]
+        pairs = paired_by_position(free) if options.pair_adjacent else named_pairs
+        ends = {
+            name: (wanted.pop(low), wanted.pop(high))
+            for name, (low, high) in pairs.items()
+            if low in free and high in free
+        }
+        columns |= store.fill_intervals(ends)
+    columns |= store.fill(list(wanted.values()))
     ordered = sorted(columns.items())
     attributes = [(position, column) for position, column in ordered if column.is_attribute]
     encoded = Encoded(
         narrow=store.narrow,
-        slots=np.array([store.slot_of[position] for position, _ in attributes], np.int64),
+        slots=np.array([store.slot_of.get(position, 0) for position, _ in attributes], np.int64),
         sizes=np.array([column.levels + (column.gaps > 0) for _, column in attributes], np.int64),
         has_gaps=np.array([column.gaps > 0 for _, column in attributes], np.bool_),
         labels=labels,
@@ -71,6 +88,10 @@ def encode(source: Source, decision: Any, options: TableOptions) -> Encoding:
         },
     )
     return Encoding(tuple(column for _, column in ordered), encoded, positions)
+
+
+def _may_be_end(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) or cells.dtype.is_numeric() or cells.count() == 0
 
 
 class _Store:
@@ -129,9 +150,26 @@ class _Store:
             for p, entry in zip(batch, entries, strict=True)
         }
 
+    def fill_intervals(self, ends: dict[str, tuple[int, int]]) -> dict[int, Column]:
+        """An interval takes the position of its lower end."""
+
+        def fit(name: str) -> tuple[int, Column]:
+            low, high = ends[name]
+            sources = self._names[low], self._names[high]
+            return low, self._keep(
+                low, self._fitter.fit_interval(name, self.cells_of(low), self.cells_of(high), sources)
+            )
+
+        return dict(parallel_map(fit, list(ends)) if len(self._cells) >= _THREADED_ROWS else map(fit, ends))
+
+    def cells_of(self, position: int) -> Cells:
+        return self._cells.to_series(position) if isinstance(self._cells, pl.DataFrame) else self._cells[:, position]
+
     def _fit(self, position: int) -> Column:
-        cells = self._cells.to_series(position) if isinstance(self._cells, pl.DataFrame) else self._cells[:, position]
-        column, coded = self._fitter.fit(self._names[position], cells)
+        return self._keep(position, self._fitter.fit(self._names[position], self.cells_of(position)))
+
+    def _keep(self, position: int, fitted: Fitted) -> Column:
+        column, coded = fitted
         if isinstance(coded, Measured):
             self.measured[position] = coded
         elif coded is not None and column.levels + (column.gaps > 0) > NARROW_CODES:

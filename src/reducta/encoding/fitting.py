@@ -10,8 +10,10 @@ from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.identifiers import number_identifier, text_identifier
+from reducta.encoding.intervals import Place, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, is_whole, number_values
 from reducta.encoding.small_integers import SmallIntegers
+from reducta.errors import ReductaError
 from reducta.options import Radius, TableOptions
 
 _MOST_NOMINAL_NUMBERS = 10
@@ -23,8 +25,8 @@ class Fitted(NamedTuple):
 
 
 class ColumnFitter:
-    def __init__(self, options: TableOptions, labels: NDArray[np.uint32] | None, classes: int) -> None:
-        self._options = options
+    def __init__(self, options: TableOptions, labels: NDArray[np.uint32] | None, classes: int, place: Place) -> None:
+        self._options, self._place = options, place
         self._cutter = None if isinstance(options.numeric, Radius) else Cutter(options.numeric, labels, classes)
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
@@ -38,6 +40,8 @@ class ColumnFitter:
             return _nominal(name, cells)
         if isinstance(cells, np.ndarray):
             return self._fit_numbers(name, cells)
+        if ends := parse_cells(name, cells, self._place):
+            return self.fit_interval(name, *ends)
         if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:
             return Fitted(Column(name, "identifier", note="a timestamp"))
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
@@ -48,9 +52,13 @@ class ColumnFitter:
             Fitted(Column(name, "identifier", note=reason)) if reason and name not in self._options.include else fitted
         )
 
+    def fit_interval(self, name: str, lower: Cells, upper: Cells, ends: tuple[str, ...] = ()) -> Fitted:
+        low, high, gaps = checked_ends(name, _floats(name, lower), _floats(name, upper), self._place)
+        column = Column(name, "interval", gaps=gaps, note=f"from {' and '.join(ends)}" if ends else "", ends=ends)
+        return Fitted(column, Measured(low, high, self._options.intervals))
+
     def _fit_numbers(self, name: str, cells: Cells) -> Fitted:
-        numbers = as_numbers(name, cells) if isinstance(cells, pl.Series) else cells
-        numbers = np.require(numbers, np.float64, ("C", "W"))  # one array type, so one compilation
+        numbers = _floats(name, cells)
         ordered, labels = self._cutter.sort(numbers) if self._cutter else (np.sort(numbers[~np.isnan(numbers)]), None)
         gaps = len(numbers) - len(ordered)
         whole = is_whole(ordered) or (isinstance(cells, pl.Series) and cells.dtype.is_integer())
@@ -63,11 +71,22 @@ class ColumnFitter:
                 return Fitted(Column(name, "identifier", note=reason))
         if self._cutter is None:
             assert isinstance(self._options.numeric, Radius)
+            if np.isinf(numbers).any():
+                raise ReductaError(
+                    f"Column {name!r} is infinite at {self._place(int(np.isinf(numbers).argmax()))}, so it has no "
+                    "radius. Correct it, or use bins."
+                )
+            numbers = numbers.copy()  # the table must not change when its user's array does
             return Fitted(Column(name, "numeric", gaps=gaps), Measured(numbers, numbers, self._options.numeric))
         cuts, method = self._cutter.cuts(ordered, labels)
         return Fitted(
             Column(name, "binned", cuts=tuple(cuts.tolist()), gaps=gaps, note=method), bin_codes(numbers, cuts)
         )
+
+
+def _floats(name: str, cells: Cells) -> NDArray[np.float64]:
+    numbers = as_numbers(name, cells) if isinstance(cells, pl.Series) else cells
+    return np.require(numbers, np.float64, ("C", "W"))  # one array type, so one compilation
 
 
 def _are_categories(distinct: int, filled: int) -> bool:

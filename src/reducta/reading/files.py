@@ -7,10 +7,11 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.reading.cells import GAP_MARKS, typed
+from reducta.reading.options import ReadOptions
 from reducta.reading.source import Source
 
 
-def read_source(path: str | os.PathLike[str]) -> Source:
+def read_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Source:
     file = Path(path)
     try:
         if file.suffix == ".parquet":

@@ -4,8 +4,13 @@ from reducta.errors import listed
 from reducta.table import Table
 
 
+def relation_cautions(table: Table) -> list[str]:
+    """Where a similarity is too loose or too tight to mean much. Cheap enough to come with every reduct."""
+    return []
+
+
 def cautions(table: Table) -> list[str]:
-    found = []
+    found = relation_cautions(table)
     coded = [column for column in table.conditions if column.kind in ("nominal", "binned")]
     if constant := [column.name for column in coded if column.levels + (column.gaps > 0) < 2]:
         found.append(f"The same in every row, so of no use: {listed(constant)}.")

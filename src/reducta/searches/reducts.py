@@ -9,6 +9,7 @@ from reducta.encoding import Column
 from reducta.errors import require_choice
 from reducta.granules import Pair
 from reducta.options import Names, require_count
+from reducta.searches.cautions import relation_cautions
 from reducta.searches.goal import Goal
 from reducta.searches.greedy import SEARCHES, Search
 from reducta.searches.pruning import indispensable
@@ -39,6 +40,8 @@ class Reduct:
     """Picked, then found not to be needed."""
     reason: str = field(repr=False)
     """Why the search stopped, or why the reduct is empty."""
+    cautions: tuple[str, ...] = field(repr=False)
+    """What could make this result mislead."""
     rank: str = field(repr=False)
     search: str = field(repr=False)
     epsilon: float = field(repr=False)
@@ -55,6 +58,7 @@ class Reduct:
         """Plain values, ready for JSON."""
         return vars(self) | {
             "attributes": list(self.attributes),
+            "cautions": list(self.cautions),
             "retained": self.retained,
             "steps": [asdict(step) for step in self.steps],
             "dropped": list(self.dropped),
@@ -132,6 +136,7 @@ def find_reduct(
         steps=steps,
         dropped=table.names(run.dropped),
         reason=_reason(table, goal, len(chosen)),
+        cautions=tuple(relation_cautions(table)),
         rank=measures.public_name(ranking),
         search=search,
         epsilon=goal.epsilon,

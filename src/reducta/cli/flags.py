@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 File = Annotated[str, typer.Argument(metavar="FILE", help="The table: a path or a glob.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
+
+_until_command_ends: ContextVar[ExitStack] = ContextVar("until_command_ends")
 
 
 def split_names(values: list[str] | None, known: Any = ()) -> list[str]:
@@ -57,6 +61,18 @@ class TableFlags:
         bool, option("Table", "Each two neighbouring numeric columns are an interval.", "--pair-adjacent")
     ] = False
     threads: Annotated[int | None, option("Running", "Threads to use. Default: one per core.")] = None
+    engine: Annotated[
+        str | None, option("Running", "Start a local Dask cluster, or join one.", metavar="dask|tcp://HOST:PORT")
+    ] = None
+
+    @functools.cached_property
+    def client(self) -> Any:
+        """The Dask client that --engine asks for, or None. It is closed when the command ends."""
+        from reducta.cluster.engine import connect
+
+        if self.threads is not None:
+            reducta.set_threads(self.threads)
+        return _until_command_ends.get().enter_context(connect(self.engine))
 
     def options(self, names: list[str]) -> dict[str, Any]:
         """The arguments of `Table` for a file with these columns."""
@@ -138,7 +154,9 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def flattened(**values: Any) -> None:
-        _call(command, values)
+        with ExitStack() as stack:
+            stack.callback(_until_command_ends.reset, _until_command_ends.set(stack))
+            _call(command, values)
 
     flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in _flatten(command)]
     flattened.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]

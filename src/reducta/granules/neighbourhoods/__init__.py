@@ -1,0 +1,14 @@
+"""Granules for a similarity: tolerated gaps, intervals and radii.
+
+Besides the structure itself, other layers may use:
+
+- `pair_costs`: what each attribute charges given pairs of rows, to be added up against `MOST_COST`.
+- `class_counts`: for each row of one table, its similar rows in another, by decision.
+- `spreads_of`: the standard deviations that scale `Radius`, to fix them for another table or for a part of this one.
+"""
+
+from reducta.granules.neighbourhoods.across import class_counts
+from reducta.granules.neighbourhoods.costs import MOST_COST, Spreads, pair_costs, spread_of, spreads_of
+from reducta.granules.neighbourhoods.structure import Neighbourhoods
+
+__all__ = ["MOST_COST", "Neighbourhoods", "Spreads", "class_counts", "pair_costs", "spread_of", "spreads_of"]

@@ -1,0 +1,107 @@
+"""What each attribute charges a pair of rows. This is the definition: every faster path only filters for it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.encoding import Encoded
+from reducta.options import Dominance, Overlap, Radius
+from reducta.runtime.jit import inline, kernel
+
+Floats = NDArray[np.float64]
+Spreads = Mapping[int, float]
+"""The standard deviation of each `Radius` attribute."""
+
+TIE = 1e-9
+MOST_COST = 1 + TIE
+"""Two rows are similar while their costs add up to no more than this."""
+
+EQUAL, OVERLAP, DOMINANCE, RADIUS = range(4)
+
+
+class Rule(NamedTuple):
+    kind: int
+    parameter: float
+    """λ, ε, or the radius in the column's own unit."""
+    tolerate: bool
+
+
+def spread_of(values: Floats) -> float:
+    """The population standard deviation, gaps aside. Summed in sorted order, so that row order cannot move it."""
+    ordered = np.sort(values[~np.isnan(values)])
+    if len(ordered) == 0 or ordered[0] == ordered[-1]:
+        return 0.0
+    exponent = np.frexp(max(-ordered[0], ordered[-1]))[1]  # scaling by a power of two is exact, and no square overflows
+    return float(np.ldexp(np.ldexp(ordered, -exponent).std(), exponent))
+
+
+def spreads_of(encoded: Encoded) -> dict[int, float]:
+    return {at: spread_of(one.low) for at, one in encoded.measured.items() if isinstance(one.relation, Radius)}
+
+
+def rule_of(encoded: Encoded, attribute: int, spreads: Spreads | None = None) -> Rule:
+    measured = encoded.measured.get(attribute)
+    match measured and measured.relation:
+        case Overlap(threshold):
+            return Rule(OVERLAP, float(threshold), encoded.tolerate)
+        case Dominance(threshold):
+            return Rule(DOMINANCE, float(threshold), encoded.tolerate)
+        case Radius(radius):
+            spread = spread_of(encoded.measured[attribute].low) if spreads is None else spreads[attribute]
+            return Rule(RADIUS, radius * spread, encoded.tolerate)
+    return Rule(EQUAL, 0.0, encoded.tolerate)
+
+
+def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[Floats, Floats]:
+    """Any attribute as intervals: a code or a number is both ends, and a gap is NaN."""
+    if measured := encoded.measured.get(attribute):
+        return measured.low[rows], measured.high[rows]
+    codes = encoded.codes(attribute)[rows].astype(np.float64)
+    if encoded.has_gaps[attribute]:
+        codes[codes == encoded.sizes[attribute] - 1] = np.nan
+    return codes, codes
+
+
+@inline
+def cost(rule: Rule, low: float, high: float, other_low: float, other_high: float) -> float:
+    kind, parameter, tolerate = rule
+    gap, other_gap = low != low, other_low != other_low
+    if gap or other_gap:
+        return 0.0 if tolerate or (gap and other_gap) else np.inf
+    if low == other_low and high == other_high:
+        return 0.0
+    if kind == OVERLAP:
+        shared = min(high, other_high) - max(low, other_low)
+        return 0.0 if shared / (max(high, other_high) - min(low, other_low)) > parameter + TIE else np.inf
+    if kind == DOMINANCE:
+        apart = abs((low + high) / 2 - (other_low + other_high) / 2)
+        reach = (high - low) / 2 + (other_high - other_low) / 2
+        return (min(1.0, apart / reach) / parameter) ** 2 if apart else 0.0
+    return ((low - other_low) / parameter) ** 2 if kind == RADIUS else np.inf
+
+
+@kernel
+def _costs(rule: Rule, low: Floats, high: Floats, other_low: Floats, other_high: Floats, costs: Floats) -> None:
+    for at in range(len(costs)):
+        costs[at] = cost(rule, low[at], high[at], other_low[at], other_high[at])
+
+
+def pair_costs(
+    encoded: Encoded,
+    first: NDArray[Any],
+    second: NDArray[Any],
+    attributes: Sequence[int] | None = None,
+    spreads: Spreads | None = None,
+) -> Floats:
+    """`costs[p, a]`: what the a-th of `attributes`, or of all, charges the rows `first[p]` and `second[p]`.
+
+    Pass `spreads_of(encoded)` when calling often, to save finding them each time.
+    """
+    attributes = range(encoded.width) if attributes is None else attributes
+    costs = np.empty((len(attributes), len(first)))
+    for line, attribute in zip(costs, attributes, strict=True):
+        rule = rule_of(encoded, attribute, spreads)
+        _costs(rule, *ends_of(encoded, attribute, first), *ends_of(encoded, attribute, second), line)
+    return costs.T

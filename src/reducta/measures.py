@@ -5,7 +5,8 @@ it does not depend on the order of rows, threads or shards.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -13,13 +14,13 @@ import numpy as np
 from reducta.errors import ReductaError, require_choice
 from reducta.runtime.jit import inline
 
-_ENTROPY, _POSITIVE, _GRANULARITY, _UPPER, _COMPATIBILITY, _ROUGH_ENTROPY = range(6)
+_ENTROPY, _POSITIVE, _GRANULARITY, _UPPER, _COMPATIBILITY, _ROUGH_ENTROPY, _FREEDOM, _SURPRISE, _COMPANY = range(9)
 
 _LOG_BITS = 46  # the finest binary place that a float64 logarithm of a row count gets right
 _LOGS = np.rint(np.log2(np.maximum(np.arange(4096), 1)) * 2.0**_LOG_BITS).astype(np.int64)
 
-Formula = tuple[int, int]
-"""What a kernel needs to know of a measure: its line in `row_loss`, and the bits to drop from logarithms."""
+Formula = tuple[int, int, int]
+"""What a kernel needs to know of a measure: its line in `row_loss`, the bits to drop from logarithms, and `classes`."""
 
 Signature = Literal["block", "lower", "upper", "distribution", "max_distribution"]
 """What each block of the full table must keep for a loss not to rise. See `granules.signatures`."""
@@ -33,7 +34,7 @@ def _log2(count: int) -> int:
 @inline
 def row_loss(formula: Formula, size: int, own: int, classes: int) -> int:
     """The loss of a row that is similar to `size` rows of `classes` decisions, `own` of them of its own decision."""
-    line, dropped_bits = formula
+    line, dropped_bits, all_classes = formula
     if line == _ENTROPY:
         return (_log2(size) - _log2(own)) >> dropped_bits
     if line == _POSITIVE:
@@ -44,7 +45,14 @@ def row_loss(formula: Formula, size: int, own: int, classes: int) -> int:
         return classes - 1
     if line == _COMPATIBILITY:
         return size - 1
-    return _log2(size) >> dropped_bits
+    if line == _ROUGH_ENTROPY:
+        return _log2(size) >> dropped_bits
+    if line == _FREEDOM:
+        return (classes - 1) * ((1 << _LOG_BITS >> dropped_bits) // max(size, 1))
+    odds = _log2(all_classes * max(size - 1, 0) + 2)
+    if line == _SURPRISE:
+        return (odds - _log2(all_classes * max(own - 1, 0) + 2)) >> dropped_bits
+    return (odds - _log2(size + 1)) >> dropped_bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +67,15 @@ class Measure:
     per_pair: bool = False
     counts_self: bool = False
     """The total leaves out each row's pair with itself, so that a row on its own costs nothing."""
+    classes: int = 0
+    """How many classes the table has, for a measure that needs to know."""
 
-    def __reduce__(self) -> tuple[object, tuple[str]]:
-        return _by_name, (self.name,)  # measures are compared by identity, also on a worker
+    def __reduce__(self) -> tuple[object, tuple[str, int]]:
+        return _by_name, (self.name, self.classes)  # measures are compared by identity, also on a worker
 
     def formula(self, rows: int) -> Formula:
         assert self.line is not None
-        return self.line, _LOG_BITS - _log_bits(rows)
+        return self.line, _LOG_BITS - _log_bits(rows), self.classes
 
     def scale(self, rows: int) -> int:
         """The total that stands for a loss of 1."""
@@ -100,9 +110,25 @@ PLAIN_GRANULARITY = Measure(
 )
 ROUGH_ENTROPY = Measure("rough entropy", "bits", "block", _ROUGH_ENTROPY, logarithmic=True)
 
+# Summed over rows: how many class proportions the granules are free to fit.
+FREEDOM = Measure("freedom", "proportions per row", "distribution", _FREEDOM, "at zero", logarithmic=True)
 
-def _by_name(name: str) -> Measure:
-    return next(measure for measure in (*MEASURES.values(), PLAIN_GRANULARITY, ROUGH_ENTROPY) if measure.name == name)
+
+@cache
+def held_out_measures(classes: int) -> tuple[Measure, Measure]:
+    """Two parts of the bits needed to predict a row's decision from the other rows that are similar to it.
+
+    With two imagined rows spread over the K classes, that is log2((size + 1) / (own - 1 + 2/K)), which is log2 K,
+    plus a *surprise* that is zero for a settled row, minus a *company* that ignores the decision and is zero for a
+    row on its own. Apart, each can be counted by granules that drop such rows.
+    """
+    surprise = Measure("surprise", "bits", "distribution", _SURPRISE, "at zero", logarithmic=True, classes=classes)
+    return surprise, replace(surprise, name="company", signature="block", line=_COMPANY)
+
+
+def _by_name(name: str, classes: int) -> Measure:
+    known = held_out_measures(classes) if classes else (*MEASURES.values(), PLAIN_GRANULARITY, ROUGH_ENTROPY, FREEDOM)
+    return next(measure for measure in known if measure.name == name)
 
 
 def public_name(measure: Measure) -> str:

@@ -20,7 +20,6 @@ class Goal:
         # Through the shortest decimal, so that ε = 0.3 of 10 rows is 3 rows and not a hair less.
         self._allowance = math.floor(Fraction(repr(self.epsilon)) * measure.scale(root.rows)) if epsilon else 0
         self._slack = measure.slack(root.rows)
-        self._reached: float = math.inf
 
     @classmethod
     def of(cls, table: Table, measure: str | None, epsilon: float = 0.0) -> "Goal":
@@ -31,14 +30,14 @@ class Goal:
         chosen = measures.choose(measure, decided=decided, equivalence=table.is_equivalence, epsilon=epsilon)
         return cls(table.granules(), chosen, epsilon)
 
-    def reached(self, total: int) -> None:
-        """Learn that some set has this total. Under a monotone measure L(C) is no higher, which can save finding it."""
-        if self.measure.is_monotone(self.root.is_equivalence):
-            self._reached = min(self._reached, total)
+    def reaching(self, total: int) -> "Goal":
+        """The goal of the least epsilon that a set with this total meets."""
+        excess = max(total - self.full_total - self._slack // 2, 0) / self.measure.scale(self.root.rows)
+        return Goal(self.root, self.measure, excess and excess * (1 + 1e-15))
 
     @cached_property
     def full_total(self) -> int:
-        return 0 if self._reached == 0 or self.measure.line is None else self.root.full().total(self.measure)
+        return 0 if self.measure.line is None else self.root.full().total(self.measure)
 
     @property
     def bound(self) -> int:
@@ -52,10 +51,6 @@ class Goal:
         return self.measure.is_monotone(self.root.is_equivalence) or (self.epsilon == 0 and self.full_total == 0)
 
     def met(self, granules: Granules) -> bool:
-        if self._reached < math.inf and not granules.within(
-            self.measure, int(self._reached) + self._allowance + self._slack
-        ):
-            return False
         if not granules.within(self.measure, self.bound):
             return False
         if self.measure.logarithmic and self.epsilon == 0 and self.full_total and granules.is_equivalence:

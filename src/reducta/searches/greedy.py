@@ -1,15 +1,21 @@
 """The greedy searches: forward, core-first and backward."""
 
-from collections.abc import Sequence
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reducta.granules import Granules
 from reducta.measures import ENTROPY, Measure
 from reducta.runtime.progress import report
+from reducta.searches.chance import Chance
 from reducta.searches.goal import Goal
 from reducta.searches.pruning import indispensable, leave_one_out, needed, prune
+
+_PATIENCE = 5  # picks in a row that do not help before giving up: one may help only with a later one
 
 
 @dataclass
@@ -19,6 +25,8 @@ class Search:
     goal: Goal
     rank: Measure
     keep: Sequence[int] = ()
+    chance: Chance | None = None
+    """Given one, a search ranked by entropy looks ahead over pairs when no attribute helps alone."""
     core: list[int] = field(default_factory=list)
     dropped: list[int] = field(default_factory=list)
     """Attributes that were picked and later turned out not to be needed."""
@@ -29,18 +37,36 @@ class Search:
         forced = set(self.keep)
         self._free = [attribute for attribute in range(self._base.width) if attribute not in forced]
 
-    def forward(self) -> list[int]:
-        granules = self._base.refine(self.core)
-        picks, taken = [], set(self.core)
+    def _grow(self) -> Iterator[Granules]:
+        """Add the best attribute until the goal is met, yielding the granules at the start and after each round."""
+        granules, total = self._base.refine(self.core), None
+        taken, chance = set(self.core), self.chance
         candidates = [attribute for attribute in self._free if attribute not in taken]
+        yield granules
         while candidates and not self.goal.met(granules):
             report(f"Choosing attribute {len(granules.attributes) + 1} from {len(candidates):,}")
-            best, total = self._best(granules, candidates)
-            picks.append(best)
-            candidates.remove(best)
-            granules = granules.refine([best])
+            totals = granules.totals(candidates, self.rank)
+            best = self._best(granules, candidates, totals)
+            before, total_before = granules, total
+            granules, total = before.refine([candidates[best]]), int(totals[best])
+            if chance and (affordable := chance.paired_candidates(len(candidates))) > 1:
+                total_before = before.total(ENTROPY) if total_before is None else total_before
+                if chance.looks_lucky(before, granules, total_before, total):
+                    strongest = _lowest_first(candidates, totals, ENTROPY.slack(before.rows))[:affordable]
+                    if pair := chance.best_pair(before, sorted(strongest)):
+                        granules = before.refine(pair)
+                        total = granules.total(ENTROPY)
+                    else:
+                        chance = None  # more attributes only make smaller granules, in which a pair is harder to see
+            for pick in granules.attributes[len(before.attributes) :]:
+                candidates.remove(pick)
             if self.rank is self.goal.measure:
                 self._totals[granules.attributes] = total
+            yield granules
+
+    def forward(self) -> list[int]:
+        (last,) = deque(self._grow(), maxlen=1)
+        picks = list(last.attributes[len(self.keep) + len(self.core) :])
         if self.goal.is_monotone:
             # The core cannot go, and neither can the last pick: without it the goal was missed.
             kept = self.core + prune(self.goal, self._base.refine(self.core + picks[-1:]), picks[:-1]) + picks[-1:]
@@ -48,6 +74,16 @@ class Search:
             kept = prune(self.goal, self._base, self.core + picks)
         self.dropped = [attribute for attribute in self.core + picks if attribute not in kept]
         return kept
+
+    def while_helpful(self, chance: Chance) -> list[int]:
+        """The forward picks up to the lowest loss on held-out rows, less those that the others make unhelpful."""
+        best, lowest, misses = self._base.attributes, math.inf, 0
+        for granules in self._grow():
+            cost = chance.cost(granules)
+            best, lowest, misses = (granules.attributes, cost, 0) if cost < lowest else (best, lowest, misses + 1)
+            if misses == _PATIENCE:
+                break
+        return chance.helpful(self.keep, best[len(self.keep) :])
 
     def core_first(self) -> list[int]:
         report("Finding the core")
@@ -75,23 +111,19 @@ class Search:
             report(f"Dropping the least significant of {len(kept):,} attributes")
         return sorted(kept)
 
-    def _best(self, granules: Granules, candidates: list[int]) -> tuple[int, int]:
-        """The candidate of lowest loss, and its total. Ties go to the lowest entropy, then to the first column."""
-        totals = granules.totals(candidates, self.rank)
+    def _best(self, granules: Granules, candidates: list[int], totals: NDArray[np.int64]) -> int:
+        """Where the candidate of lowest loss is. Ties go to the lowest entropy, then to the first column."""
         tied = np.flatnonzero(totals <= totals.min() + self.rank.slack(granules.rows))
         if len(tied) > 1 and granules.decided and self.rank is not ENTROPY:
             entropies = granules.totals([candidates[at] for at in tied], ENTROPY)
             tied = tied[entropies <= entropies.min() + ENTROPY.slack(granules.rows)]
-        return candidates[tied[0]], int(totals[tied[0]])
+        return int(tied[0])
 
     def _strongest_first(self, attributes: list[int]) -> list[int]:
         """In order of what each says alone, then of columns. Of equally significant attributes, the last goes first."""
         root = self.goal.root
         measure = ENTROPY if root.decided else self.rank
-        totals = root.totals(attributes, measure)
-        order = np.argsort(totals, kind="stable")
-        tier = np.cumsum(np.diff(totals[order], prepend=0) > measure.slack(root.rows))
-        return [attributes[at] for at in order[np.lexsort((order, tier))]]
+        return _lowest_first(attributes, root.totals(attributes, measure), measure.slack(root.rows))
 
     def totals_along(self, attributes: Sequence[int]) -> list[int]:
         """The goal measure's total under none of `attributes`, the first, the first two, and so on."""
@@ -103,6 +135,12 @@ class Search:
                 total = granules.total(self.goal.measure)
             totals.append(total)
         return totals
+
+
+def _lowest_first(attributes: list[int], totals: NDArray[np.int64], slack: int) -> list[int]:
+    order = np.argsort(totals, kind="stable")
+    tier = np.cumsum(np.diff(totals[order], prepend=0) > slack)
+    return [attributes[at] for at in order[np.lexsort((order, tier))].tolist()]
 
 
 SEARCHES = {"forward": Search.forward, "core-first": Search.core_first, "backward": Search.backward}

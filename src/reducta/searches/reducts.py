@@ -2,18 +2,19 @@
 
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from reducta import measures
 from reducta.encoding import Column
-from reducta.errors import require_choice
+from reducta.errors import ReductaError, require_choice
 from reducta.granules import Pair
 from reducta.options import Names, require_count
 from reducta.searches.cautions import relation_cautions
+from reducta.searches.chance import Chance
 from reducta.searches.goal import Goal
 from reducta.searches.greedy import SEARCHES, Search
-from reducta.searches.pruning import indispensable
-from reducta.table import Table
+from reducta.searches.pruning import indispensable, prune
+from reducta.table import Table, require_table
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def find_reduct(
     measure: str | None = None,
     rank: str | None = None,
     search: str = "forward",
-    epsilon: float = 0.0,
+    epsilon: float | Literal["auto"] = 0.0,
     keep: Names = (),
 ) -> Reduct:
     """Find attributes whose loss is within `epsilon` of that of all attributes, and of which none can go.
@@ -100,22 +101,29 @@ def find_reduct(
             By default entropy, except granularity for an exact reduct of a similarity or a table with no decision.
         rank: The loss that orders the picks. By default the measure if one is named, else entropy.
         search: "forward" from no attributes, "core-first" from the core, or "backward" from all.
-        epsilon: How much loss to accept, in the measure's own unit.
+        epsilon: How much loss to accept, in the measure's own unit. "auto" accepts what is left when further
+            attributes no longer help on held-out rows.
         keep: Attributes that are in the reduct whether it needs them or not.
     """
     require_choice("search", search, SEARCHES)
-    goal = Goal.of(table, measure, epsilon)
+    auto = isinstance(epsilon, str) and epsilon == "auto"
+    goal = _auto_goal(table, measure) if auto else Goal.of(table, measure, cast(float, epsilon))
     ranking = goal.measure
     if rank is not None or (measure is None and table.decision):
         ranking = measures.choose(
             "entropy" if rank is None else rank,
             decided=table.decision is not None,
             equivalence=table.is_equivalence,
-            epsilon=epsilon,
+            epsilon=1 if auto else goal.epsilon,
             parameter="rank",
         )
-    run = Search(goal, ranking, table.indices(keep))
-    chosen = [*run.keep, *SEARCHES[search](run)]
+    chance = Chance(table) if table.decision else None
+    run = Search(goal, ranking, table.indices(keep), chance if measure is None and rank is None else None)
+    if auto and chance:
+        helpful = run.while_helpful(chance)
+        run.goal = goal = goal.reaching(goal.root.refine([*run.keep, *helpful]).total(goal.measure))
+    found = prune(goal, goal.root.refine(run.keep), helpful) if auto and search == "forward" else SEARCHES[search](run)
+    chosen = [*run.keep, *found]
 
     losses = [goal.loss(total) for total in run.totals_along(chosen)]
     steps = tuple(
@@ -135,7 +143,7 @@ def find_reduct(
         empty_loss=losses[0],
         steps=steps,
         dropped=table.names(run.dropped),
-        reason=_reason(table, goal, len(chosen)),
+        reason=_reason(table, goal, len(chosen), auto),
         cautions=tuple(relation_cautions(table)),
         rank=measures.public_name(ranking),
         search=search,
@@ -145,7 +153,24 @@ def find_reduct(
     )
 
 
-def _reason(table: Table, goal: Goal, size: int) -> str:
+def _auto_goal(table: Table, measure: str | None) -> Goal:
+    require_table(table)
+    if table.decision is None:
+        raise ReductaError("epsilon='auto' stops when the decision is predicted no better, so it needs a decision.")
+    goal = Goal.of(table, "entropy" if measure is None else measure)
+    if goal.measure not in (measures.ENTROPY, measures.GRANULARITY):
+        raise ReductaError(
+            f"epsilon='auto' needs the measure 'entropy' or 'granularity': under {measure!r}, a few wrong labels can "
+            "make a good set of attributes score as badly as none."
+        )
+    return goal
+
+
+def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
+    if auto and goal.epsilon:
+        return (
+            f"No {'further ' if size else ''}attribute helps on held-out rows, which sets epsilon = {goal.epsilon:.4g}."
+        )
     if size and goal.epsilon:
         return f"The loss is within epsilon = {goal.epsilon:g} of that of all attributes."
     if size and goal.full_total == 0 and goal.measure.line is not None:
@@ -161,6 +186,23 @@ def _reason(table: Table, goal: Goal, size: int) -> str:
     if goal.epsilon:
         return f"All attributes together lower the loss by no more than epsilon = {goal.epsilon:g}, so none is needed."
     return f"All attributes together do no better than none under the measure {measures.public_name(goal.measure)!r}."
+
+
+def chance_caution(table: Table, result: Reduct) -> str | None:
+    """Say so if the last picks of an exact reduct do not help on held-out rows, and where `auto` would stop."""
+    picks = [step.attribute for step in result.steps if step.origin != "keep"]
+    if result.epsilon or not picks or table.decision is None:
+        return None
+    chance, granules = Chance(table), table.granules_under
+    if chance.cost(granules(result.attributes)) < chance.cost(granules(result.attributes[:-1])):
+        return None
+    helpful = find_reduct(table, epsilon="auto", keep=result.attributes[: -len(picks)]).attributes
+    if len(helpful) >= len(result.attributes):
+        return None
+    return (
+        "The last picks look like chance: they tell these rows apart but do not help on held-out rows. "
+        f"With epsilon 'auto' the search stops at {', '.join(helpful) or 'no attribute'}."
+    )
 
 
 def find_core(table: Table, measure: str | None = None, epsilon: float = 0.0) -> tuple[str, ...]:

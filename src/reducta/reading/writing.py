@@ -33,9 +33,23 @@ def atomic_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> It
         raise ReductaError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
-def write_frame(frame: pl.DataFrame, path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> None:
+def write_frame(
+    rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
+    path: str | os.PathLike[str],
+    inputs: Iterable[Path] = (),
+) -> None:
+    """Write a frame, a lazy frame, or the parts of one table in order. Only one part is held at a time."""
     with atomic_path(path, inputs) as draft:
+        frame = rows.lazy() if isinstance(rows, pl.DataFrame | pl.LazyFrame) else _spilled(rows, draft.parent)
         if draft.suffix == ".parquet":
-            frame.write_parquet(draft)
+            frame.sink_parquet(draft)
         else:
-            frame.write_csv(draft)
+            frame.sink_csv(draft)
+
+
+def _spilled(parts: Iterable[pl.DataFrame], folder: Path) -> pl.LazyFrame:
+    scans = []
+    for at, part in enumerate(parts):
+        part.write_parquet(folder / f"{at}.part", compression="lz4")
+        scans.append(pl.scan_parquet(folder / f"{at}.part", glob=False))
+    return pl.concat(scans, how="vertical_relaxed")

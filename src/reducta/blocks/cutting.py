@@ -1,0 +1,295 @@
+"""Cut a log into blocks.
+
+Two passes: the first holds the few columns that are not measurements, and the second streams all the others.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from reducta.blocks import clock, summaries
+from reducta.blocks.log import Log
+from reducta.blocks.options import BlockOptions, Span
+from reducta.blocks.timeline import Timeline, lay_out
+from reducta.errors import ReductaError, counted, listed, unknown_name
+from reducta.options import Names
+from reducta.reading import Source
+from reducta.runtime.progress import report
+
+_MOST_FRACTIONAL_LABELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of a log, and what became of its rows."""
+
+    frame: pl.DataFrame
+    """The interval table. Of the bookkeeping it holds only a timestamp, which `Table` never takes for an attribute."""
+    index: pl.DataFrame
+    """Row for row with `frame`: each block's `first_row` in the log, its `rows`, its `start`, `end` and `window`."""
+    groups: pl.DataFrame
+    """Row for row with `frame`: the group columns."""
+    decision: str | None
+    log_rows: int
+    log_columns: int
+    attributes: tuple[str, ...]
+    mixed: int
+    """How many blocks held more than one label."""
+    gaps: int
+    losses: tuple[str, ...]
+    """What was left out."""
+    remarks: tuple[str, ...]
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self.remarks + self.losses
+
+    @property
+    def source(self) -> Source:
+        return Source(self.frame, self.paths, self.notices)
+
+    @property
+    def listing(self) -> pl.DataFrame:
+        """The groups and the index in one frame."""
+        return pl.DataFrame([*self.groups, *(cells.alias(f"block_{cells.name}") for cells in self.index)])
+
+    def table_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Arguments of `Table` that were meant for the log, as they apply to its blocks."""
+        left = {role: [name for name in options[role] if name in self.frame] for role in ("include", "nominal")}
+        left |= {"nominal": "all"} if options["nominal"] == "all" else {}  # type: ignore[dict-item]
+        return options | left | {"decision": self.decision, "ignore": ()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shrinkage, as plain values ready for JSON."""
+        return {
+            "log_rows": self.log_rows,
+            "log_columns": self.log_columns,
+            "blocks": len(self.frame),
+            "attributes": list(self.attributes),
+            "decision": self.decision,
+            "rows_used": int(self.index["rows"].sum()),
+            "mixed_blocks": self.mixed,
+            "time_gaps": self.gaps,
+            "notices": list(self.notices),
+        }
+
+
+def to_blocks(
+    log: Any,
+    decision: str | int | None = -1,
+    *,
+    time: str | None = None,
+    every: Span | None = None,
+    rows: int | None = None,
+    group: Names | None = (),
+    mixed: str = "drop",
+    max_gap: Span | None = None,
+    min_rows: int = 1,
+    time_format: str | None = None,
+    ignore: Names = (),
+    include: Names = (),
+    nominal: Names = (),
+) -> pl.DataFrame:
+    """One row for each block of a log: `x_min` and `x_max` for a numeric column, else the most frequent value.
+
+    A block never spans two groups or a gap in time. Whatever is left out is counted in a warning.
+
+    Args:
+        log: A path, a glob or a Polars LazyFrame, which are streamed, or anything that `Table` takes.
+        decision: The label column's name or position, or None for a log with no label.
+        time: The column of timestamps or numbers to sort by. By default the only column of timestamps, if any.
+        every: The span of a block: "10m" or a timedelta, or a number if the times are numbers.
+        rows: The number of rows in a block, instead of `every`.
+        group: Columns that tell machines or runs apart.
+        mixed: "drop" leaves out a block with several labels; "majority" gives it the most frequent one.
+        max_gap: The longest step in time that is not a gap. By default three typical steps, more if they vary.
+        min_rows: Leave out blocks of fewer rows.
+        time_format: How times are written, such as "%m/%d/%Y %H:%M", where that is not evident.
+        ignore: Columns to leave out.
+        include: Columns to use although they look like counters.
+        nominal: Numeric columns that hold categories, and so keep their most frequent value.
+    """
+    options = BlockOptions(time, every, rows, group, mixed, max_gap, min_rows, time_format, ignore, include, nominal)
+    blocks = cut_blocks(log, decision, options)
+    if blocks.losses:
+        warnings.warn(" ".join(blocks.losses), stacklevel=2)
+    return blocks.frame
+
+
+def cut_blocks(log: Any, decision: str | int | None, options: BlockOptions) -> Blocks:
+    """`to_blocks`, with the index of the blocks and the counts."""
+    log = Log.of(log)
+    with log.explaining_errors():
+        return _cut(log, decision, options)
+
+
+def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
+    schema = log.schema
+    label = _label_name(schema.names(), decision)
+    _check_roles(schema.names(), label, options)
+    names = [name for name in schema if name not in options.ignore]
+    roles = {label, options.time, *options.groups}
+    nominal = names if options.nominal == ("all",) else options.nominal
+    streamed = [name for name in names if schema[name].is_numeric() and name not in roles and name not in nominal]
+
+    report("Finding the blocks")
+    held = log.hold([name for name in names if name not in streamed])
+    rows = len(held) if held.width else log.frame.select(pl.len()).collect().item()
+    if not rows:
+        raise ReductaError("The log has no rows.")
+    remarks, losses = [], []
+    stamps = [cells.name for cells in held if cells.name not in roles and clock.holds_timestamps(cells)]
+    if options.time is None and len(stamps) == 1 and not held[stamps[0]].has_nulls():
+        options = replace(options, time=stamps.pop())
+        remarks.append(f"Took {options.time!r} as the time.")
+    if options.time is None and (options.every is not None or options.max_gap is not None):
+        raise ReductaError("A length of time needs a time column. Name it as time, or give only rows.")
+    times = None if options.time is None else clock.read_times(held[options.time], options.time_format)
+    if times is not None and not times.count():
+        raise ReductaError(f"The time column {options.time!r} is empty in every row. Name another one.")
+    groups = pl.DataFrame([held[name] for name in options.groups])
+    timeline = lay_out(rows, times, groups, options)
+    groups = groups[timeline.blocks["first_row"]] if groups.width else groups
+    kept = _keep(timeline, None if label is None else held[label], options)
+
+    report(f"Summarising {counted(len(timeline.blocks), 'block')}")
+    conditions = [name for name in names if name not in {*roles, options.time, *stamps}]
+    as_numbers = [held[name] for name in conditions if name in held and name not in nominal]
+    as_numbers = [cells for cells in as_numbers if cells.dtype.is_numeric()]
+    found = _ranges(log, streamed, as_numbers, timeline)
+    measured = [*streamed, *(cells.name for cells in as_numbers)]
+    rising = summaries.rising(found, [name for name in measured if name not in options.include], _same(groups, found))
+    counters = [name for name in rising if summaries.named_like_counter(name)]
+    if counters or stamps:
+        losses.append(f"Left out {listed(counters + stamps)}: times and counters would tell all blocks apart.")
+    if suspects := [name for name in rising if name not in counters]:
+        remarks.append(f"{listed(suspects)} only ever rises, so it tells all blocks apart. Consider time or ignore.")
+
+    columns = []
+    if times is not None and times.dtype == pl.Datetime and options.nominal != ("all",):
+        columns.append(timeline.blocks["start"].alias(times.name))
+    attributes = [name for name in conditions if name not in counters]
+    for name in attributes:
+        if name in measured:
+            columns += [found[end] for end in summaries.end_names(name)]
+        else:
+            columns.append(summaries.most_frequent(held[name], timeline.block_of_row)[0])
+    return Blocks(
+        frame=_frame(columns + kept.labels).filter(kept.mask),
+        index=timeline.blocks.filter(kept.mask),
+        groups=groups.filter(kept.mask) if groups.width else groups,
+        decision=label,
+        log_rows=rows,
+        log_columns=len(schema),
+        attributes=tuple(attributes),
+        mixed=kept.mixed,
+        gaps=timeline.gaps,
+        losses=(*kept.losses, *losses),
+        remarks=(*log.notices, *remarks, *_remarks(timeline, kept.mixed, options)),
+        paths=log.paths,
+    )
+
+
+def _label_name(names: list[str], decision: str | int | None) -> str | None:
+    if decision is None or (isinstance(decision, str) and decision in names):
+        return decision
+    if not isinstance(decision, str | Integral):
+        raise ReductaError("The decision of a log must be one of its columns, by name or position, or None.")
+    if not str(decision).removeprefix("-").isdecimal() or not -len(names) <= int(decision) < len(names):
+        raise unknown_name("column", decision, names)
+    return names[int(decision)]
+
+
+def _check_roles(names: list[str], label: str | None, options: BlockOptions) -> None:
+    roles = [
+        *([] if label is None else [(label, "the decision")]),
+        *([] if options.time is None else [(options.time, "the time")]),
+        *((name, "a group") for name in options.groups),
+        *((name, "ignored") for name in options.ignore),
+    ]
+    seen: dict[str, str] = {}
+    for name, role in roles:
+        if seen.setdefault(name, role) != role:
+            raise ReductaError(f"Column {name!r} is {seen[name]} and is also {role}. Give it one role.")
+    for name in (*seen, *options.include, *(() if options.nominal == ("all",) else options.nominal)):
+        if name not in names:
+            raise unknown_name("column", name, names)
+
+
+def _ranges(log: Log, streamed: list[str], held: list[pl.Series], timeline: Timeline) -> pl.DataFrame:
+    parts = [part for part, used in ((log.stream(streamed), streamed), (pl.LazyFrame(held), held)) if used]
+    return pl.DataFrame([end for part in parts for end in summaries.ranges(part, timeline.block_of_row)])
+
+
+def _same(groups: pl.DataFrame, found: pl.DataFrame) -> pl.Series:
+    """Whether each block is in the group of the one before it."""
+    ranks = groups.to_struct().rank("dense") if groups.width else pl.zeros(len(found), eager=True)
+    return ranks.eq_missing(ranks.shift())
+
+
+def _frame(columns: list[pl.Series]) -> pl.DataFrame:
+    names = pl.Series([cells.name for cells in columns], dtype=pl.String)
+    if names.is_empty():
+        raise ReductaError("The log has no columns besides its time and groups.")
+    if names.is_duplicated().any():
+        name = names.filter(names.is_duplicated())[0]
+        raise ReductaError(f"Column {name!r} has the name that an end of {name[:-4]!r} needs. Rename one of them.")
+    return pl.DataFrame(columns)
+
+
+class _Kept(NamedTuple):
+    mask: pl.Series
+    labels: list[pl.Series]
+    mixed: int
+    losses: list[str]
+
+
+def _keep(timeline: Timeline, labels: pl.Series | None, options: BlockOptions) -> _Kept:
+    """The blocks that are long enough and have one label."""
+    losses = []
+    if untimed := timeline.block_of_row.null_count():
+        losses.append(f"Left out {counted(untimed, 'row')} with no time.")
+    mask = timeline.blocks["rows"] >= options.min_rows
+    if not mask.any():
+        raise ReductaError(f"No block has {options.min_rows:,} rows. Lower min_rows, or make the blocks longer.")
+    if short := int((~mask).sum()):
+        losses.append(f"Left out {counted(short, 'block')} of fewer than {options.min_rows:,} rows.")
+    if labels is None:
+        return _Kept(mask, [], 0, losses)
+    if labels.dtype.is_float() and labels.name not in options.nominal and labels.n_unique() > _MOST_FRACTIONAL_LABELS:
+        raise ReductaError(
+            f"The decision {labels.name!r} looks like a measurement: it has {labels.n_unique():,} different values. "
+            "Name another decision, or none for a log with no label (decision=None, --no-decision)."
+        )
+    winners, is_mixed = summaries.most_frequent(labels, timeline.block_of_row)
+    mixed = int((is_mixed & mask).sum())
+    if mixed and options.mixed == "drop":
+        mask &= ~is_mixed
+        if not mask.any():
+            raise ReductaError(
+                f"Every block holds more than one value of the decision {labels.name!r}. Make the blocks shorter, "
+                "name the group that tells machines apart, set mixed to 'majority', or name another decision."
+            )
+        losses.append(f"Left out {counted(mixed, 'block')} with mixed labels, of {len(mask):,}.")
+    if lost := sorted(set(labels.unique().drop_nulls().drop_nans()) - set(winners.filter(mask).unique())):
+        losses.append(f"No block is left with the label {listed(lost)}. Shorter blocks would keep it.")
+    return _Kept(mask, [winners], mixed, losses)
+
+
+def _remarks(timeline: Timeline, mixed: int, options: BlockOptions) -> list[str]:
+    remarks = ["Sorted the rows by time."] if timeline.unsorted else []
+    if timeline.repeats:
+        remarks.append(
+            f"Kept {counted(timeline.repeats, 'row')} with a repeated time. "
+            "If the log holds several machines or runs, name their column as group."
+        )
+    if timeline.gaps:
+        remarks.append(f"Ended a block at {counted(timeline.gaps, 'gap')} in time.")
+    if mixed and options.mixed == "majority":
+        remarks.append(f"Gave {counted(mixed, 'block')} with mixed labels the most frequent one.")
+    return remarks

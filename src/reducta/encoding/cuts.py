@@ -199,10 +199,14 @@ def _best_split(
 def _mdl_cuts(
     ordered: Floats, labels: NDArray[np.uint32], classes: int, x_log_x: NDArray[np.int64], unit: float
 ) -> Floats:
-    """Fayyad and Irani (1993): split at the best cut for as long as the bits saved pay for describing it."""
+    """Fayyad and Irani (1993): split at the best cut for as long as the bits saved pay for describing it.
+
+    A narrow band of a rare class needs two cuts, and only the second saves much. So a first cut that pays half its
+    price is taken on credit, and stands if the later ones settle the debt.
+    """
     total, left, right = np.empty(classes, np.int64), np.empty(classes, np.int64), np.empty(classes, np.int64)
     cuts = np.empty(len(ordered))
-    found = 0
+    found, profit = 0, 0.0
     pending = [(0, len(ordered))]
     while pending:
         start, stop = pending.pop()
@@ -222,9 +226,11 @@ def _mdl_cuts(
         codebooks = (
             kinds * (bits / rows) - left_kinds * (left_bits / below) - right_kinds * (right_bits / (rows - below))
         )
-        if (bits - left_bits - right_bits) / unit > math.log2(rows - 1) + class_lists - codebooks / unit:
+        saved, price = (bits - left_bits - right_bits) / unit, math.log2(rows - 1) + class_lists - codebooks / unit
+        if saved > (price if found else price / 2):
+            profit += saved - price
             cuts[found] = _cut_before(ordered, start + below)
             found += 1
             pending.append((start, start + below))
             pending.append((start + below, stop))
-    return cuts[:found].copy()
+    return cuts[: found if profit > 0 else 0].copy()

@@ -1,16 +1,19 @@
 """The fast way in: columns of whole numbers in a short range become codes in one pass over the input."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.runtime.jit import kernel
+from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans
 
 _GAP_BYTE = 255
 _LARGEST = 2**53
-_TILE_BYTES = 1 << 15
+_LANES = 256
+_COPIED_CELLS = 1 << 17
+_TALL = 4096
 
 
 class SmallIntegers(NamedTuple):
@@ -21,17 +24,34 @@ class SmallIntegers(NamedTuple):
 def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> list[SmallIntegers | None]:
     """Fill `codes[j]` from `matrix[:, j]`. Where a column's entry is None, it did not fit and its codes are junk."""
     rows, width = matrix.shape
+    dtype = np.int64 if np.can_cast(matrix.dtype, np.int64) else np.float64
     # The low bits tell values apart within a range this long. Floats give up one bit to mark NaN.
-    mask = 127 if matrix.dtype.kind == "f" else 255
-    tile = (
-        1 << 14
-        if matrix.strides[0] == matrix.itemsize
-        else max(64, _TILE_BYTES // max(abs(matrix.strides[0]), 1) & ~63)
-    )
-    ranges = map_spans(lambda start, stop: _low_bytes(matrix, start, stop, tile, mask, codes), rows, matrix.size)
-    low, high = ranges[0]
-    for other_low, other_high in ranges[1:]:
-        low, high = np.minimum(low, other_low), np.maximum(high, other_high)
+    mask = 255 if dtype is np.int64 else 127
+
+    def scan(columns: slice, start: int, stop: int) -> NDArray[np.int64]:
+        """The lowest and highest value of each column in a range of rows."""
+        part = matrix[:, columns]
+        ranges = np.array([[_LARGEST], [-_LARGEST]]).repeat(part.shape[1], axis=1)
+        # The kernel takes one layout of two types; anything else is converted in pieces that stay in the cache.
+        step = (
+            stop - start if part.flags.c_contiguous and part.dtype == dtype else max(64, _COPIED_CELLS // part.shape[1])
+        )
+        for first in range(start, stop, step):
+            cells = np.ascontiguousarray(part[first : min(first + step, stop)], dtype).reshape(-1)
+            cells.flags.writeable = False
+            _low_bytes(cells, mask, codes[columns], first, ranges)
+            if (ranges[1] - ranges[0] > mask).all():
+                break
+        return ranges
+
+    def scan_columns(start: int, stop: int) -> list[NDArray[np.int64]]:
+        return [scan(slice(column, column + 1), 0, rows) for column in range(start, stop)]
+
+    if rows >= _TALL and matrix.strides[0] == matrix.itemsize:
+        low, high = np.hstack([ranges for span in map_spans(scan_columns, width, matrix.size) for ranges in span])
+    else:
+        spans = np.array(map_spans(partial(scan, slice(None)), rows, matrix.size))
+        low, high = spans[:, 0].min(axis=0), spans[:, 1].max(axis=0)
 
     present = np.zeros((width, 256), np.bool_)
     gaps = np.full(width, -1)
@@ -51,28 +71,50 @@ def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> lis
     ]
 
 
+@inline
+def _scan(
+    cells: NDArray[Any], mask: int, out: NDArray[np.uint8], low: NDArray[np.int64], high: NDArray[np.int64]
+) -> None:
+    for lane in range(len(cells)):
+        cell = cells[lane]
+        gap = cell != cell
+        whole = np.int64(cell) if (cell > -_LARGEST) & (cell < _LARGEST) else -_LARGEST
+        low[lane] = min(low[lane], _LARGEST if gap else whole)
+        high[lane] = max(high[lane], -_LARGEST if gap else whole if whole == cell else _LARGEST)
+        out[lane] = _GAP_BYTE if gap else whole & mask
+
+
 @kernel
 def _low_bytes(
-    matrix: NDArray[Any], start: int, stop: int, tile: int, mask: int, codes: NDArray[np.uint8]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Transpose the cells' low bits into `codes`, and return each column's range. A fraction makes the range huge."""
-    low = np.full(matrix.shape[1], _LARGEST)
-    high = np.full(matrix.shape[1], -_LARGEST)
-    for first in range(start, stop, tile):
-        last = min(first + tile, stop)
-        for column in range(matrix.shape[1]):
-            least, most = low[column], high[column]
-            if most - least > mask:
-                continue
-            for row in range(np.uintp(first), np.uintp(last)):
-                cell = matrix[row, column]
-                gap = cell != cell
-                whole = np.int64(cell) if -_LARGEST < cell < _LARGEST else -_LARGEST
-                least = min(least, _LARGEST if gap else whole)
-                most = max(most, -_LARGEST if gap else whole if whole == cell else _LARGEST)
-                codes[column, row] = _GAP_BYTE if gap else whole & mask
-            low[column], high[column] = least, most
-    return low, high
+    cells: NDArray[Any], mask: int, codes: NDArray[np.uint8], first_row: int, ranges: NDArray[np.int64]
+) -> None:
+    """Transpose the low bits of row-major cells into `codes`, and widen each column's range; a fraction makes it huge.
+
+    Several rows are read as one long vector, each lane of which always meets the same column.
+    """
+    width = len(codes)
+    rows_per_vector = max(1, _LANES // width)
+    lanes, tile_rows = width * rows_per_vector, 64 * rows_per_vector
+    low, high = np.full(lanes, _LARGEST), np.full(lanes, -_LARGEST)
+    tile = np.empty(min(tile_rows * width, len(cells)), np.uint8)
+    for first in range(0, len(cells) // width, tile_rows):
+        part = cells[first * width : (first + tile_rows) * width]
+        out = tile if width > 1 else codes[0, first_row + first :]
+        for at in range(0, len(part), lanes):
+            _scan(part[at : at + lanes], mask, out[at : at + lanes], low, high)
+        any_fits = False
+        for column in range(width):
+            fits = high[column] - low[column] <= mask
+            any_fits |= fits
+            if fits and width > 1:
+                target = codes[column, first_row + first : first_row + first + len(part) // width]
+                for row in range(len(target)):
+                    target[row] = tile[np.uintp(row * width + column)]
+        if not any_fits:
+            break
+    for lane in range(lanes):
+        ranges[0, lane % width] = min(ranges[0, lane % width], low[lane])
+        ranges[1, lane % width] = max(ranges[1, lane % width], high[lane])
 
 
 @kernel

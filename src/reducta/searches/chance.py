@@ -7,6 +7,8 @@ of rows and on any engine.
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from reducta.granules import Granules
 from reducta.measures import ENTROPY, FREEDOM, held_out_measures
 from reducta.runtime.progress import report
@@ -32,7 +34,7 @@ class Chance:
         self._total_of_a_nat = ENTROPY.scale(root.rows) / root.rows / math.log(2)
         self._luck = math.log(max(root.width, 1) / _FALSE_ALARMS)
         # The best of many useless attributes improves the held-out loss by less than this, 19 times in 20.
-        self._toll = round(1.5 * self._luck * self._total_of_a_nat)
+        self._toll = round(self._luck * self._total_of_a_nat)
 
     @property
     def _blind(self) -> Granules:
@@ -58,6 +60,12 @@ class Chance:
             kept.remove(weakest)
             current = costs[weakest]
         return kept
+
+    def helpful_alone(self) -> list[int]:
+        """The attributes that each pay their toll with no help from another."""
+        everything = range(self._root.width)
+        costs = self._root.totals(everything, self._surprise) - self._blind.totals(everything, self._company)
+        return np.flatnonzero(costs + self._toll < self.cost(self._root)).tolist()
 
     def paired_candidates(self, candidates: int) -> int:
         """Of how many candidates the look-ahead can afford to try all pairs."""

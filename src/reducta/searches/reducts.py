@@ -205,6 +205,21 @@ def chance_caution(table: Table, result: Reduct) -> str | None:
     )
 
 
+def distractions(table: Table) -> tuple[str, ...]:
+    """Attributes that help on held-out rows neither alone nor together, if they are the majority; else none.
+
+    Among so many, some always separate the last few rows by luck, and an exact reduct would take them.
+    """
+    if table.decision is None:
+        return ()
+    helpful = set(table.names(Chance(table).helpful_alone()))
+    if 2 * len(helpful) < len(table.attributes):
+        helpful.update(find_reduct(table, epsilon="auto").attributes)
+    if not 0 < 2 * len(helpful) < len(table.attributes):
+        return ()
+    return tuple(name for name in table.attributes if name not in helpful)
+
+
 def find_core(table: Table, measure: str | None = None, epsilon: float = 0.0) -> tuple[str, ...]:
     """The attributes that the full table cannot do without. Under a monotone measure, those in every reduct."""
     goal = Goal.of(table, measure, epsilon)

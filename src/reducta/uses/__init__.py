@@ -1,0 +1,1 @@
+"""What a reduct is for: rules, classifiers, validation and reports."""

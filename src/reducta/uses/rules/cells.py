@@ -1,0 +1,100 @@
+"""Code new cells for the rules, so that it does not matter how their column was typed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.encoding.columns import as_numbers
+from reducta.encoding.cuts import bin_codes
+from reducta.encoding.intervals import checked_ends, parse_cells
+from reducta.encoding.nominal import Cells, number_values
+from reducta.errors import ReductaError, listed
+from reducta.reading import Source, as_source
+from reducta.uses.rules.rule import Variable
+
+_TRUTHS = {"true": 1, "false": 0}
+_SMALL = 1 << 16
+
+
+def source_with(data: Any, columns: Sequence[str]) -> Source:
+    """The new rows, with at least these columns. A frame's other columns are not looked at."""
+    if columns and hasattr(data, "columns") and hasattr(data, "iloc"):
+        data = data.loc[:, [str(name) in columns for name in data.columns]] if _has(data, columns) else data
+    elif columns and isinstance(data, pl.DataFrame) and _has(data, columns):
+        data = data[list(columns)]
+    source = as_source(data)
+    if absent := [name for name in columns if name not in source.names]:
+        raise ReductaError(f"The new rows lack {listed(absent)}. They need the columns {listed(columns)}.")
+    return source
+
+
+def _has(frame: Any, columns: Sequence[str]) -> bool:
+    return set(map(str, frame.columns)) >= set(columns)
+
+
+def _cells(source: Source, name: str) -> Cells:
+    return source.cells[name] if isinstance(source.cells, pl.DataFrame) else source.cells[:, source.names.index(name)]
+
+
+def numbers_of(source: Source, variable: Variable) -> NDArray[np.float64]:
+    name, cells = variable.column, _cells(source, variable.column)
+    if isinstance(cells, pl.Series):
+        if variable.kind in ("low", "high") and (ends := parse_cells(name, cells, source.place)):
+            low, high, _ = checked_ends(name, *ends, source.place)
+            return low if variable.kind == "low" else high
+        if variable.kind == "time" and cells.dtype == pl.String:
+            with suppress(pl.exceptions.PolarsError):
+                cells = cells.str.to_datetime()
+        cells = as_numbers(name, cells)
+    return np.require(cells, np.float64, ("C", "W"))
+
+
+def range_codes(source: Source, variable: Variable, cuts: Sequence[float]) -> NDArray[Any]:
+    """How many cuts lie below each cell; one more than their number for a gap."""
+    return bin_codes(numbers_of(source, variable), np.array(cuts, np.float64))
+
+
+def value_codes(source: Source, name: str, values: Sequence[Any]) -> NDArray[Any]:
+    """Each cell's position in `values`; their number for any other value, and one more for a gap."""
+    cells = _cells(source, name)
+    if isinstance(cells, pl.Series) and cells.dtype.is_numeric() and any(isinstance(value, str) for value in values):
+        # A column of codes such as 007 and 7 may have been taken for numbers, if none of its other values is here.
+        written = source.original([name]).to_series()
+        if written.dtype == pl.String:
+            cells = written.str.strip_chars().set(cells.is_null(), None)
+    codes, seen = _numbered(name, cells)
+    exact = {str(value): code for code, value in enumerate(values)}
+    alike = {_meaning(value): code for code, value in enumerate(values)}
+    # Text that is spelled another way is another value, unless the rules or the cells do not hold it as text.
+    textual = isinstance(cells, pl.Series) and cells.dtype == pl.String
+    if textual:
+        alike = {meaning: code for meaning, code in alike.items() if not isinstance(values[code], str)}
+    known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
+    return np.array([*known, len(values) + 1], np.uint16).take(codes)
+
+
+def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:
+    """Codes and their values. Small whole numbers are their own codes."""
+    if isinstance(cells, pl.Series) and cells.dtype.is_integer() and not cells.has_nulls():
+        cells = cells.to_numpy()
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu" and len(cells) > _SMALL:
+        cells = np.ascontiguousarray(cells)
+        if cells.min() >= 0 and (most := int(cells.max())) < 1024:
+            return cells, range(most + 1)
+    codes, values, _ = number_values(name, cells)
+    return codes, values
+
+
+def _meaning(value: Any) -> Any:
+    """The same for 1, 1.0, "1", "1.0", True and "true"."""
+    if isinstance(value, str):
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(value)
+        return _TRUTHS.get(value.casefold(), value)
+    return value if isinstance(value, int | float) else float(value) if isinstance(value, Decimal) else str(value)

@@ -1,0 +1,183 @@
+"""Match rows against all rules at once, 64 rules to a word.
+
+Each code of each variable has a mask with one bit a rule, set where the rule accepts that code. The rules that a row
+meets are the AND of its codes' masks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from reducta.runtime.jit import inline, kernel
+from reducta.runtime.threads import map_spans
+
+Codes = NDArray[np.uint16]
+"""One row for each variable, one column for each row of the table."""
+Counts = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+
+MOST_CODES = 65_000
+NO_RULE = -1
+_TILE = 256
+_ONE = np.uint64(1)
+
+
+def packed(flags: Flags) -> Words:
+    """Flags of shape (rules, codes) as words of shape (rules / 64, codes)."""
+    rules, codes = flags.shape
+    octets = np.zeros((-(-rules // 64) * 8, codes), np.uint8)
+    octets[: -(-rules // 8)] = np.packbits(flags, axis=0, bitorder="little")
+    words = np.ascontiguousarray(octets.reshape(len(octets) // 8, 8, codes).transpose(0, 2, 1))
+    return words.view("<u8")[:, :, 0].astype(np.uint64)
+
+
+class Masks(NamedTuple):
+    words: Words
+    starts: Counts
+    """Where each variable's codes begin in a row of `words`, and where the last one's end."""
+    present: Words
+    """Which bits of each word stand for a rule."""
+
+    @classmethod
+    def of(cls, accepts: Flags, starts: Counts) -> "Masks":
+        return cls(packed(accepts), starts, packed(np.ones((len(accepts), 1), np.bool_)).ravel())
+
+    def first(self, codes: Codes) -> NDArray[np.int32]:
+        """For each row the first rule that it meets, or `NO_RULE`."""
+        found = np.empty(codes.shape[1], np.int32)
+        work = codes.size * (len(self.words) + 1)
+        map_spans(lambda start, stop: _first(*self, codes, start, stop, found), len(found), work)
+        return found
+
+    def first_asking(self, codes: Codes, asked: Flags) -> NDArray[np.int32]:
+        """The same, among the rules for which `asked` is set at one of the row's codes or more."""
+        found, wanted = np.full(codes.shape[1], NO_RULE, np.int32), packed(asked)
+        work = 2 * codes.size * len(self.words)
+        map_spans(lambda start, stop: _first_asking(*self[:2], wanted, codes, start, stop, found), len(found), work)
+        return found
+
+    def tally(self, codes: Codes, labels: Counts, weights: Counts, decisions: Counts) -> Counts:
+        """For each rule, the weight of the rows that agree with its decision [..., 0] and of the others [..., 1].
+
+        Entry [rule, v] counts the rows that fail on variable v alone, and [rule, -1] those that fail on none.
+        """
+        counts = np.zeros((len(decisions), len(codes) + 1, 2), np.int64)
+        rows, words = len(labels), len(self.words)
+        map_spans(
+            lambda start, stop: _tally(*self, codes, labels, weights, decisions, start, stop, counts),
+            words,
+            words * rows * (len(codes) + 8),
+        )
+        return counts
+
+
+@inline
+def meeting(masks: Words, starts: Counts, codes: Codes, row: int, rules: np.uint64) -> np.uint64:
+    """Those of one word's `rules` that a row meets."""
+    for variable in range(len(codes)):
+        rules &= masks[np.uintp(starts[variable] + codes[variable, np.uintp(row)])]
+    return rules
+
+
+@inline
+def lowest_bit(word: np.uint64) -> int:
+    return np.int64(trailing_zeros(word))  # type: ignore[return-value]
+
+
+@kernel
+def _first(
+    words: Words, starts: Counts, present: Words, codes: Codes, start: int, stop: int, found: NDArray[np.int32]
+) -> None:
+    waiting, met = np.empty(_TILE, np.uintp), np.empty(_TILE, np.uint64)
+    for tile in range(start, stop, _TILE):
+        left = min(_TILE, stop - tile)
+        for at in range(left):
+            waiting[at] = tile + at
+        for word in range(len(words)):
+            met[:left] = present[word]
+            for variable in range(len(codes)):
+                masks, column = words[word, starts[variable] :], codes[variable]
+                for at in range(left):
+                    met[at] &= masks[column[waiting[at]]]
+            kept = 0
+            for at in range(left):  # free of branches: a row that met nothing is written again later
+                found[waiting[at]] = 64 * word + lowest_bit(met[at])
+                waiting[np.uintp(kept)] = waiting[at]
+                kept += met[at] == 0
+            left = kept
+            if left == 0:
+                break
+        for at in range(left):
+            found[waiting[at]] = NO_RULE
+
+
+@kernel
+def _first_asking(
+    words: Words, starts: Counts, asked: Words, codes: Codes, start: int, stop: int, found: NDArray[np.int32]
+) -> None:
+    for row in range(start, stop):
+        for word in range(len(words)):
+            asking = np.uint64(0)
+            for variable in range(len(codes)):
+                asking |= asked[word, starts[variable] + codes[variable, row]]
+            met = meeting(words[word], starts, codes, row, asking)
+            if met:
+                found[row] = 64 * word + lowest_bit(met)
+                break
+
+
+@kernel
+def _tally(
+    words: Words,
+    starts: Counts,
+    present: Words,
+    codes: Codes,
+    labels: Counts,
+    weights: Counts,
+    decisions: Counts,
+    start: int,
+    stop: int,
+    counts: Counts,
+) -> None:
+    width = len(codes)
+    once, twice = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
+    for word in range(start, stop):
+        masks = words[word]
+        tested = [variable for variable in range(width) if _any_refusal(masks, starts, variable, present[word])]
+        for tile in range(0, len(labels), _TILE):
+            size = min(_TILE, len(labels) - tile)
+            once[:], twice[:] = ~present[word], ~present[word]
+            for variable in tested:
+                own, column = masks[starts[variable] :], codes[variable, tile:]
+                for at in range(size):
+                    failed = ~own[column[at]]
+                    twice[at] |= once[at] & failed
+                    once[at] |= failed
+            for at in range(size):
+                if ~twice[at] == 0:
+                    continue
+                row = tile + at
+                _credit(counts, decisions, word, ~once[at], width, labels[row], weights[row])
+                near = once[at] & ~twice[at]
+                for variable in tested:
+                    failed = near & ~masks[np.uintp(starts[variable] + codes[variable, row])]
+                    _credit(counts, decisions, word, failed, variable, labels[row], weights[row])
+
+
+@inline
+def _any_refusal(masks: Words, starts: Counts, variable: int, rules: np.uint64) -> bool:
+    accepting = rules
+    for code in range(starts[variable], starts[variable + 1]):
+        accepting &= masks[code]
+    return bool(accepting != rules)
+
+
+@inline
+def _credit(counts: Counts, decisions: Counts, word: int, rules: np.uint64, at: int, label: int, weight: int) -> None:
+    while rules:
+        rule = np.uintp(64 * word + lowest_bit(rules))
+        counts[rule, np.uintp(at), np.uintp(decisions[rule] != label)] += weight
+        rules &= rules - _ONE

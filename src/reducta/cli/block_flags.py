@@ -48,7 +48,8 @@ class BlockFlags:
         """For a log with these column names. `columns` are `ignore`, `include` and `nominal`."""
         from reducta.blocks import BlockOptions
 
-        return BlockOptions(**vars(self) | columns | {"group": split_names(self.group, names)})
+        columns["group"] = split_names(self.group, names)
+        return BlockOptions(**vars(self) | columns)
 
     def cut(self, file: str, flags: TableFlags) -> "Blocks":
         """Stream the log into blocks, whose `source` is ready for a `Table`."""

@@ -1,0 +1,81 @@
+"""An equivalence as it travels: which unsettled rows are still alike, and nothing of why."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.encoding import Encoded
+from reducta.granules import Partition
+from reducta.granules.layout import ALL_ROWS, Indices, Layout
+
+
+class Classes(NamedTuple):
+    """A `Layout` with its blocks numbered by their first rows.
+
+    A site's own numbering follows the order of its values. This one depends on the relation alone.
+    """
+
+    unsettled: NDArray[np.uint8]
+    """One bit for each row."""
+    cell: NDArray[Any]
+    counts: Indices
+    starts: Indices
+
+    @classmethod
+    def of(cls, partition: Partition) -> "Classes":
+        layout, cells = partition.layout, len(partition.layout.counts)
+        cell = layout.cell
+        if len(cell) < partition.rows or len(layout.rows):
+            cell = np.full(partition.rows, cells, np.uint32)
+            cell[layout.rows] = layout.cell
+        unsettled = cell < cells
+        cell = cell if unsettled.all() else cell[unsettled]
+        first_row = np.full(cells, len(cell), np.uint32)
+        np.minimum.at(first_row, cell, np.arange(len(cell), dtype=np.uint32))
+        heads, lengths = layout.starts[:-1].astype(np.intp), np.diff(layout.starts).astype(np.intp)
+        order = np.argsort(np.minimum.reduceat(first_row, heads))
+        starts = np.concatenate(([0], lengths[order].cumsum()))
+        old_cell = np.repeat(heads[order] - starts[:-1], lengths[order]) + np.arange(cells)
+        new_cell = np.empty(cells, np.min_scalar_type(cells))
+        new_cell[old_cell] = np.arange(cells)
+        return cls(np.packbits(unsettled), new_cell.take(cell), layout.counts[old_cell], starts.astype(np.uint32))
+
+    def rows(self) -> Indices:
+        """The unsettled rows."""
+        return np.flatnonzero(np.unpackbits(self.unsettled).view(np.bool_)).astype(np.uint32)
+
+    def blocks(self) -> Indices:
+        """The block of each of `rows`."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), np.diff(self.starts)).take(self.cell)
+
+    def partition(self, root: Partition) -> Partition:
+        """These classes as the starting point for the attributes of `root`."""
+        rows = ALL_ROWS if len(self.cell) == root.rows else self.rows()
+        layout = Layout(rows, self.cell.astype(np.uint32), self.counts, self.starts, False)
+        return Partition(root.encoded, (), layout, root._root)
+
+
+def with_columns(encoded: Encoded, *relations: Classes) -> Encoded:
+    """`encoded` with one more attribute for each relation, which makes the same rows alike."""
+    columns = [_as_codes(classes, encoded) for classes in relations]
+    return replace(
+        encoded,
+        slots=np.append(encoded.slots, np.zeros(len(columns), np.int64)),
+        sizes=np.append(encoded.sizes, [int(codes.max()) + 1 for codes in columns]),
+        has_gaps=np.append(encoded.has_gaps, np.zeros(len(columns), np.bool_)),
+        wide=encoded.wide | dict(enumerate(columns, encoded.width)),
+    )
+
+
+def _as_codes(classes: Classes, encoded: Encoded) -> Indices:
+    """A settled row costs nothing in any block of its own decision, so such rows can share one, or stand alone."""
+    blocks = np.uint32(len(classes.starts) - 1)
+    if encoded.labels is not None and encoded.is_equivalence:
+        codes = encoded.labels + blocks
+    else:
+        settled = 1 - np.unpackbits(classes.unsettled, count=encoded.rows)
+        codes = settled.cumsum(dtype=np.uint32) - settled + blocks
+    codes[classes.rows()] = classes.blocks()
+    return codes

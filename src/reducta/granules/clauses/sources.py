@@ -1,0 +1,132 @@
+"""Where a search gets its clauses: its only way to the rows."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from reducta.encoding import Encoded
+from reducta.granules.base import Granules
+from reducta.granules.clauses import lattice
+from reducta.granules.clauses.absorption import absorb
+from reducta.granules.clauses.marks import Marks, marks_of
+from reducta.granules.clauses.pairs import Rows, clauses_between, codes_at, costs_add_up
+from reducta.granules.clauses.sets import Sets, no_sets, pack, words_for
+from reducta.granules.neighbourhoods import MOST_COST, pair_costs, spreads_of
+from reducta.granules.partition import Partition
+from reducta.measures import GRANULARITY, POSITIVE, UPPER, Measure
+from reducta.runtime.threads import thread_count
+
+_SAMPLE_ROWS = 1024
+_SAMPLE_CLAUSES = 8192
+_CONFLICTS = 256
+_MOST_WORDS = 1 << 27  # of clauses held at once: 1 GB
+
+
+class ClauseSource(ABC):
+    """The clauses of one monotone goal. A set of attributes meets the goal exactly when it hits every one.
+
+    A search starts from `sample`, proposes sets that hit the clauses it knows, and learns from `missed_by`. Once that
+    has taken a good share of `seconds`, it calls `all` and asks nothing more. So a source whose `seconds` is 0 is
+    asked for `all` alone, and one whose `seconds` is infinite never is. No answer depends on which way is taken.
+
+    Granules that keep their rows elsewhere offer a source through a method `clause_source(measure)`, which is called
+    for goals with ε = 0. Where it is absent or returns None, clauses are worked out from the goal, which is slower.
+    """
+
+    width: int
+
+    @property
+    def seconds(self) -> float:
+        """Roughly how long `all` would take."""
+        return math.inf
+
+    def all(self) -> Sets:
+        """Every clause, as `absorb` returns them."""
+        raise NotImplementedError
+
+    def sample(self) -> Sets:
+        """Some clauses to start from. Small ones help most."""
+        return no_sets(self.width)
+
+    @abstractmethod
+    def missed_by(self, attributes: Sequence[int]) -> Sets:
+        """Some clauses that hold none of `attributes`, absorbed or not; none only if these meet the goal."""
+
+
+class PairClauses(ClauseSource):
+    """The clauses of the goal that `measure` must not rise, from pairs of rows held in this process."""
+
+    def __init__(self, encoded: Encoded, root: Granules, measure: Measure) -> None:
+        self.width, self._encoded, self._root, self._measure = encoded.width, encoded, root, measure
+        self._additive, self._spreads = costs_add_up(encoded), spreads_of(encoded)
+        self._step = -(-encoded.rows // max(int(_SAMPLE_ROWS / words_for(self.width) ** 0.5), 32))
+
+    @cached_property
+    def marks(self) -> Marks:
+        return marks_of(self._encoded, self._root, self._measure)
+
+    @cached_property
+    def seconds(self) -> float:
+        if self._additive:
+            return math.inf
+        encoded, threads = self._encoded, thread_count()
+        pairs = (encoded.rows**2 - (np.bincount(self.marks.labels).astype(float) ** 2).sum()) / 2
+        comparing = pairs * (0.3 + 2 * len(encoded.measured)) * 1e-9 / threads
+        if pairs < 100_000 or self.width <= 20:
+            return comparing
+        # Where a sample has few clauses, so has the table, and they sift out nearly every pair.
+        count = len(self.sample()) * self._step if len(self.sample()) < _SAMPLE_CLAUSES else pairs
+        if self.width <= lattice.WIDEST:
+            return comparing + count * 3e-8 + min(count**2 * 2e-11, 2.0**self.width * 3e-10)
+        if count * words_for(self.width) > _MOST_WORDS:
+            return math.inf
+        return comparing + (count * self.width * 1e-9 + count**2 * 4e-11) / threads
+
+    def all(self) -> Sets:
+        known = vars(self).get("_sample")
+        if known is not None and self._step == 1 and len(known) < _SAMPLE_CLAUSES:
+            return known
+        return clauses_between(self._encoded, self.marks, known=known, spreads=self._spreads)
+
+    def sample(self) -> Sets:
+        return self._sample
+
+    @cached_property
+    def _sample(self) -> Sets:
+        if self._additive:
+            return no_sets(self.width)
+        rows = np.arange(0, self._encoded.rows, self._step)
+        return clauses_between(self._encoded, self.marks, rows=rows, most=_SAMPLE_CLAUSES, spreads=self._spreads)
+
+    @cached_property
+    def _referee(self) -> tuple[Granules, Measure, int]:
+        """Granules, a measure and the total that it must keep. With marks for decisions, a partition is consistent."""
+        if isinstance(self._root, Partition):
+            labels = self.marks.labels
+            same = self._encoded.labels is not None and np.array_equal(labels, self._encoded.labels)
+            marked = self._root if same else Partition.of(self._encoded.relabel(labels, int(labels.max()) + 1))
+            return marked, GRANULARITY, 0
+        measure = self._measure if self._measure in (POSITIVE, UPPER) or not self._root.decided else GRANULARITY
+        return self._root, measure, self._root.full().total(measure)
+
+    def missed_by(self, attributes: Sequence[int]) -> Sets:
+        root, measure, total = self._referee
+        granules = root.refine(attributes)
+        if granules.within(measure, total):
+            return no_sets(self.width)
+        first, second = np.array(granules.conflicts(_CONFLICTS, measure if total else None), np.intp).T
+        return absorb(self.of_pairs(first, second, attributes), _CONFLICTS // 4)
+
+    def of_pairs(self, first: Rows, second: Rows, similar_under: Sequence[int] = ()) -> Sets:
+        """For each pair, what is left when as many attributes as keep it similar are taken, `similar_under` first."""
+        if self._encoded.is_equivalence:
+            return pack((codes_at(self._encoded, first) != codes_at(self._encoded, second)).T)
+        costs = pair_costs(self._encoded, first, second, spreads=self._spreads)
+        taken = np.isin(np.arange(self.width), similar_under)
+        order = np.argsort(np.where(taken, -1, costs), axis=1)
+        apart = np.empty(costs.shape, np.bool_)
+        np.put_along_axis(apart, order, np.take_along_axis(costs, order, 1).cumsum(axis=1) > MOST_COST, 1)
+        return pack(apart & ~taken)

@@ -65,7 +65,9 @@ class QuestionFlags:
             raise ReductaError(f"Give --{asked[0]} or --{asked[1]}, not both.")
         for name in dict.fromkeys(name for names in _TAKES.values() for name in names):
             if getattr(self, name) is not None and name not in _TAKES[asked[0]]:
-                fits = " or ".join("a plain list" if one == "list" else f"--{one}" for one in _TAKES if name in _TAKES[one])
+                fits = " or ".join(
+                    "a plain list" if one == "list" else f"--{one}" for one in _TAKES if name in _TAKES[one]
+                )
                 raise ReductaError(f"--{name.replace('_', '-')} goes only with {fits}.")
         require_count("--limit", self.limit or 0)
         require_count("--max-size", self.max_size or 0)
@@ -102,7 +104,9 @@ def _answer(question: str, table: "Table", goal: dict[str, Any], flags: Question
             frequency = reducta.attribute_frequency(table, max_size=flags.max_size, **goal)
             return {"count": frequency.reducts, "frequency": frequency}
         case "shortest":
-            return reducta.shortest_reduct(table, costs=_costs(flags, table), time_limit=flags.time_limit, **goal).to_dict()
+            return reducta.shortest_reduct(
+                table, costs=_costs(flags, table), time_limit=flags.time_limit, **goal
+            ).to_dict()
         case "substitutes":
             return {"substitutes": reducta.substitutes(table, split_names(flags.substitutes, table.attributes), **goal)}
         case "matrix":
@@ -169,7 +173,9 @@ def _show(question: str, answer: Answer, flags: QuestionFlags) -> None:
             _show_shortest(answer, bool(flags.costs))
         case "substitutes":
             swaps = answer["substitutes"].items()
-            grid(["attribute", "can be replaced by"], ((name, ", ".join(others) or "nothing") for name, others in swaps))
+            grid(
+                ["attribute", "can be replaced by"], ((name, ", ".join(others) or "nothing") for name, others in swaps)
+            )
         case "matrix":
             say(f"\n{answer['text']}")
         case "frequency" if answer["count"]:
@@ -193,5 +199,7 @@ def _show_shortest(answer: Answer, priced: bool) -> None:
     if answer["proven"]:
         say(f"Proven: no reduct is {'cheaper' if priced else 'shorter'}.")
     else:
-        least = f"costs less than {answer['lower_bound']:,.12g}" if priced else f"is shorter than {answer['lower_bound']}"
+        least = (
+            f"costs less than {answer['lower_bound']:,.12g}" if priced else f"is shorter than {answer['lower_bound']}"
+        )
         say(f"Not proven: the time ran out. No reduct {least}.", "yellow")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -17,11 +18,11 @@ Bits = NDArray[np.uint64]
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 
 
-@intrinsic
-def popcount(_: Any, word: Any) -> Any:
-    from numba import int64
+def _count_bits(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda _, builder, __, values: builder.ctpop(*values)
 
-    return int64(word), lambda _, builder, __, values: builder.ctpop(*values)
+
+popcount = intrinsic(_count_bits)
 
 
 @inline
@@ -30,7 +31,7 @@ def lowest_bit(word: Any) -> int:
 
 
 @inline
-def bit(position: int) -> np.uint64:
+def bit(position: Any) -> np.uint64:
     """The bit that stands for `position` within its word."""
     return ONE << np.uint64(position & 63)
 

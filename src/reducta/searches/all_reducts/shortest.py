@@ -131,7 +131,7 @@ def _prices(table: Table, costs: Costs | None) -> list[Fraction | int]:
         return prices
     if hasattr(costs, "items"):
         named = dict(costs.items())
-    elif np.ndim(costs) == 1 and len(costs) == len(prices):  # type: ignore[arg-type]
+    elif np.ndim(costs) == 1 and len(costs) == len(prices):
         named = dict(zip(table.attributes, costs, strict=True))
     else:
         raise ReductaError(

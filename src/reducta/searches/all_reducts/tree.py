@@ -93,7 +93,7 @@ def _branching_clause(
             if size == 0:
                 return -1
             if size < fewest:
-                best, fewest = np.int64(clause), size
+                best, fewest = 64 * at + lowest_bit(word), size
             if bounded and not shared:
                 least = left + 1
                 for part in range(words):

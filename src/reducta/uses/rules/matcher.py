@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.encoding.cuts import bin_codes
 from reducta.errors import ReductaError
 from reducta.reading import Source
 from reducta.runtime.threads import map_spans
-from reducta.uses.rules.cells import range_codes, value_codes
+from reducta.uses.cells import interval_ends, numbers_of, value_codes
 from reducta.uses.rules.masks import MOST_CODES, NO_RULE, Codes, Flags, Masks
 from reducta.uses.rules.rule import Condition, Rule, Variable
 
@@ -74,11 +75,7 @@ class Matcher:
 
         def fill(start: int, stop: int) -> None:
             for at in range(start, stop):
-                variable, marks = variables[at], list(self._marks[variables[at]])
-                nominal = variable.kind == "nominal"
-                codes[at] = (
-                    value_codes(source, variable.column, marks) if nominal else range_codes(source, variable, marks)
-                )
+                codes[at] = _codes(source, variables[at], list(self._marks[variables[at]]))
 
         map_spans(fill, len(variables), 4 * codes.size)
         found = self._masks.first(codes)
@@ -98,3 +95,13 @@ class Matcher:
             met = Masks.of(accepts, self._starts).first_asking(codes.take(rows, axis=1), asked)
             found[rows] = np.where(met == NO_RULE, NO_RULE, self._order[met])
         return found
+
+
+def _codes(source: Source, variable: Variable, marks: list[Any]) -> NDArray[Any]:
+    if variable.kind == "nominal":
+        return value_codes(source, variable.column, marks)
+    if variable.kind in ("low", "high"):
+        numbers = interval_ends(source, [variable.column])[variable.kind == "high"]
+    else:
+        numbers = numbers_of(source, variable.column)
+    return bin_codes(numbers, np.array(marks, np.float64))

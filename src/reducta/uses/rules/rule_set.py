@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from reducta.errors import ReductaError, counted
 from reducta.options import require_number
 from reducta.reading import atomic_path
-from reducta.uses.rules.cells import source_with
+from reducta.uses.cells import source_with
 from reducta.uses.rules.masks import NO_RULE
 from reducta.uses.rules.matcher import Matcher
 from reducta.uses.rules.rule import Rule, plain
@@ -80,6 +80,11 @@ class RuleSet:
         if min_confidence:
             found[np.array([*(rule.confidence < min_confidence for rule in self), False])[found]] = NO_RULE
         return found
+
+    def positions_in(self, classes: Sequence[Any]) -> NDArray[np.intp]:
+        """Where each rule's decision is among `classes`, and last the default. Index it with the result of `match`."""
+        position_of = {value: position for position, value in enumerate(classes)}
+        return np.array([*(position_of[rule.decision] for rule in self), position_of[self.default]])
 
     def predict(self, data: Any, *, abstain: bool = False, min_confidence: float = 0.0) -> NDArray[Any]:
         """The decision for each row of a frame or array, which needs only the columns in `columns`.

@@ -1,4 +1,4 @@
-"""Code new cells for the rules, so that it does not matter how their column was typed."""
+"""Read the cells of rows to be predicted, so that it does not matter how their column was typed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,12 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.encoding.columns import as_numbers
-from reducta.encoding.cuts import bin_codes
-from reducta.encoding.intervals import checked_ends, parse_cells
+from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
 from reducta.errors import ReductaError, listed
 from reducta.reading import Source, as_source
-from reducta.uses.rules.rule import Variable
 
 _TRUTHS = {"true": 1, "false": 0}
 _SMALL = 1 << 16
@@ -41,22 +39,22 @@ def _cells(source: Source, name: str) -> Cells:
     return source.cells[name] if isinstance(source.cells, pl.DataFrame) else source.cells[:, source.names.index(name)]
 
 
-def numbers_of(source: Source, variable: Variable) -> NDArray[np.float64]:
-    name, cells = variable.column, _cells(source, variable.column)
+def numbers_of(source: Source, name: str) -> Floats:
+    """With NaN for a gap, and times as seconds since 1970."""
+    cells = _cells(source, name)
     if isinstance(cells, pl.Series):
-        if variable.kind in ("low", "high") and (ends := parse_cells(name, cells, source.place)):
-            low, high, _ = checked_ends(name, *ends, source.place)
-            return low if variable.kind == "low" else high
-        if variable.kind == "time" and cells.dtype == pl.String:
+        if cells.dtype == pl.String:
             with suppress(pl.exceptions.PolarsError):
                 cells = cells.str.to_datetime()
         cells = as_numbers(name, cells)
     return np.require(cells, np.float64, ("C", "W"))
 
 
-def range_codes(source: Source, variable: Variable, cuts: Sequence[float]) -> NDArray[Any]:
-    """How many cuts lie below each cell; one more than their number for a gap."""
-    return bin_codes(numbers_of(source, variable), np.array(cuts, np.float64))
+def interval_ends(source: Source, columns: Sequence[str]) -> tuple[Floats, Floats]:
+    """From one column of intervals or of points, or from two columns of ends."""
+    name, cells = columns[0], _cells(source, columns[0])
+    ends = parse_cells(name, cells, source.place) if isinstance(cells, pl.Series) else None
+    return checked_ends(name, *ends or (numbers_of(source, name), numbers_of(source, columns[-1])), source.place)[:2]
 
 
 def value_codes(source: Source, name: str, values: Sequence[Any]) -> NDArray[Any]:
@@ -70,12 +68,12 @@ def value_codes(source: Source, name: str, values: Sequence[Any]) -> NDArray[Any
     codes, seen = _numbered(name, cells)
     exact = {str(value): code for code, value in enumerate(values)}
     alike = {_meaning(value): code for code, value in enumerate(values)}
-    # Text that is spelled another way is another value, unless the rules or the cells do not hold it as text.
+    # Text that is spelled another way is another value, if both sides hold it as text.
     textual = isinstance(cells, pl.Series) and cells.dtype == pl.String
     if textual:
         alike = {meaning: code for meaning, code in alike.items() if not isinstance(values[code], str)}
     known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
-    return np.array([*known, len(values) + 1], np.uint16).take(codes)
+    return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
 
 
 def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:

@@ -1,0 +1,118 @@
+"""Answers for a multi-scale table as it stands: every level of every attribute is one column of a partition."""
+
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.encoding import Encoded
+from reducta.encoding.encoded import NARROW_CODES, Codes
+from reducta.granules import Pair, Partition
+from reducta.granules.layout import Indices
+from reducta.measures import Signature
+from reducta.runtime.jit import kernel
+from reducta.runtime.progress import report
+from reducta.runtime.threads import map_spans
+from reducta.scales.hierarchy import Hierarchy
+
+
+class Snapshot:
+    """Levels count from 0. Rows are those with a decision; `numbers` maps them to the user's."""
+
+    def __init__(
+        self, hierarchies: list[Hierarchy], codes: list[list[Codes]], labels: NDArray[np.int32], classes: int
+    ) -> None:
+        """`codes` has each attribute's finest level and any after it that are at hand."""
+        self.depths = [len(hierarchy) for hierarchy in hierarchies]
+        self.first_column = [0, *accumulate(self.depths)]
+        self.numbers = np.flatnonzero(labels >= 0) if labels.min() < 0 else None
+        if self.numbers is not None:
+            labels, codes = labels[self.numbers], [[levels[0][self.numbers]] for levels in codes]
+        self.encoded = _encoded(hierarchies, codes, labels.astype(np.uint32), classes)
+        self._signatures: dict[Signature, NDArray[np.int64]] = {}
+
+    def number(self, row: int) -> int:
+        return row if self.numbers is None else int(self.numbers[row])
+
+    @cached_property
+    def _partitions(self) -> list[Partition]:
+        """One for each level. Each refines the next, so a block that is pure at a coarse level is never seen again."""
+        partition, chain = Partition.of(self.encoded), []
+        top = max(self.depths) - 1
+        for level in range(top, -1, -1):
+            report(f"Partitioning level {level + 1}")
+            changed = [at for at, depth in enumerate(self.depths) if level == top or level < depth - 1]
+            partition = partition.refine([self.first_column[at] + min(level, self.depths[at] - 1) for at in changed])
+            chain.append(partition)
+        return chain[::-1]
+
+    def signatures(self, kind: Signature) -> NDArray[np.int64]:
+        """For each row, a number for what it must keep."""
+        if kind not in self._signatures:
+            self._signatures[kind] = self._partitions[0].row_signatures(kind)
+        return self._signatures[kind]
+
+    def conflict(self, kind: Signature, level: int) -> Pair | None:
+        """Two rows that are alike at a level and must keep different things; None if the level is consistent."""
+        if level == 0 or self.encoded.rows == 0 or len((layout := self._partitions[level].layout).counts) == 0:
+            return None
+        first, second = _first_conflict(layout.rows, layout.cell, layout.starts, self.signatures(kind))
+        return None if first < 0 else (min(first, second), max(first, second))
+
+    def consistent_levels(self, kind: Signature) -> int:
+        depth = max(self.depths)
+        return next((level for level in range(depth) if self.conflict(kind, level)), depth)
+
+    def decision_counts(self, row: int) -> dict[int, int]:
+        """How many rows of each decision are alike with a row at the finest level."""
+        assert self.encoded.labels is not None
+        labels, counts = np.unique(self.encoded.labels[self._partitions[0].similar(row)], return_counts=True)
+        return dict(zip(labels.tolist(), counts.tolist(), strict=True))
+
+
+def _encoded(hierarchies: list[Hierarchy], codes: list[list[Codes]], labels: Indices, classes: int) -> Encoded:
+    columns = [
+        (hierarchy, level, at_hand)
+        for hierarchy, at_hand in zip(hierarchies, codes, strict=True)
+        for level in range(len(hierarchy))
+    ]
+    sizes = np.array([len(hierarchy.levels[level].values) for hierarchy, level, _ in columns], np.int64)
+    narrow = np.empty((len(columns), len(labels)), np.uint8)
+    wide = {int(at): np.empty(len(labels), np.uint32) for at in np.flatnonzero(sizes > NARROW_CODES)}
+
+    def fill(start: int, stop: int) -> None:
+        for at, (hierarchy, level, at_hand) in enumerate(columns[start:stop], start):
+            column = wide[at] if at in wide else narrow[at]
+            if level < len(at_hand):
+                column[:] = at_hand[level]
+            else:
+                _look_up(at_hand[0], hierarchy.ancestors(level), column)
+
+    map_spans(fill, len(columns), narrow.size)
+    no_gaps = np.zeros(len(columns), np.bool_)
+    return Encoded(narrow, np.arange(len(columns)), sizes, no_gaps, labels, classes, wide=wide)
+
+
+@kernel
+def _look_up(codes: Codes, table: Indices, found: NDArray[Any]) -> None:
+    for row in range(len(codes)):
+        found[row] = table[codes[row]]
+
+
+@kernel
+def _first_conflict(rows: Indices, cell: Indices, starts: Indices, signatures: NDArray[np.int64]) -> Pair:
+    block_of = np.empty(starts[-1], np.uint32)
+    for block in range(len(starts) - 1):
+        for one in range(starts[block], starts[block + 1]):
+            block_of[one] = block
+    heads = np.full(len(starts), -1)
+    for at in range(len(cell)):
+        if cell[at] < len(block_of):
+            row, block = np.int64(rows[at]) if len(rows) else at, block_of[cell[at]]
+            if heads[block] < 0:
+                heads[block] = row
+            elif signatures[heads[block]] != signatures[row]:
+                return heads[block], row
+    return -1, -1

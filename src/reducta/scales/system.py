@@ -1,0 +1,268 @@
+"""A table whose attributes have levels, finest first."""
+
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reducta.errors import ReductaError, counted, unknown_name
+from reducta.options import Names, TableOptions, as_names, require_count
+from reducta.reading import as_source
+from reducta.scales.combinations import Combination, all_combinations, one_combination
+from reducta.scales.hierarchy import Hierarchy
+from reducta.scales.kinds import as_kind
+from reducta.scales.loading import load
+from reducta.scales.rows import REMOVED, UNDECIDED, Rows
+from reducta.table import Table
+
+Scale = int | Mapping[str, int | None]
+
+
+class Conflict(NamedTuple):
+    """Two rows that are alike at `level`, though level 1 says different things of them."""
+
+    level: int
+    rows: tuple[int, int]
+    decisions: tuple[dict[Any, int], dict[Any, int]]
+    """For each of the two, how many rows of each decision are alike with it at level 1."""
+
+
+class MultiScale:
+    """A table whose attributes have levels, from 1, the finest. A gap is a value of its own.
+
+    Rows count from 0 and keep their numbers: an added row takes the next one, and a removed row's is not used again.
+    A change that is refused leaves everything as it was. Changes must not run in two threads at once.
+
+    Args:
+        data: What `Table` takes. Columns named a@1, a@2, ... are the levels of the attribute a.
+        decision: A column's name or position, or one value for each row.
+        scales: The path of a scale file, or each attribute's levels, finest first. A level is a column's name, a
+            list of cut points, or a dict from each group to its values one level finer.
+        levels: How many levels of nested quantiles a numeric column with no scale gets. By default as many as the
+            deepest scale has, or 4.
+        ignore: Attributes or columns to leave out.
+        include: Columns to use although they look like identifiers.
+        nominal: Numeric columns to compare by equality, at one level, or "all".
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        decision: Any = -1,
+        *,
+        scales: Any = None,
+        levels: int | None = None,
+        ignore: Names = (),
+        include: Names = (),
+        nominal: Names = (),
+    ) -> None:
+        all_nominal = isinstance(nominal, str) and nominal == "all"
+        nominal = () if all_nominal else as_names("nominal", nominal)
+        options = TableOptions(as_names("ignore", ignore), as_names("include", include), nominal, all_nominal, "value")
+        loaded = load(as_source(data), decision, scales, levels, options)
+        self._hierarchies, self._decision, self._rows = loaded.hierarchies, loaded.decision, Rows(loaded)
+        self._position = {hierarchy.name: at for at, hierarchy in enumerate(self._hierarchies)}
+        self.attributes, self.decision, self.notices = tuple(self._position), loaded.decision.name, loaded.notices
+        self.depth = max(map(len, self._hierarchies))
+        """The coarsest level. An attribute with fewer levels stays at its own coarsest."""
+
+    def __len__(self) -> int:
+        """The number of rows in use: those that have a decision and were not removed."""
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self), "row"), counted(len(self.attributes), "attribute"), counted(self.depth, "level")
+        return f"<MultiScale: {', '.join(sizes)}, decision {self.decision!r}>"
+
+    @property
+    def rows(self) -> np.ndarray[Any, np.dtype[np.intp]]:
+        """The numbers of the rows in use, in the order of `frame` and `table`."""
+        return np.flatnonzero(self._rows.labels[: self._rows.size] >= 0)
+
+    @property
+    def levels(self) -> dict[str, int]:
+        """How many levels each attribute has."""
+        return {hierarchy.name: len(hierarchy) for hierarchy in self._hierarchies}
+
+    def describe(self) -> list[dict[str, Any]]:
+        """For each attribute: where its levels come from, and how many values each has."""
+        return [
+            {"name": one.name, "from": one.origin, "values": [len(level.values) for level in one.levels]}
+            for one in self._hierarchies
+        ]
+
+    def groups(self, attribute: str, level: int) -> dict[Any, list[Any]]:
+        """Each value of a level, with the values one level finer that belong to it."""
+        hierarchy = self._hierarchies[self._attribute(attribute)]
+        _require_level(hierarchy, level, least=2)
+        finer, values = hierarchy.levels[level - 2], hierarchy.levels[level - 1].values
+        groups: dict[Any, list[Any]] = {value: [] for value in values}
+        for value, parent in zip(finer.values, finer.parents, strict=True):
+            groups[values[parent]].append(value)
+        return groups
+
+    def optimal_scale(self, kind: str = "lower") -> int:
+        """The coarsest level at which every row keeps what it has at level 1.
+
+        `kind` says what that is: its certain decision, if any ("lower"), its possible decisions ("upper"), their
+        proportions ("distribution") or the most frequent of them ("max_distribution").
+        """
+        return self._rows.consistent_levels(as_kind(kind))
+
+    def conflict(self, kind: str = "lower") -> Conflict | None:
+        """Why the level after the optimal scale fails; None if there is no such level."""
+        level = self.optimal_scale(kind) + 1
+        if level > self.depth:
+            return None
+        snapshot = self._rows.snapshot()
+        pair = snapshot.conflict(as_kind(kind), level - 1)
+        assert pair is not None
+        first, second = (
+            {self._decision.values[label]: count for label, count in snapshot.decision_counts(row).items()}
+            for row in pair
+        )
+        return Conflict(level, (snapshot.number(pair[0]), snapshot.number(pair[1])), (first, second))
+
+    def optimal_combination(self, kind: str = "lower") -> dict[str, int | None]:
+        """A level for each attribute, or None to drop it, such that none can get coarser.
+
+        No attribute is finer than at the optimal scale. Where there is a choice, later attributes give way first.
+        """
+        return self._named(one_combination(self._rows.snapshot(), as_kind(kind)))
+
+    def optimal_combinations(self, kind: str = "lower", limit: int = 20_000) -> list[dict[str, int | None]]:
+        """All optimal combinations, those with the fewest attributes first. Refuses past `limit` candidates."""
+        require_count("limit", limit, least=1)
+        return [self._named(one) for one in all_combinations(self._rows.snapshot(), as_kind(kind), limit)]
+
+    def _named(self, combination: Combination) -> dict[str, int | None]:
+        levels = zip(self._hierarchies, combination, strict=True)
+        return {hierarchy.name: at + 1 if at < len(hierarchy) else None for hierarchy, at in levels}
+
+    def frame(self, scale: Scale | None = None) -> pl.DataFrame:
+        """The rows in use at a level or a combination; with neither, at all levels, as columns a@1, a@2, ..."""
+        if scale is None:
+            wanted = [
+                (level.name, attribute, at)
+                for attribute, hierarchy in enumerate(self._hierarchies)
+                for at, level in enumerate(hierarchy.levels)
+            ]
+        else:
+            wanted = [(self.attributes[attribute], attribute, at) for attribute, at in self._levels_of(scale)]
+        rows, columns = self.rows, {}
+        for name, attribute, at in wanted:
+            hierarchy = self._hierarchies[attribute]
+            codes = hierarchy.ancestors(at)[self._rows.finest(attribute)[rows]]
+            columns[name] = hierarchy.levels[at].series().gather(codes)
+        return pl.DataFrame(columns | {self.decision: self._decision.series().gather(self._rows.labels[rows])})
+
+    def table(self, scale: Scale) -> Table:
+        """The ordinary table at a level or a combination, for reducts and rules."""
+        return Table(self.frame(scale), self.decision, nominal="all", missing="value")
+
+    def _levels_of(self, scale: Scale) -> list[tuple[int, int]]:
+        if not isinstance(scale, Mapping):
+            require_count("scale", scale, least=1)
+            if scale > self.depth:
+                raise ReductaError(f"scale must be a level from 1 to {self.depth}, not {scale}.")
+            scale = {name: min(scale, depth) for name, depth in self.levels.items()}
+        chosen = sorted((self._attribute(name), level) for name, level in scale.items() if level is not None)
+        for attribute, level in chosen:
+            _require_level(self._hierarchies[attribute], level)
+        return [(attribute, level - 1) for attribute, level in chosen]
+
+    def prepare_changes(self) -> None:
+        """Build the index for changes now. Otherwise the first answer after a change builds it."""
+        self._rows.index()
+
+    def set_value(self, row: int, attribute: str, value: Any) -> None:
+        """Give a row a level-1 value, and the coarser ones follow. A new value comes as a list with those it needs."""
+        if attribute == self.decision:
+            return self.set_decision(row, value)
+        row, at = self._row(row), self._attribute(attribute)
+        return self._rows.set_code(row, at, self._hierarchies[at].code(0, value))
+
+    def set_decision(self, row: int, decision: Any) -> None:
+        """Change a row's decision. With None the row is left out until it has one again."""
+        self._rows.set_label(self._row(row), self._label(decision))
+
+    def regroup(self, attribute: str, level: int, value: Any, to: Any) -> None:
+        """Let `value`, of the level before, belong to `to` at `level`, in every row. A new `to` is as in `set_value`."""
+        at = self._attribute(attribute)
+        hierarchy = self._hierarchies[at]
+        _require_level(hierarchy, level, least=2)
+        code = hierarchy.levels[level - 2].known(value)
+        self._rows.regroup(at, level - 2, code, hierarchy.code(level - 1, to))
+
+    def add_row(self, row: Mapping[str, Any]) -> int:
+        """Add a row, given by the table's columns or by attribute, and return its number."""
+        if not isinstance(row, Mapping):
+            raise ReductaError(f"A row must be a dict from columns to values, not {row!r}.")
+        return self.add_rows([row])[0]
+
+    def add_rows(self, rows: Any) -> range:
+        """Add a frame or a list of dicts, all or none, and return the rows' numbers."""
+        if not (isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)):
+            source = as_source(rows)
+            rows = source.original(source.names).iter_rows(named=True)
+        levels = [self._decision, *(level for hierarchy in self._hierarchies for level in hierarchy.levels)]
+        sizes = [len(level.values) for level in levels]
+        codes: list[list[int]] = []
+        labels: list[int] = []
+        try:
+            for row in rows:
+                codes.append([hierarchy.code(0, _cells(row, hierarchy)) for hierarchy in self._hierarchies])
+                if self.decision not in row:
+                    raise ReductaError(f"A new row needs {self.decision!r}. Give None if it is not known yet.")
+                labels.append(self._label(row[self.decision]))
+        except BaseException:
+            for level, size in zip(levels, sizes, strict=True):
+                level.truncate(size)
+            raise
+        return self._rows.append(np.array(codes, np.uint32).reshape(-1, len(self.attributes)).T, labels)
+
+    def remove_row(self, row: int) -> None:
+        self._rows.set_label(self._row(row), REMOVED)
+
+    def remove_rows(self, rows: Iterable[int]) -> None:
+        """Remove all of these rows, or none."""
+        if not isinstance(rows, Iterable):
+            raise ReductaError(f"rows must be a list of row numbers, not {rows!r}.")
+        for row in {self._row(row) for row in rows}:
+            self._rows.set_label(row, REMOVED)
+
+    def _label(self, decision: Any) -> int:
+        return UNDECIDED if self._decision.spelled(decision) is None else self._decision.code(decision)
+
+    def _row(self, row: int) -> int:
+        require_count("row", row)
+        if row >= self._rows.size:
+            raise ReductaError(f"row must be below {self._rows.size:,}, as rows count from 0, not {row}.")
+        if self._rows.labels[row] == REMOVED:
+            raise ReductaError(f"Row {row} was removed. Add it again as a new row.")
+        return int(row)
+
+    def _attribute(self, name: str) -> int:
+        if not isinstance(name, str) or name not in self._position:
+            raise unknown_name("attribute", name, self.attributes)
+        return self._position[name]
+
+
+def _require_level(hierarchy: Hierarchy, level: int, least: int = 1) -> None:
+    require_count("level", level, least=1)
+    if level > len(hierarchy):
+        raise ReductaError(f"{hierarchy.name!r} has {counted(len(hierarchy), 'level')}, so it has no level {level}.")
+    if level < least:
+        raise ReductaError("Level 1 groups no finer values. Name a level from 2, or set a row's value.")
+
+
+def _cells(row: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
+    """What a row says of an attribute, finest first."""
+    for names in (hierarchy.columns, [level.name for level in hierarchy.levels]):
+        if cells := [row[name] for name in takewhile(row.__contains__, names)]:
+            return cells[0] if len(cells) == 1 else cells
+    if hierarchy.name not in row:
+        raise ReductaError(f"A new row needs {hierarchy.columns[0]!r}. Give None for a gap.")
+    return row[hierarchy.name]

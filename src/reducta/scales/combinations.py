@@ -12,7 +12,6 @@ from reducta.measures import POSITIVE, Signature
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.scales.snapshot import Snapshot
-from reducta.searches.goal import Goal
 from reducta.searches.pruning import needed
 
 Combination = tuple[int, ...]
@@ -32,8 +31,6 @@ def one_combination(snapshot: Snapshot, kind: Signature) -> Combination:
     depths, combination = snapshot.depths, list(snapshot.depths)
     if snapshot.encoded.rows:
         report("Coarsening each attribute")
-        goal = Goal(_consistent_root(snapshot, kind), POSITIVE)
-        goal.reached(0)
         scale = snapshot.consistent_levels(kind) - 1
         # The finest go first, while the coarser levels of their attribute are still there to stand in for them.
         offered = {
@@ -42,7 +39,8 @@ def one_combination(snapshot: Snapshot, kind: Signature) -> Combination:
             for at, depth in enumerate(depths)
             if min(scale, depth - 1) <= level < depth
         }
-        for column in needed(goal.met, goal.root, list(offered)):
+        root = _consistent_root(snapshot, kind)
+        for column in needed(lambda granules: granules.within(POSITIVE, 0), root, list(offered)):
             at, combination[at] = offered[column]
     return tuple(combination)
 

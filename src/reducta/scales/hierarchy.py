@@ -57,9 +57,7 @@ class Level:
         if self.cuts is not None:
             number = _parsed(value)
             if not is_number(number):
-                raise ReductaError(
-                    f"{self.name!r} takes a number or a bin such as {self.values[0]!r}, not {value!r}."
-                )
+                raise ReductaError(f"{self.name!r} takes a number or a bin such as {self.values[0]!r}, not {value!r}.")
             return self.values[bisect_left(self.cuts, number)]
         example = next((known for known in self.values if known is not None), value)
         if isinstance(example, str):

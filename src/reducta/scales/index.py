@@ -52,7 +52,9 @@ class Index:
         self._carry(np.arange(1, blocks + 1, dtype=np.uint32), 0, 1)
 
     def _most_blocks(self, level: int, finer_blocks: int) -> int:
-        return min(finer_blocks, math.prod(len(one.levels[min(level, len(one) - 1)].values) for one in self._hierarchies))
+        return min(
+            finer_blocks, math.prod(len(one.levels[min(level, len(one) - 1)].values) for one in self._hierarchies)
+        )
 
     def consistent_levels(self, kind: int) -> int:
         # A block that is mixed makes every block above it mixed too.

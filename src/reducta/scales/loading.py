@@ -13,7 +13,7 @@ from reducta.encoding.cuts import bin_codes
 from reducta.encoding.decision import read_decision
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
-from reducta.errors import ReductaError, counted, listed, unknown_name
+from reducta.errors import ReductaError, counted, listed
 from reducta.options import Bins, TableOptions, require_count
 from reducta.reading import Source
 from reducta.runtime.jit import kernel
@@ -126,7 +126,9 @@ class _Reader:
                 # The two ends of an interval have scales of their own.
                 end, codes = ColumnFitter(options, None, 1, source.place).fit(name, source.frame[name])
                 if isinstance(codes, Measured):
-                    raise ReductaError(f"Column {name!r} holds intervals, which have no levels. List it under ignore or nominal.")
+                    raise ReductaError(
+                        f"Column {name!r} holds intervals, which have no levels. List it under ignore or nominal."
+                    )
                 if codes is None:
                     left_out.append(end)
                 else:

@@ -82,7 +82,9 @@ def _checked_levels(name: str, given: Any) -> list[str | Cuts | Groups]:
         if (isinstance(level, str) and not isinstance(finer, str)) or (
             isinstance(level, tuple) and isinstance(finer, dict)
         ):
-            raise ReductaError(f"Level {number} of {name!r} is out of order: columns come first, then cuts, then groups.")
+            raise ReductaError(
+                f"Level {number} of {name!r} is out of order: columns come first, then cuts, then groups."
+            )
     return levels
 
 
@@ -92,10 +94,14 @@ def _checked_level(title: str, level: Any) -> str | Cuts | Groups:
     if isinstance(level, Mapping):
         for group, members in level.items():
             if not _is_list(members):
-                raise ReductaError(f"{title} must give each group a list of finer values, but {group!r} has {members!r}.")
+                raise ReductaError(
+                    f"{title} must give each group a list of finer values, but {group!r} has {members!r}."
+                )
         return {group: list(members) for group, members in level.items()}
     if not _is_list(level):
-        raise ReductaError(f"{title} must be a column's name, a list of cut points or a table of groups, not {level!r}.")
+        raise ReductaError(
+            f"{title} must be a column's name, a list of cut points or a table of groups, not {level!r}."
+        )
     for cut in level:
         if not is_number(cut) or not -1e308 < cut < 1e308:
             raise ReductaError(f"{title} must have finite numbers as cut points, not {cut!r}.")
@@ -110,7 +116,7 @@ def read_scale_file(path: Path) -> dict[str, list[Any]]:
         raise ReductaError(f"{path} does not state its format. Make its first line: version = {VERSION}")
     if version > VERSION:
         raise ReductaError(
-            f"{path} is a version {version} scale file, and this Reducta reads up to version {VERSION}. Upgrade Reducta."
+            f"{path} is a version {version} scale file, and this Reducta reads up to {VERSION}. Upgrade Reducta."
         )
     if stray := [key for key in document if key not in ("version", "scales")]:
         raise ReductaError(f"{path} has the unknown key {stray[0]!r}. An attribute's levels go under [scales.NAME].")

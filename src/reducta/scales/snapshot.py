@@ -110,7 +110,7 @@ def _first_conflict(rows: Indices, cell: Indices, starts: Indices, signatures: N
     heads = np.full(len(starts), -1)
     for at in range(len(cell)):
         if cell[at] < len(block_of):
-            row, block = np.int64(rows[at]) if len(rows) else at, block_of[cell[at]]
+            row, block = rows[at] if len(rows) else at, block_of[cell[at]]
             if heads[block] < 0:
                 heads[block] = row
             elif signatures[heads[block]] != signatures[row]:

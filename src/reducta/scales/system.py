@@ -1,7 +1,8 @@
 """A table whose attributes have levels, finest first."""
 
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
+from functools import cached_property
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from reducta.errors import ReductaError, counted, unknown_name
 from reducta.options import Names, TableOptions, as_names, require_count
-from reducta.reading import as_source
+from reducta.reading import Source, as_source
 from reducta.scales.combinations import Combination, all_combinations, one_combination
 from reducta.scales.hierarchy import Hierarchy
 from reducta.scales.kinds import as_kind
@@ -27,6 +28,10 @@ class Conflict(NamedTuple):
     rows: tuple[int, int]
     decisions: tuple[dict[Any, int], dict[Any, int]]
     """For each of the two, how many rows of each decision are alike with it at level 1."""
+
+    def to_dict(self) -> dict[str, Any]:
+        decisions = [{str(decision): count for decision, count in counts.items()} for counts in self.decisions]
+        return {"level": self.level, "rows": list(self.rows), "decisions": decisions}
 
 
 class MultiScale:
@@ -85,6 +90,12 @@ class MultiScale:
     def levels(self) -> dict[str, int]:
         """How many levels each attribute has."""
         return {hierarchy.name: len(hierarchy) for hierarchy in self._hierarchies}
+
+    @cached_property
+    def coarser_columns(self) -> frozenset[str]:
+        """The names under which a new row may give its values above level 1."""
+        names = ((*one.columns[1:], *(level.name for level in one.levels[1:])) for one in self._hierarchies)
+        return frozenset(chain.from_iterable(names))
 
     def describe(self) -> list[dict[str, Any]]:
         """For each attribute: where its levels come from, and how many values each has."""
@@ -160,7 +171,7 @@ class MultiScale:
 
     def table(self, scale: Scale) -> Table:
         """The ordinary table at a level or a combination, for reducts and rules."""
-        return Table(self.frame(scale), self.decision, nominal="all", missing="value")
+        return Table(Source(self.frame(scale)), self.decision, nominal="all", missing="value")
 
     def _levels_of(self, scale: Scale) -> list[tuple[int, int]]:
         if not isinstance(scale, Mapping):
@@ -189,7 +200,7 @@ class MultiScale:
         self._rows.set_label(self._row(row), self._label(decision))
 
     def regroup(self, attribute: str, level: int, value: Any, to: Any) -> None:
-        """Let `value`, of the level before, belong to `to` at `level`, in every row. A new `to` is as in `set_value`."""
+        """Let `value`, of the level before, belong to `to` at `level`. A new `to` comes as in `set_value`."""
         at = self._attribute(attribute)
         hierarchy = self._hierarchies[at]
         _require_level(hierarchy, level, least=2)

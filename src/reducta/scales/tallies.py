@@ -6,7 +6,6 @@ sums of their signature numbers and of the squares. The numbers are all equal ex
 tallies add up, so a block of any size joins or leaves a coarser one in constant time.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,12 @@ from numpy.typing import NDArray
 
 from reducta.granules.layout import Indices
 from reducta.runtime.jit import inline, kernel
+from reducta.scales.kinds import KINDS
 
 Integers = NDArray[np.int64]
 
-_KINDS = 4  # in the order of `kinds.KINDS`
+_KINDS = len(KINDS)
+_LOWER, _DISTRIBUTION, _MAX_DISTRIBUTION = map(KINDS.index, ("lower", "distribution", "max_distribution"))
 _SUMS = 1 + 3 * _KINDS  # the count; then for each kind the sum, and the squares in two halves so that none overflows
 TALLY = _SUMS + 1  # last, a bit for each kind under which the block is mixed
 _LOW_HALF = 0xFFFFFFFF
@@ -82,7 +83,7 @@ def _number(numbering: Numbering, key: Indices) -> int:
 
 @inline
 def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int, change: int) -> None:
-    before, cell = 0, np.int64(first_cell[block])
+    before, cell = 0, first_cell[block]
     while cell and cells[cell, LABEL] < label:
         before, cell = cell, cells[cell, NEXT]
     if cell == 0 or cells[cell, LABEL] != label:
@@ -98,44 +99,37 @@ def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int
     cells[cell, COUNT] += change
 
 
-@kernel
-def _chain(signatures: Numbering, cells: NDArray[np.int32], cell: int, least: int, divisor: int, link: Indices) -> int:
-    """Number the labels that have `least` rows or more, weighed by their rows over `divisor` unless that is 0.
-
-    A label on its own gets an even number and a chain an odd one. 0 is left for the boundary.
-    """
-    number = 0
-    while cell:
-        label, count = cells[cell, LABEL], cells[cell, COUNT]
-        if count >= least:
-            if number == 0 and divisor == 0:
-                number = 2 * label + 2
-            else:
-                link[0], link[1], link[2] = number, label, count // divisor if divisor else 0
-                number = 2 * _number(signatures, link) + 1
-        cell = cells[cell, NEXT]
-    return number
-
-
 @inline
 def _add_block(
     signatures: Numbering, cells: NDArray[np.int32], first: int, sign: int, tally: Integers, link: Indices
 ) -> None:
-    """Add to `tally`, or take from it, the finest block whose cells start at `first`."""
-    classes = most = divisor = alone = 0
-    cell = first
+    """Add to `tally`, or take from it, the finest block whose cells start at `first`.
+
+    A signature that is one label has an even number and a chain an odd one. 0 is the boundary's.
+    """
+    cell, classes, most, divisor, alone = first, 0, 0, 0, 0
     while cell:
-        if count := np.int64(cells[cell, COUNT]):
+        count = cells[cell, COUNT]
+        if count:
             classes, most, alone = classes + 1, max(most, count), 2 * cells[cell, LABEL] + 2
-            divisor = math.gcd(divisor, count)
+            while count:
+                divisor, count = count, divisor % count
         cell = cells[cell, NEXT]
     if classes == 0:
         return
     tally[0] += sign
     for kind in range(_KINDS):
         number = alone if classes == 1 else 0
-        if classes > 1 and kind > 0:
-            number = _chain(signatures, cells, first, most if kind == 3 else 1, divisor if kind == 2 else 0, link)
+        cell = first if classes > 1 and kind != _LOWER else 0
+        while cell:
+            label, count = cells[cell, LABEL], cells[cell, COUNT]
+            if count >= (most if kind == _MAX_DISTRIBUTION else 1):
+                if number == 0 and kind != _DISTRIBUTION:
+                    number = 2 * label + 2
+                else:
+                    link[0], link[1], link[2] = number, label, count // divisor if kind == _DISTRIBUTION else 0
+                    number = 2 * _number(signatures, link) + 1
+            cell = cells[cell, NEXT]
         tally[1 + 3 * kind] += sign * number
         tally[2 + 3 * kind] += sign * (number * number & _LOW_HALF)
         tally[3 + 3 * kind] += sign * (number * number >> 32)
@@ -213,7 +207,7 @@ def count_rows(
         for side in (-1, 1):  # the block leaves as it was, and returns as it is
             if side == 1:
                 _count(first_cell, cells, block, labels[row], sign)
-            _add_block(signatures, cells, np.int64(first_cell[block]), side, change, link)
+            _add_block(signatures, cells, first_cell[block], side, change, link)
         _climb(coarser, sums, mixed, parents, offsets, key, change)
     return _had_room(tallies)
 
@@ -228,7 +222,7 @@ def carry_blocks(tallies: Tallies, blocks: Indices, level: int, sign: int) -> bo
         for at in range(_SUMS):
             tally[at] = sign * sums[block, at] if level else 0
         if level == 0:
-            _add_block(signatures, cells, np.int64(first_cell[block]), sign, tally, link)
+            _add_block(signatures, cells, first_cell[block], sign, tally, link)
         if tally[0]:
             for at in range(len(key)):
                 key[at] = keys[block, at]

@@ -29,6 +29,7 @@ _MODULES = {
     ),
     "sites": ("global_reduct",),
     "uses.evaluation": ("evaluate",),
+    "uses.report": ("Report", "report"),
     "uses.rules": ("induce_rules", "load_rules"),
     "runtime.threads": ("set_threads",),
     "searches.quantities": ("Quantities", "dependency", "loss", "quantities", "significance"),

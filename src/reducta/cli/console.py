@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from reducta.phrasing import number as number
+from reducta.phrasing import share as share
 from reducta.runtime.progress import listening
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -50,21 +52,6 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in cells:
         table.add_row(*map(_text, row))
     _console().print("", table, "")
-
-
-def number(value: float) -> str:
-    return (
-        f"{value:,}"
-        if isinstance(value, int)
-        else f"{value:.4f}"
-        if value == 0 or abs(value) >= 0.001
-        else f"{value:.2e}"
-    )
-
-
-def share(part: float) -> str:
-    """A percentage that shows 100% only when it is."""
-    return f"{min(part, 0.999) if part < 1 else part:.1%}"
 
 
 def emit_json(result: dict[str, Any]) -> None:

@@ -1,0 +1,38 @@
+"""`--report`, for the commands that find a reduct.
+
+Take a `ReportFlags` parameter, call `check` before long work, and `write` once the result is known.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import reducta
+from reducta.cli.console import notify
+
+if TYPE_CHECKING:
+    from reducta.searches.reducts import Reduct
+    from reducta.table import Table
+    from reducta.uses.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class ReportFlags:
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a report as one offline page.")] = None
+
+    def check(self, files: Iterable[str | Path]) -> None:
+        """Refuse a report that could not be written, or would replace a table."""
+        from reducta.reading import check_output
+
+        if self.report:
+            if self.report.suffix.lower() not in (".html", ".htm"):
+                raise reducta.ReductaError(f"--report writes a web page, so its name must end in .html: {self.report}.")
+            check_output(self.report, map(Path, files))
+
+    def write(self, table: "Table", result: "Reduct", evaluation: "Evaluation | None" = None) -> None:
+        if self.report:
+            reducta.report(table, result, evaluation).save(self.report)
+            notify([f"Wrote {self.report}."])

@@ -1,0 +1,58 @@
+"""Gather what a report shows, as plain values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from reducta.errors import ReductaError
+from reducta.measures import MEASURES
+from reducta.searches.all_reducts import substitutes
+from reducta.searches.reducts import Reduct, chance_caution, find_core
+from reducta.searches.regions import approximate
+from reducta.table import Table
+from reducta.uses.evaluation import Evaluation
+from reducta.uses.rules import induce_rules
+
+_MOST_RULES = 50
+_MOST_CONFLICTS = 4
+
+
+def summarise(table: Table, result: Reduct, evaluation: Evaluation | None) -> dict[str, Any]:
+    kept = [step.attribute for step in result.steps if step.origin == "keep"]
+    cautions = [*table.notices, *result.cautions, chance_caution(table, result)]
+    summary = result.to_dict() | {
+        "unit": MEASURES[result.measure].unit,
+        "decision": table.decision.name if table.decision else None,
+        "width": len(table.attributes),
+        "cautions": [caution for caution in cautions if caution],
+        "substitutes": substitutes(table, result.attributes, result.measure, epsilon=result.epsilon, keep=kept),
+        "core": find_core(table, result.measure, result.epsilon),
+        "validation": evaluation.to_dict() if evaluation else None,
+    }
+    sections: dict[str, Callable[[Table, Reduct], dict[str, Any]]] = {"regions": _regions, "rules": _rules}
+    for name, section in sections.items() if table.decision else ():
+        try:
+            summary[name] = section(table, result)
+        except ReductaError as refusal:  # too many rules, say, or rows that are not on this machine
+            summary[name] = {"refusal": str(refusal)}
+    return summary
+
+
+def _regions(table: Table, result: Reduct) -> dict[str, Any]:
+    regions = approximate(table, result.attributes).to_dict()
+    rows = [row for pair in regions["conflicts"][:_MOST_CONFLICTS] for row in pair]
+    try:
+        places = [table.source.place(row) for row in rows]
+    except ReductaError:  # the cells are on other machines
+        return regions | {"header": [], "examples": [[f"row {row}"] for row in rows]}
+    cells = table.select(result.attributes)[rows]
+    examples = [[place, *values] for place, values in zip(places, cells.iter_rows(), strict=True)]
+    return regions | {"header": cells.columns, "examples": examples}
+
+
+def _rules(table: Table, result: Reduct) -> dict[str, Any]:
+    rules = induce_rules(table, result.attributes)
+    shown = [
+        rule.to_dict() | {"conditions": [str(condition) for condition in rule.conditions]}
+        for rule in rules.rules[:_MOST_RULES]
+    ]
+    return {"count": len(rules), "shown": shown, "default": rules.default}

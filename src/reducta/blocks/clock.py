@@ -49,6 +49,12 @@ def _parse(cells: pl.Series, time_format: str | None) -> pl.Series:
             f"The time column {cells.name!r} has {unread[0]!r}, which cannot be read as a time. "
             "Correct it, or give time_format, such as '%m/%d/%Y %H:%M'."
         )
+    known = cells.drop_nulls()
+    if time_format is None and len(known) and not known[0][:4].isdecimal() and (times.dt.day() <= 12).all():
+        raise ReductaError(
+            f"In the time column {cells.name!r}, {known[0]!r} could start with the day or the month. "
+            "Give time_format, such as '%d/%m/%Y %H:%M'."
+        )
     return times
 
 

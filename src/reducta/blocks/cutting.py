@@ -51,7 +51,12 @@ class Blocks:
 
     @property
     def source(self) -> Source:
-        return Source(self.frame, self.paths, self.notices)
+        """The blocks for a `Table`: without their timestamps, which it would only leave out again."""
+        is_stamped = self.frame.dtypes[0] == pl.Datetime and self.frame.columns[0] not in (
+            *self.attributes,
+            self.decision,
+        )
+        return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices)
 
     @property
     def listing(self) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+_RISES_BEYOND_CHANCE = 5
 _COUNTER_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|serial|seq|sequence|index|idx|row|no|nr|number|record|unnamed|time|timestamp|ts|epoch"
     r"|date|day|hour|minute|second|step|tick|cycle|sample)s?($|[^a-z]))|^[tn#]?$|[a-z](Id|ID)$"
@@ -45,7 +46,7 @@ def most_frequent(cells: pl.Series, block_of_row: pl.Series) -> tuple[pl.Series,
 
 def rising(found: pl.DataFrame, names: Sequence[str], same_group: pl.Series) -> list[str]:
     """The columns in which each block lies above the one before it in its group. They count rather than measure."""
-    if same_group.sum() < 2:
+    if same_group.sum() < _RISES_BEYOND_CHANCE:
         return []
     return [
         name

@@ -94,16 +94,14 @@ class SiteGranules(Granules):
             yield from self._kept
             return
         kept: list[Strip] = []
-        size = 0
-        room = KEPT_BYTES - sum(granules._kept_bytes for granules in self._holdings.keepers)
+        keepers = self._holdings.keepers
+        keepers.add(self)
         for strip in strips.coalesced(self._sifted()):
-            size += strip.nbytes
-            kept = [*kept, strip] if size <= room else []
-            self._overflowed = size > room
+            self._overflowed |= sum(granules._kept_bytes for granules in keepers) + strip.nbytes > KEPT_BYTES
+            kept, self._kept_bytes = ([], 0) if self._overflowed else ([*kept, strip], self._kept_bytes + strip.nbytes)
             yield strip
-        if size <= room:
-            self._kept, self._kept_bytes, self._overflowed, self._parent = kept, size, False, None
-            self._holdings.keepers.add(self)
+        if not self._overflowed:
+            self._kept, self._parent = kept, None
 
     def _sifted(self) -> Iterator[Strip]:
         ancestor = self._parent

@@ -86,11 +86,13 @@ class Site:
             decision = "_" * (1 + max(map(len, frame.columns)))
             names = pl.Series(decision, [*(f"{label:010}" for label in range(classes)), None])
             frame = frame.with_columns(names.gather(labels[places]))
-        options = self._blocks.table_options(options) if self._blocks else options
-        table = Table(replace(source, cells=frame), **options | {"decision": decision})
+        options = self._blocks.table_options(options) if self._blocks else dict(options)
+        options["decision"] = decision
+        table = Table(replace(source, cells=frame), **options)
         encoded = _in_order(table.encoded, np.argsort(places[table.positions(np.arange(len(table)))]))
         self._encoded = {False: encoded.relabel(None), True: encoded}
         self._threshold = options["intervals"].threshold
+        self._last: dict[bool, tuple[Classes, Granules]] = {}
         self._cells: tuple[Sequence[int], Cells] | None = None
         columns = (column for column in table.columns if column.kind != "decision")
         return Summary(
@@ -119,8 +121,11 @@ class Site:
         return Partition.of(with_columns(encoded, classes, full)).refine([encoded.width]).totals(candidates, measure)
 
     def _within(self, decided: bool, classes: Classes, attributes: Sequence[int]) -> Granules:
-        encoded = self._encoded[decided]
-        return granules_of(with_columns(encoded, classes)).refine([encoded.width, *attributes])
+        """The last granules are kept for what they have learnt: among intervals alone, the classes never change."""
+        encoded, last = self._encoded[decided], self._last.get(decided)
+        if last is None or not all(map(np.array_equal, last[0], classes)):
+            last = self._last[decided] = classes, granules_of(with_columns(encoded, classes)).refine([encoded.width])
+        return last[1].refine(attributes)
 
     def total_within(self, decided: bool, classes: Classes, attributes: Sequence[int], measure: Measure) -> int:
         """The total of a similarity that is an equivalence refined by this site alone."""

@@ -1,20 +1,25 @@
 """A table that knows how its rows are compared and where they live."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.encoding import Column, encode
+from reducta.cluster.engine import needs_local_rows, require_client
+from reducta.encoding import Column, Encoded, encode
+from reducta.encoding.encoder import original_positions
 from reducta.errors import ReductaError, counted, listed, unknown_name
 from reducta.granules import Granules, Pair, granules_of
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, TableOptions, as_names, require_count
-from reducta.reading import ReadOptions, as_source, read_source
+from reducta.reading import ReadOptions, Source, as_source, read_source, write_frame
+
+if TYPE_CHECKING:
+    from reducta.cluster.structures import OnWorkers
 
 
 class Table:
@@ -32,6 +37,10 @@ class Table:
         pair_adjacent: Read each two neighbouring numeric columns as the ends of an interval, whatever their names.
         engine: A `dask.distributed.Client`, to keep the rows on its workers.
     """
+
+    columns: tuple[Column, ...]
+    _on_workers: "OnWorkers | None" = None
+    _undecided: NDArray[np.intp] = np.zeros(0, np.intp)
 
     def __init__(
         self,
@@ -58,13 +67,42 @@ class Table:
             intervals,
             pair_adjacent,
         )
-        self.source = as_source(data)
-        self.columns, self.encoded, self._positions = encode(self.source, decision, self.options)
         self._granules: dict[bool, Granules] = {}
+        self._fill(data, decision, engine)
+
+    def _fill(self, data: Any, decision: Any, engine: Any) -> None:
+        if engine is not None:
+            require_client(engine)
+        self.source = as_source(data)
+        self.columns, self.encoded, positions = encode(self.source, decision, self.options)
+        if positions is not None:
+            self._undecided = np.delete(np.arange(len(self.source)), positions)
+        if engine is not None:
+            self.send_to(engine)
+
+    def send_to(self, engine: Any) -> None:
+        """Copy the encoded rows to the workers of a Dask client, which do all work on this table from now on."""
+        from reducta.cluster.structures import send
+
+        self._on_workers, self._granules = send(engine, self.encoded), {}
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        """Set by a table that has its rows in this process."""
+        raise needs_local_rows()
+
+    @cached_property
+    def source(self) -> Source:
+        """Set by a table that was read in one place."""
+        raise needs_local_rows()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the rows and no engine, which belongs to this process."""
+        return vars(self) | {"encoded": self.encoded, "_granules": {}, "_on_workers": None}
 
     def __len__(self) -> int:
         """The number of rows in use: those that have a decision."""
-        return self.encoded.rows
+        return self._on_workers.spread.rows if self._on_workers else self.encoded.rows
 
     def __repr__(self) -> str:
         decision = f"decision {self.decision.name!r}" if self.decision else "no decision"
@@ -87,7 +125,7 @@ class Table:
     @property
     def is_equivalence(self) -> bool:
         """Whether rows are simply equal or not: no tolerated gaps, intervals or radius."""
-        return self.encoded.is_equivalence
+        return (self._on_workers.spread.outline if self._on_workers else self.encoded).is_equivalence
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -102,18 +140,35 @@ class Table:
         ]
         return tuple(notices)
 
-    def select(self, attributes: Names) -> pl.DataFrame:
-        """These attributes and the decision, for every row, with the values as the user wrote them."""
+    def _sources_of(self, attributes: Names) -> list[str]:
         wanted = {name for index in self.indices(attributes) for name in self.conditions[index].sources}
         if self.decision:
             wanted.add(self.decision.name)
-        return self.source.original([name for name in self.source.names if name in wanted])
+        return [name for name in self.source.names if name in wanted]
+
+    def select(self, attributes: Names) -> pl.DataFrame:
+        """These attributes and the decision, for every row, with the values as the user wrote them."""
+        return self.source.original(self._sources_of(attributes))
+
+    def write(self, attributes: Names, path: str | os.PathLike[str]) -> None:
+        """Write what `select` gives to a file, which must not be one that the table was read from."""
+        write_frame(self.select(attributes), path, self.source.paths)
+
+    def cite(self, positions: Sequence[int]) -> list[tuple[str, object]]:
+        """Where the user finds each of these rows, and its decision if that is a column."""
+        source = self.source
+        cells = source.frame[self.decision.name] if self.decision and self.decision.name in source.names else None
+        return [(source.place(position), None if cells is None else cells[position]) for position in positions]
 
     def granules(self, *, decided: bool = True) -> Granules:
         """Where every search starts: the granules of no attributes, with the decision or blind to it."""
         decided = decided and self.decision is not None
         if decided not in self._granules:
-            self._granules[decided] = granules_of(self.encoded if decided else self.encoded.relabel(None))
+            self._granules[decided] = (
+                self._on_workers.granules(decided)
+                if self._on_workers
+                else granules_of(self.encoded if decided else self.encoded.relabel(None))
+            )
         return self._granules[decided]
 
     def granules_under(self, attributes: Names | None, *, decided: bool = True) -> Granules:
@@ -145,7 +200,7 @@ class Table:
 
     def positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Where encoded rows are in the user's table."""
-        return rows if self._positions is None else self._positions[rows]
+        return original_positions(rows, self._undecided)
 
     def position_pairs(self, pairs: list[Pair]) -> tuple[Pair, ...]:
         return tuple((first, second) for first, second in self.positions(np.array(pairs, np.intp)).tolist())
@@ -156,17 +211,35 @@ class Table:
         rows = len(self) + (self.decision.gaps if self.decision else 0)
         if position >= rows:
             raise ReductaError(f"row must be below {rows:,}, as rows count from 0, not {position}.")
-        if self._positions is None:
-            return int(position)
-        row = int(np.searchsorted(self._positions, position))
-        if row == len(self) or self._positions[row] != position:
+        if position in self._undecided:
             raise ReductaError(f"Row {position} has no decision, so it was left out.")
-        return row
+        return int(position - np.searchsorted(self._undecided, position))
+
+
+class _TableOfFiles(Table):
+    """Read by the workers of a cluster: this process never holds its cells."""
+
+    def _fill(self, data: tuple[str | os.PathLike[str], ReadOptions], decision: Any, engine: Any) -> None:
+        from reducta.cluster.loading import load
+
+        self.columns, self._on_workers, self._undecided, self._files = load(engine, *data, decision, self.options)
+        self.source = cast(Source, self._files)
+
+    def write(self, attributes: Names, path: str | os.PathLike[str]) -> None:
+        write_frame(self._files.parts(self._sources_of(attributes)), path, self._files.paths)
+
+    def cite(self, positions: Sequence[int]) -> list[tuple[str, object]]:
+        return self._files.cite(positions, self.decision.name if self.decision else None)
 
 
 def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Table:
-    """Read a file, or all files that match a glob, as one `Table`. Takes `Table`'s options and `ReadOptions`."""
+    """Read a file, or all files that match a glob, as one `Table`. Takes `Table`'s options and `ReadOptions`.
+
+    With an `engine`, its workers read the files, each its own.
+    """
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
+    if options.get("engine") is not None:
+        return _TableOfFiles((path, ReadOptions(**reading)), decision, **options)
     return Table(read_source(path, ReadOptions(**reading)), decision, **options)
 
 

@@ -98,10 +98,16 @@ class TableFlags:
         from reducta.reading import read_source
 
         self.options([])  # a bad option is reported before a long read
-        if self.threads is not None:
-            reducta.set_threads(self.threads)
-        source = read_source(file, self.reading.options())
-        table = reducta.Table(source, **self.options(source.names))
+        reading = self.reading.options()
+        if self.client is None:
+            source = read_source(file, reading)
+            table = reducta.Table(source, **self.options(source.names))
+        else:
+            from reducta.cluster.files import column_names
+
+            ambiguous = "," in "".join([*(self.ignore or ()), *(self.include or ()), *(self.nominal or ())])
+            names = column_names(self.client, file, reading) if ambiguous else []
+            table = reducta.read(file, engine=self.client, **self.options(names), **vars(reading))
         notify(table.notices)
         return table
 

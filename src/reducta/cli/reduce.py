@@ -4,41 +4,84 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import reducta
+from reducta.cli.block_flags import BlockFlags, show_shrinkage
 from reducta.cli.console import emit_json, grid, notify, number, say, share, working
-from reducta.cli.flags import File, GoalFlags, Json, TableFlags
+from reducta.cli.flags import GoalFlags, Json, TableFlags
 from reducta.cli.option import option
+from reducta.cli.sites import reduce_sites
 from reducta.cli.views import introduce
+from reducta.errors import ReductaError, require_choice
 
 if TYPE_CHECKING:
     from reducta.searches.reducts import Reduct
     from reducta.table import Table
 
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="The table: a path or a glob, or with --key its sites.", show_default=False),
+]
+
 
 def command(
-    file: File,
+    files: Files,
     reading: TableFlags,
     goal: GoalFlags,
+    cutting: BlockFlags,
     rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None,
     search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward",
+    key: Annotated[
+        list[str] | None, option("Table", "The files are sites, whose rows match by this column.", metavar="COL")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="Write the chosen columns and the decision.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
-    from reducta.reading import check_output, write_frame
+    from reducta.reading import check_output
+    from reducta.searches.greedy import SEARCHES
 
+    require_choice("search", search, SEARCHES)
     if output:
-        check_output(output, [Path(file)])
+        check_output(output, map(Path, files))
+    if key or (cutting.wanted and len(files) > 1):
+        reduce_sites(
+            files,
+            key,
+            reading,
+            goal,
+            show=_show,
+            rank=rank,
+            search=search,
+            blocks=cutting,
+            engine=reading.client,
+            output=output,
+            as_json=as_json,
+        )
+        return
+    if len(files) > 1:
+        raise ReductaError(
+            "Several files need --key COL if they hold different columns of the same rows. If they are parts of one "
+            "table, name them with a quoted glob such as 'parts/*.csv'."
+        )
     with working():
-        table = reading.open(file)
+        if cutting.wanted:
+            table, blocks = cutting.open(files[0], reading)
+            if reading.client:
+                table.send_to(reading.client)
+        else:
+            table, blocks = reading.open(files[0]), None
+        if output:
+            check_output(output, blocks.paths if blocks else table.source.paths)  # now that a glob is known
         result = reducta.find_reduct(table, rank=rank, search=search, **goal.arguments(table))
         if output:
-            write_frame(table.select(result.attributes), output, table.source.paths)
+            table.write(result.attributes, output)
     if as_json:
-        emit_json(result.to_dict())
+        emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:
         _show(table, result)
+        if blocks:
+            show_shrinkage(blocks, len(result.attributes))
     if output:
         notify([f"Wrote {output}."])
 

@@ -25,10 +25,9 @@ def show_conflicts(table: "Table", pairs: Sequence[Sequence[int]], heading: str)
     if not pairs:
         return
     say(heading)
-    decision = table.decision.name if table.decision else ""
-    if decision not in table.source.names:
-        grid(["this row", "looks like"], ([table.source.place(row) for row in pair] for pair in pairs))
+    places, decisions = zip(*table.cite([row for pair in pairs for row in pair]), strict=True)
+    if table.decision is None or decisions[0] is None:
+        grid(["this row", "looks like"], zip(places[::2], places[1::2], strict=True))
         return
-    values = table.source.frame[decision]
-    rows = ([cell for row in pair for cell in (table.source.place(row), str(values[row]))] for pair in pairs)
-    grid(["this row", decision, "looks like", decision], rows)
+    rows = zip(places[::2], map(str, decisions[::2]), places[1::2], map(str, decisions[1::2]), strict=True)
+    grid(["this row", table.decision.name, "looks like", table.decision.name], rows)

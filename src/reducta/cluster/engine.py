@@ -28,6 +28,13 @@ def require_dask() -> None:
         )
 
 
+def needs_local_rows() -> ReductaError:
+    return ReductaError(
+        "This needs the table's cells in this process, and they are elsewhere. Read the table without an engine or "
+        "sites, or write the reduced table first and use that."
+    )
+
+
 def require_client(engine: object) -> "Client":
     """`engine` as a Python caller gave it, checked."""
     require_dask()
@@ -112,28 +119,53 @@ def _living(client: "Client") -> list[str]:
         raise ReductaError("The Dask scheduler stopped answering. Restart it, and run again.") from error
 
 
-def gather(client: "Client", futures: Sequence["Future[Any]"], needs: Collection[str] = ()) -> list[Any]:
-    """The results, all or none. Raises the first task's error, or a `ReductaError` when nobody is left to run them.
+def holders_of(client: "Client", futures: Sequence["Future[Any]"]) -> list[str | None]:
+    """A worker that has each result, or None where it has just been lost."""
+    with _explained():
+        holders = client.who_has(list(futures))
+    return [min(holders.get(future.key, ()), default=None) for future in futures]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ReductaError(
+            "Workers keep dying on the same task, most likely out of memory. Give them more, or use smaller files."
+        ) from error
+    except (CancelledError, OSError) as error:
+        raise ReductaError(f"The Dask cluster dropped the work: {' '.join(str(error).split())[:160]}") from error
+
+
+def settle(client: "Client", futures: Sequence["Future[Any]"], needs: Collection[str] = ()) -> None:
+    """Wait until all are done. Raises the first task's error, or a `ReductaError` when nobody is left to run them.
 
     `needs` names workers that nobody can stand in for; Dask itself would wait for ever for those.
     """
-    from distributed import KilledWorker, wait
+    from distributed import wait
 
-    try:
-        pending = list(futures)
+    pending = [future for future in futures if future.status != "finished"]
+    with _explained(), client.as_current():
         while pending:
-            with suppress(TimeoutError), client.as_current():
+            with suppress(TimeoutError):
                 wait(pending, timeout=_CHECK_SECONDS)
             for future in pending:
                 if future.status == "error":
                     future.result()
-            pending = [future for future in pending if future.status in ("pending", "lost")]
+            pending = [future for future in pending if future.status != "finished"]
             if pending and (lost := set(needs) - set(_living(client) if needs else workers_of(client))):
                 raise ReductaError(f"Lost the worker at {min(lost)}, and no other has its data. Restart it, and rerun.")
-        return list(client.gather(list(futures)))
-    except KilledWorker as error:
-        raise ReductaError(
-            "Workers keep dying on the same task, most likely out of memory. Give them more, or add workers."
-        ) from error
-    except (CancelledError, OSError) as error:
-        raise ReductaError(f"The Dask cluster dropped the work: {str(error).splitlines()[0]}") from error
+
+
+def gather(client: "Client", futures: Sequence["Future[Any]"], needs: Collection[str] = ()) -> list[Any]:
+    """The results, all or none, with the errors of `settle`."""
+    patience = _RESTART_SECONDS
+    while True:
+        settle(client, futures, needs)
+        # A worker can die between finishing a result and handing it over, so this wait has an end too.
+        with _explained(), suppress(TimeoutError):
+            return client.sync(lambda: client.gather(list(futures), asynchronous=True), callback_timeout=patience)
+        patience *= 2

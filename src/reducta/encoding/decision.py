@@ -16,15 +16,20 @@ _MOST_FRACTIONAL_CLASSES = 10
 _MOST_SPARSE_CLASSES = 50
 
 
+def is_column(decision: Any) -> bool:
+    """Whether `decision` is a column's name or position, rather than values or nothing."""
+    return isinstance(decision, str | Integral) and not isinstance(decision, bool)
+
+
 def decision_position(names: list[str], decision: Any) -> int | None:
     """The position of the column that `decision` names; None if it is an array, or there is none."""
+    if not is_column(decision):
+        return None
     if isinstance(decision, str):
         if decision in names:
             return names.index(decision)
         if not decision.removeprefix("-").isdecimal():
             raise unknown_name("column", decision, names)
-    elif isinstance(decision, bool) or not isinstance(decision, Integral):
-        return None
     if not -len(names) <= int(decision) < len(names):
         raise ReductaError(f"decision={decision} is outside the table's {len(names)} columns, which count from 0.")
     return int(decision) % len(names)

@@ -1,7 +1,9 @@
 """A table as arrays: all that the kernels see of it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,6 +53,15 @@ class Encoded:
 
     def codes(self, attribute: int) -> Codes:
         return self.wide[attribute] if attribute in self.wide else self.narrow[self.slots[attribute]]
+
+    def batches(self, attributes: Sequence[int]) -> Iterator[tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]]:
+        """Coded attributes in order, as (matrix, its rows, their sizes): a run of narrow ones or one wide one."""
+        for is_wide, run in groupby(attributes, self.wide.__contains__):
+            if is_wide:
+                yield from ((self.wide[one][None], np.zeros(1, np.int64), self.sizes[one : one + 1]) for one in run)
+            else:
+                narrow = np.fromiter(run, np.intp)
+                yield self.narrow, self.slots[narrow], self.sizes[narrow]
 
     def relabel(self, labels: NDArray[Any] | None, classes: int = 1) -> Self:
         """The same attributes under another decision, or none. No cell is copied."""

@@ -11,7 +11,7 @@ from reducta.encoding.columns import Column
 from reducta.encoding.decision import decision_position, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
-from reducta.encoding.intervals import paired_by_name, paired_by_position
+from reducta.encoding.intervals import Place, paired_by_name, paired_by_position
 from reducta.encoding.nominal import Cells
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
@@ -32,36 +32,55 @@ class Encoding(NamedTuple):
     """Where each encoded row is in the user's table; None when no row was left out."""
 
 
-def encode(source: Source, decision: Any, options: TableOptions) -> Encoding:
+def resolved(names: list[str], options: TableOptions) -> tuple[TableOptions, dict[str, tuple[str, str]]]:
+    """The options with every name checked and made a column's, and the intervals that pairs of names stand for."""
+    pairs, known = paired_by_name(names), set(names)
+    options = options.naming_ends(pairs)
+    for name in (*options.ignore, *options.include, *options.nominal):
+        if name not in known:
+            raise unknown_name("column", name, names)
+    return options, pairs
+
+
+def ignored_columns(options: TableOptions, decision: str | None) -> dict[str, Column]:
+    if decision in options.ignore:
+        raise ReductaError(f"Column {decision!r} is the decision and is also ignored. Name another decision.")
+    return {name: Column(name, "ignored", note="as asked") for name in options.ignore}
+
+
+def original_positions(rows: NDArray[np.intp], undecided: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Where encoded rows are in a table from which the rows at `undecided`, which ascend, were left out."""
+    return rows + np.searchsorted(undecided - np.arange(len(undecided)), rows, "right") if len(undecided) else rows
+
+
+def encode(
+    source: Source, decision: Any, options: TableOptions, *, among: list[str] | None = None, place: Place | None = None
+) -> Encoding:
+    """Where `source` is only some columns of a table, `among` names all of them and `place` locates a row."""
     names, cells = source.names, source.cells
     if len(source) == 0 or not names:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     position_of = {name: position for position, name in enumerate(names)}
-    named_pairs = paired_by_name(names) if isinstance(cells, pl.DataFrame) else {}
-    options = options.naming_ends(named_pairs)
-    for name in (*options.ignore, *options.include, *options.nominal):
-        if name not in position_of:
-            raise unknown_name("column", name, names)
+    options, named_pairs = resolved(among or names, options)
     report("Encoding the table")
 
-    columns = {position_of[name]: Column(name, "ignored", note="as asked") for name in options.ignore}
-    labels, classes, positions = None, 1, None
+    columns, labels, classes, positions, decision_name = {}, None, 1, None, None
     if decision is not None:
         column, numbered = read_decision(source, decision, options)
-        if column.name in options.ignore:
-            raise ReductaError(f"Column {column.name!r} is the decision and is also ignored. Name another decision.")
+        decision_name = column.name
         position = decision_position(names, decision)
         columns[len(names) if position is None else position] = column
         labels, classes = numbered.codes, len(numbered.values)
         if numbered.gaps:
             positions = np.flatnonzero(labels < classes)
             labels, cells = labels[positions], cells[positions]
+    columns |= {position_of[name]: column for name, column in ignored_columns(options, decision_name).items()}
 
-    def place(row: int) -> str:
+    def place_in_source(row: int) -> str:
         return source.place(row if positions is None else int(positions[row]))
 
     wanted = {name: position for name, position in position_of.items() if position not in columns}
-    store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
+    store = _Store(cells, names, ColumnFitter(options, labels, classes, place or place_in_source))
     if options.pair_adjacent or named_pairs:
         free = [name for name in wanted if not options.is_nominal(name) and _may_be_end(store.cells_of(wanted[name]))]
         pairs = paired_by_position(free) if options.pair_adjacent else named_pairs

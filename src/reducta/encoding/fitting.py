@@ -1,6 +1,6 @@
 """Decide what one column is, from its cells alone, and code it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,9 +31,7 @@ class ColumnFitter:
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
         """The column if its codes can stay as they are; None if it needs a closer look."""
-        if self._options.is_nominal(name) or _are_categories(len(found.values), rows - found.gaps):
-            return Column(name, "nominal", found.values, gaps=found.gaps)
-        return None
+        return fit_distinct(name, found.values, found.gaps, rows, self._options)
 
     def fit(self, name: str, cells: Cells) -> Fitted:
         if self._options.is_nominal(name):
@@ -47,10 +45,8 @@ class ColumnFitter:
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             return self._fit_numbers(name, cells)
         fitted = _nominal(name, cells)
-        reason = text_identifier(name, fitted.column.values, len(cells) - fitted.column.gaps)
-        return (
-            Fitted(Column(name, "identifier", note=reason)) if reason and name not in self._options.include else fitted
-        )
+        column = _unless_identifier(fitted.column, len(cells), self._options)
+        return fitted if column.is_attribute else Fitted(column)
 
     def fit_interval(self, name: str, lower: Cells, upper: Cells, ends: tuple[str, ...] = ()) -> Fitted:
         low, high, gaps = checked_ends(name, _floats(name, lower), _floats(name, upper), self._place)
@@ -82,6 +78,23 @@ class ColumnFitter:
         return Fitted(
             Column(name, "binned", cuts=tuple(cuts.tolist()), gaps=gaps, note=method), bin_codes(numbers, cuts)
         )
+
+
+def fit_distinct(name: str, values: tuple[Any, ...], gaps: int, rows: int, options: TableOptions) -> Column | None:
+    """What `ColumnFitter.fit` makes of a column with these distinct values; None where that depends on its cells."""
+    column = Column(name, "nominal", values, gaps=gaps)
+    if options.is_nominal(name):
+        return column
+    if values and isinstance(values[0], str | bool):
+        may_be_intervals = any(str(value).startswith("[") for value in values)
+        return None if may_be_intervals else _unless_identifier(column, rows, options)
+    whole = not values or isinstance(values[0], int)
+    return column if whole and _are_categories(len(values), rows - gaps) else None
+
+
+def _unless_identifier(text: Column, rows: int, options: TableOptions) -> Column:
+    reason = text_identifier(text.name, text.values, rows - text.gaps)
+    return Column(text.name, "identifier", note=reason) if reason and text.name not in options.include else text
 
 
 def _floats(name: str, cells: Cells) -> NDArray[np.float64]:

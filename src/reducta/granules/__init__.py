@@ -10,4 +10,4 @@ __all__ = ["Granules", "Neighbourhoods", "Pair", "Partition", "granules_of"]
 
 def granules_of(encoded: Encoded) -> Granules:
     """The granules of no attributes, under which all rows are alike, in the structure that suits the table."""
-    return Partition.of(encoded) if encoded.is_equivalence else Neighbourhoods(encoded)
+    return Partition.of(encoded) if encoded.is_equivalence else Neighbourhoods.of(encoded)

@@ -6,29 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
-from reducta.granules.neighbourhoods.costs import MOST_COST, Floats, Rule, Spreads, cost, ends_of, rule_of
-from reducta.runtime.jit import kernel
-from reducta.runtime.threads import map_spans
-
-
-@kernel
-def _count(kinds, parameters, tolerate, ours, theirs, labels, start, stop, counts):  # type: ignore[no-untyped-def]
-    for row in range(start, stop):
-        for other in range(len(theirs)):
-            spent = 0.0
-            for at in range(len(kinds)):
-                rule = Rule(kinds[at], parameters[at], tolerate)
-                spent += cost(rule, ours[row, at, 0], ours[row, at, 1], theirs[other, at, 0], theirs[other, at, 1])
-                if spent > MOST_COST:
-                    break
-            counts[row, labels[other]] += spent <= MOST_COST
-
-
-def _cells(encoded: Encoded, attributes: Sequence[int]) -> Floats:
-    cells = np.empty((encoded.rows, len(attributes), 2))
-    for at, attribute in enumerate(attributes):
-        cells[:, at, 0], cells[:, at, 1] = ends_of(encoded, attribute)
-    return cells
+from reducta.encoding.encoded import Measured
+from reducta.granules.neighbourhoods import search
+from reducta.granules.neighbourhoods.costs import Spreads, ends_of, spread_of
+from reducta.granules.neighbourhoods.shapes import Shapes
+from reducta.granules.neighbourhoods.tiles import lay_out
+from reducta.options import Radius
 
 
 def class_counts(
@@ -41,10 +24,38 @@ def class_counts(
     the spreads unless given. With no decision there is one class. Counts against the parts of a table add up.
     """
     attributes = range(reference.width) if attributes is None else attributes
-    rules = [rule_of(reference, attribute, spreads) for attribute in attributes]
-    kinds, parameters = np.array([r.kind for r in rules], np.int64), np.array([r.parameter for r in rules], float)
-    labels = np.zeros(reference.rows, np.uint32) if reference.labels is None else reference.labels
     counts = np.zeros((queries.rows, reference.classes), np.int64)
-    shared = kinds, parameters, reference.tolerate, _cells(queries, attributes), _cells(reference, attributes), labels
-    map_spans(lambda start, stop: _count(*shared, start, stop, counts), queries.rows, 5 * queries.rows * reference.rows)
+    if queries.rows == 0 or reference.rows == 0:
+        return counts
+    scales = {
+        at: spread_of(measured.low) if spreads is None else spreads[attribute]
+        for at, attribute in enumerate(attributes)
+        if (measured := reference.measured.get(attribute)) and isinstance(measured.relation, Radius)
+    }
+    shapes = Shapes(_stacked(queries, reference, attributes), scales)
+    rows, budgets = np.arange(shapes.encoded.rows, dtype=np.uint32), (frozenset(range(len(attributes))),)
+    one_label, asked = np.zeros(len(rows), np.uint32), rows < queries.rows
+    ours = lay_out(shapes, budgets, rows[asked], one_label, 1)
+    labels = one_label[~asked] if reference.labels is None else reference.labels
+    members = np.split(rows[~asked][labels.argsort(kind="stable")], np.bincount(labels).cumsum())
+    for label, part in enumerate(members):
+        if len(part):
+            theirs = lay_out(shapes, budgets, part, one_label, 1)
+            counts[:, label] = search.count(ours, asked, theirs, search.COUNT_ALL)[1, : queries.rows]
     return counts
+
+
+def _stacked(first: Encoded, second: Encoded, attributes: Sequence[int]) -> Encoded:
+    """One table of the rows of both, so that their keys can be compared."""
+    sizes, has_gaps = np.zeros(len(attributes), np.int64), np.zeros(len(attributes), np.bool_)
+    codes, measured = {}, {}
+    for at, attribute in enumerate(attributes):
+        low, high = map(np.concatenate, zip(ends_of(first, attribute), ends_of(second, attribute), strict=True))
+        has_gaps[at] = np.isnan(low).any()
+        if attribute in second.measured:
+            measured[at] = Measured(low, high, second.measured[attribute].relation)
+        else:
+            gap = int(np.nanmax(low, initial=0)) + 1
+            codes[at], sizes[at] = np.nan_to_num(low, nan=gap).astype(np.uint32), gap + has_gaps[at]
+    no_cells = np.empty((0, first.rows + second.rows), np.uint8)
+    return Encoded(no_cells, np.zeros_like(sizes), sizes, has_gaps, None, 1, second.tolerate, codes, measured)

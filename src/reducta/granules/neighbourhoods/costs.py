@@ -1,6 +1,6 @@
-"""What each attribute charges a pair of rows. This is the definition: every faster path only filters for it."""
+"""What each attribute charges a pair of rows. This is the definition; `shapes` restates it for many pairs at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ EQUAL, OVERLAP, DOMINANCE, RADIUS = range(4)
 class Rule(NamedTuple):
     kind: int
     parameter: float
-    """λ, ε, or the radius in the column's own unit."""
+    """λ, ε, or the radius in the column's own unit, which is infinite for a constant column."""
     tolerate: bool
 
 
@@ -50,8 +50,13 @@ def rule_of(encoded: Encoded, attribute: int, spreads: Spreads | None = None) ->
             return Rule(DOMINANCE, float(threshold), encoded.tolerate)
         case Radius(radius):
             spread = spread_of(encoded.measured[attribute].low) if spreads is None else spreads[attribute]
-            return Rule(RADIUS, radius * spread, encoded.tolerate)
+            return Rule(RADIUS, radius * spread if spread else np.inf, encoded.tolerate)
     return Rule(EQUAL, 0.0, encoded.tolerate)
+
+
+def tolerated_code(encoded: Encoded, attribute: int) -> int:
+    """The code that matches every other, or -1."""
+    return int(encoded.sizes[attribute]) - 1 if encoded.tolerate and encoded.has_gaps[attribute] else -1
 
 
 def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[Floats, Floats]:
@@ -105,3 +110,36 @@ def pair_costs(
         rule = rule_of(encoded, attribute, spreads)
         _costs(rule, *ends_of(encoded, attribute, first), *ends_of(encoded, attribute, second), line)
     return costs.T
+
+
+def keep_similar(
+    encoded: Encoded, row: int, rows: NDArray[np.intp], attributes: Sequence[int], rule: Callable[[int], Rule]
+) -> NDArray[np.intp]:
+    """Those of `rows`, which hold `row`, that are similar to it under these attributes."""
+    rows, spent = rows.copy(), np.zeros(len(rows))
+    for attribute in attributes:
+        if len(rows) == 1:
+            break
+        if measured := encoded.measured.get(attribute):
+            rows = rows[: _keep_near(rule(attribute), measured.low, measured.high, row, rows, spent)]
+        else:
+            rows = rows[: _keep_equal(encoded.codes(attribute), tolerated_code(encoded, attribute), row, rows, spent)]
+    return rows
+
+
+@kernel
+def _keep_near(rule: Rule, low: Floats, high: Floats, row: int, rows: NDArray[np.intp], spent: Floats) -> int:
+    kept = 0
+    for at, other in enumerate(rows):
+        rows[kept], spent[kept] = other, spent[at] + cost(rule, low[row], high[row], low[other], high[other])
+        kept += spent[kept] <= MOST_COST
+    return kept
+
+
+@kernel
+def _keep_equal(codes: NDArray[Any], gap: int, row: int, rows: NDArray[np.intp], spent: Floats) -> int:
+    kept, code = 0, codes[row]
+    for at, other in enumerate(rows):
+        rows[kept], spent[kept] = other, spent[at]
+        kept += (codes[other] == code) | (codes[other] == gap) | (code == gap)
+    return kept

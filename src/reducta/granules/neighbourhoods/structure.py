@@ -1,84 +1,300 @@
-"""Granules for a similarity."""
+"""Granules for a similarity: each row has its own neighbourhood, which is counted but never stored."""
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.base import Granules, Pair
-from reducta.granules.neighbourhoods.across import class_counts
-from reducta.granules.neighbourhoods.costs import MOST_COST, pair_costs, spreads_of
-from reducta.measures import POSITIVE, UPPER, Formula, Measure, row_loss
+from reducta.granules.neighbourhoods import search
+from reducta.granules.neighbourhoods.costs import keep_similar
+from reducta.granules.neighbourhoods.memory import Memory, Recent
+from reducta.granules.neighbourhoods.patterns import Patterns
+from reducta.granules.neighbourhoods.planning import Plan, plan_scoring
+from reducta.granules.neighbourhoods.search import Counts, Flags
+from reducta.granules.neighbourhoods.shapes import Rows
+from reducta.granules.neighbourhoods.tiles import Budgets, Tiles, lay_out
+from reducta.measures import ENTROPY, GRANULARITY, PLAIN_GRANULARITY, POSITIVE, UPPER, Formula, Measure, row_loss
 from reducta.runtime.jit import kernel
+from reducta.runtime.threads import parallel_map
+
+_FEWEST_ROWS_FOR_PATTERNS = 2048
+_SAMPLED_ROWS = 128
+
+
+class _Tally(NamedTuple):
+    """For each unsettled row: its conflicts, and its similar rows of its own label if those were counted, else 1."""
+
+    rows: Rows
+    conflicts: Counts
+    own: Counts
+
+
+class _Needs(NamedTuple):
+    own: bool
+    classes: bool
+
+
+@cache
+def _needs(measure: Measure) -> _Needs:
+    """What a measure looks at besides a row's conflicts, found by varying it."""
+    formula = measure.formula(100)
+    plain, more_own, more_classes = (row_loss(formula, *counts) for counts in ((8, 3, 2), (13, 8, 2), (8, 3, 3)))
+    return _Needs(more_own != plain, more_classes != plain)
 
 
 @kernel
-def _total(formula: Formula, counts: NDArray[np.int64], labels: NDArray[np.uint32]) -> int:
+def _total(formula: Formula, conflicts: Counts, own: Counts, classes: Counts) -> int:
     total = 0
-    for row in range(len(counts)):
-        total += row_loss(formula, counts[row].sum(), counts[row, labels[row]], (counts[row] > 0).sum())
+    for at in range(len(conflicts)):
+        total += row_loss(formula, conflicts[at] + own[at], own[at], classes[at])
     return total
 
 
 class Neighbourhoods(Granules):
+    """Refining is free: nothing is counted until a question is asked."""
+
     is_equivalence = False
 
-    def __init__(self, encoded: Encoded, groups: tuple[tuple[int, ...], ...] = ((),)) -> None:
-        self.encoded, self._groups = encoded, groups
-        self.attributes = tuple(dict.fromkeys(attribute for group in groups for attribute in group))
+    def __init__(self, memory: Memory, attributes: tuple[int, ...], budgets: Budgets) -> None:
+        self._memory, self.attributes, self._budgets = memory, attributes, budgets
+        self.encoded = encoded = memory.encoded
         self.rows, self.width, self.decided = encoded.rows, encoded.width, encoded.labels is not None
-        self._labels = np.zeros(self.rows, np.uint32) if encoded.labels is None else encoded.labels
+        self._tallies: dict[bool, _Tally] = {}
+
+    @classmethod
+    def of(cls, encoded: Encoded) -> "Neighbourhoods":
+        """Under no attributes, where all rows are similar."""
+        return cls(Memory(encoded), (), (frozenset(),))
+
+    def _with(self, attributes: Sequence[int], budgets: Budgets) -> "Neighbourhoods":
+        return Neighbourhoods(self._memory, tuple(dict.fromkeys((*self.attributes, *attributes))), budgets)
 
     def refine(self, attributes: Sequence[int]) -> "Neighbourhoods":
-        return Neighbourhoods(self.encoded, ((*self._groups[0], *attributes), *self._groups[1:]))
+        return self._with(attributes, (self._budgets[0].union(attributes), *self._budgets[1:]))
 
     def intersect(self, attributes: Sequence[int]) -> "Neighbourhoods":
-        return Neighbourhoods(self.encoded, (*self._groups, tuple(attributes)))
+        if self._memory.shapes.has_ball[list(attributes)].any():
+            return self._with(attributes, (*self._budgets, frozenset(attributes)))
+        return self.refine(attributes)
 
     def full(self) -> "Neighbourhoods":
-        return Neighbourhoods(self.encoded, (tuple(range(self.width)),))
-
-    @cached_property
-    def _spreads(self) -> dict[int, float]:
-        return spreads_of(self.encoded)
-
-    @cached_property
-    def _counts(self) -> NDArray[np.int64]:
-        if len(self._groups) == 1:
-            return class_counts(self.encoded, self.encoded, self.attributes)
-        labels, classes = self._labels, self.encoded.classes
-        return np.array([np.bincount(labels[self.similar(row)], minlength=classes) for row in range(self.rows)])
+        return Neighbourhoods(self._memory, tuple(range(self.width)), (frozenset(range(self.width)),))
 
     def total(self, measure: Measure) -> int:
-        return _total(measure.formula(self.rows), self._counts, self._labels)
+        total = self._known_total(measure)
+        if total is None:
+            total = len(self._unsettled()) if measure is POSITIVE else self._count_total(measure)
+            self._memory.totals(self._budgets, measure)[None] = total
+        return total
 
-    def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
-        labels, full, pairs = self._labels, self.full(), set[Pair]()
-        for row in range(self.rows):
-            if len(pairs) == limit:
-                break
-            others = self.similar(row)
-            others = others[labels[others] != labels[row] if self.decided else others != row]
-            if measure is POSITIVE:
-                others = others[: 0 if np.count_nonzero(full._counts[row]) > 1 else None]
-            elif measure is UPPER:
-                others = others[full._counts[row, labels[others]] == 0]
-            elif measure is not None:
-                others = np.setdiff1d(others, full.similar(row))
-            pairs |= {(min(row, other), max(row, other)) for other in others[:1].tolist()}
-        return sorted(pairs)
+    def _known_total(self, measure: Measure) -> int | None:
+        total = self._memory.totals(self._budgets, measure).get(None)
+        if total is None and self.attributes and len(self._budgets) == 1:
+            last = self.attributes[-1]
+            return self._memory.totals((self._budgets[0] - {last},), measure).get(last)
+        return total
 
-    def boundary(self) -> NDArray[np.bool_]:
-        return np.count_nonzero(self._counts, axis=1) > 1 if self.decided else self._counts[:, 0] > 1
+    def _count_total(self, measure: Measure) -> int:
+        needs = self._needs(measure)
+        rows, conflicts, own = self._tally(needs.own)
+        classes = self._classes(rows) if needs.classes else np.full(len(rows), 2)
+        if self.decided:
+            self._memory.totals(self._budgets, GRANULARITY)[None] = int(conflicts.sum())
+        return _total(measure.formula(self.rows), conflicts, own, classes)
 
-    def upper(self, label: int) -> NDArray[np.bool_]:
-        return self._counts[:, label] > 0
+    def _needs(self, measure: Measure) -> _Needs:
+        own, classes = _needs(measure)
+        return _Needs(own and self.decided, classes and self.decided and self.encoded.classes > 2)
+
+    def within(self, measure: Measure, bound: int) -> bool:
+        if self._known_total(measure) is None:
+            if bound == 0 and measure in (ENTROPY, GRANULARITY, PLAIN_GRANULARITY, UPPER):
+                return len(self._unsettled()) == 0
+            if measure in (GRANULARITY, PLAIN_GRANULARITY):
+                # Going on past the bound is cheap while conflicts are few, and shows the supersets where to look.
+                enough = max(bound, 16 * self.rows)
+                if self._tally(False, enough).conflicts.sum() > enough:
+                    return False
+        return self.total(measure) <= bound
+
+    def totals(self, candidates: Sequence[int], measure: Measure) -> Counts:
+        known = self._memory.totals(self._budgets, measure)
+        if new := [candidate for candidate in candidates if candidate not in known]:
+            self._score(np.array(new, np.intp), measure, known)
+        return np.array([known[candidate] for candidate in candidates], np.int64)
+
+    def _score(self, attributes: NDArray[np.intp], measure: Measure, known: dict[int | None, int]) -> None:
+        memory, needs, formula = self._memory, self._needs(measure), measure.formula(self.rows)
+        lines, tiles = self.encoded.classes if needs.classes else 2, None
+        if self._patterns:
+            rows, conflicts, own = self._tally(True)
+            pairs = int(conflicts.sum() + needs.own * own.sum())
+        else:
+            tiles, rows = self._survey(needs.own)
+            pairs = self._estimate_pairs(tiles, rows, needs.own)
+        if len(rows) == 0:
+            known |= dict.fromkeys(attributes.tolist(), 0)
+            return
+        plan = Plan(attributes[:0], attributes[:0], attributes, 0)
+        if len(self._budgets) == 1:
+            plan = plan_scoring(
+                memory, self.attributes, attributes, self._patterns, len(rows), pairs, lines, measure is POSITIVE
+            )
+
+        def record(scored: NDArray[np.intp], totals: Counts) -> None:
+            known.update(zip(scored.tolist(), totals[0].tolist(), strict=True))
+            if self.decided:  # the default search ranks by entropy, then asks for this
+                memory.totals(self._budgets, GRANULARITY).update(zip(scored.tolist(), totals[1].tolist(), strict=True))
+
+        if self._patterns and len(plan.by_patterns):
+            record(plan.by_patterns, self._patterns.score(plan.by_patterns, formula))
+        if len(plan.together):
+            tiles, task = tiles or self._tiles(rows, needs.own), search.LIST_ALL if needs.own else search.LIST_CONFLICTS
+            totals, company = memory.candidates.score(
+                plan.together, tiles, self._flags(rows), task, lines, formula, plan.work
+            )
+            record(plan.together, totals)
+            if needs.own:
+                memory.company.put(self._budgets[0], company)
+        alone = plan.alone.tolist()
+        known.update(zip(alone, parallel_map(lambda one: self.refine([one]).total(measure), alone), strict=True))
+
+    def _estimate_pairs(self, tiles: Tiles | None, rows: Rows, with_own: bool) -> int:
+        if tiles is None or len(rows) <= 4 * _SAMPLED_ROWS:
+            return len(rows) * (0 if tiles is None else tiles.rows.size // 4)
+        sample = rows[:: len(rows) // _SAMPLED_ROWS]
+        counts = search.count(
+            tiles, self._flags(sample), tiles, search.COUNT_ALL if with_own else search.COUNT_CONFLICTS
+        )
+        return int(counts[: 1 + with_own, sample].sum()) * len(rows) // len(sample)
+
+    def _flags(self, rows: Rows) -> Flags:
+        flags = np.zeros(self.rows, np.bool_)
+        flags[rows] = True
+        return flags
+
+    def _narrowed(self, known: Recent[Rows]) -> tuple[Rows, bool]:
+        """The rows that are known to hold all of a kind, and whether they are exactly those."""
+        subset, rows = known.largest_within(self._budgets[0]) or (None, self._memory.all_rows)
+        return rows, len(rows) == 0 or (subset,) == self._budgets
+
+    def _settle(self, conflicts: Counts) -> Rows:
+        rows = np.flatnonzero(conflicts > 0).astype(np.uint32)
+        if len(self._budgets) == 1:
+            self._memory.unsettled.put(self._budgets[0], rows)
+        return rows
+
+    def _lay_out(self, rows: Rows) -> Tiles:
+        memory = self._memory
+        return lay_out(memory.shapes, self._budgets, rows, memory.labels, self.encoded.classes * self.decided)
+
+    def _tiles(self, unsettled: Rows, with_own: bool) -> Tiles:
+        return self._lay_out(self._narrowed(self._memory.company)[0] if with_own else unsettled)
+
+    def _survey(self, with_own: bool) -> tuple[Tiles | None, Rows]:
+        """The unsettled rows, and tiles that hold them and all the rows that count for them."""
+        rows, exact = self._narrowed(self._memory.unsettled)
+        if len(rows) == 0:
+            return None, rows
+        tiles = self._tiles(rows, with_own)
+        if not exact:
+            rows = self._settle(search.count(tiles, self._flags(rows), tiles, search.ANY_CONFLICT)[0])
+        return tiles, rows
+
+    def _unsettled(self) -> Rows:
+        rows, exact = self._narrowed(self._memory.unsettled)
+        return rows if exact else self._tally(True).rows if self._patterns else self._survey(False)[1]
+
+    def _tally(self, with_own: bool, enough: float = math.inf) -> _Tally:
+        """Incomplete, and not remembered, if its conflicts add up to more than `enough`."""
+        if tally := self._tallies.get(True) or self._tallies.get(with_own):
+            return tally
+        rows = self._narrowed(self._memory.unsettled)[0]
+        if self._patterns:
+            counts, with_own = self._patterns.counts(), True
+        else:
+            tiles, rows = self._survey(True) if with_own or len(rows) == 0 else (self._lay_out(rows), rows)
+            task = search.COUNT_ALL if with_own else search.COUNT_CONFLICTS
+            counts = search.count(tiles, self._flags(rows), tiles, task, enough) if tiles else np.zeros((2, 0), int)
+            if enough < math.inf and counts[0].sum() > enough:
+                return _Tally(rows, counts[0], counts[1])
+        rows = self._settle(counts[0])
+        own = counts[1][rows] if with_own else np.ones(len(rows), np.int64)
+        self._tallies[with_own] = _Tally(rows, counts[0][rows], own)
+        return self._tallies[with_own]
+
+    @cached_property
+    def _patterns(self) -> Patterns | None:
+        memory, attributes = self._memory, self._budgets[0]
+        if (
+            self.rows < _FEWEST_ROWS_FOR_PATTERNS
+            or any(attribute in self.encoded.measured for attribute in self.attributes)
+            or 8 * len(self._narrowed(memory.unsettled)[0]) < self.rows
+        ):
+            return None
+        subset, patterns = memory.patterns.largest_within(attributes) or (frozenset(), Patterns.of(self.encoded))
+        if patterns and subset != attributes:
+            patterns = patterns.refine(sorted(attributes - subset))
+            memory.patterns.put(attributes, patterns)
+        return patterns
+
+    def _classes(self, rows: Rows) -> Counts:
+        """How many decisions are in the neighbourhood of each of these unsettled rows."""
+        if self._patterns:
+            return self._patterns.classes()[rows]
+        classes = np.zeros(len(rows), np.int64)
+        for label in np.unique(self._memory.labels[rows]).tolist():
+            classes += self.upper(label)[rows]
+        return classes
+
+    def boundary(self) -> Flags:
+        return self._flags(self._unsettled())
+
+    @cached_property
+    def _boundary_tiles(self) -> tuple[Rows, Tiles | None]:
+        rows = self._unsettled()
+        return rows, self._lay_out(rows) if len(rows) else None
+
+    def upper(self, label: int) -> Flags:
+        if self._patterns:
+            return self._patterns.upper(label)
+        possible = self._memory.labels == label
+        if self.encoded.classes == 2:
+            return possible | self.boundary()
+        rows, tiles = self._boundary_tiles
+        if tiles and len(members := rows[possible[rows]]):
+            possible |= search.count(tiles, ~possible, self._lay_out(members), search.ANY_CONFLICT)[0] > 0
+        return possible
 
     def similar(self, row: int) -> NDArray[np.intp]:
-        rows = np.arange(self.rows)
-        for group in self._groups:
-            costs = pair_costs(self.encoded, np.full(len(rows), row), rows, group, self._spreads)
-            rows = rows[costs.sum(axis=1) <= MOST_COST]
+        rows, shapes = np.arange(self.rows), self._memory.shapes
+        for budget in self._budgets:
+            rows = keep_similar(self.encoded, row, rows, sorted(budget), shapes.rule)
         return rows
+
+    def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
+        labels, full, rows = self._memory.labels, self.full(), self._unsettled()
+        if measure is POSITIVE:
+            rows = rows[~full.boundary()[rows]]
+        elif measure is UPPER:
+            rows = rows[self._classes(rows) > np.maximum(full._classes(rows), 1)]
+        elif measure is not None and len(full._unsettled()):
+            kept, tally = np.zeros(self.rows, np.int64), full._tally(False)
+            kept[tally.rows] = tally.conflicts
+            rows = rows[self._tally(False).conflicts > kept[rows]]
+        pairs = set[Pair]()
+        for row in rows[np.linspace(0, len(rows) - 1, min(limit, len(rows)), dtype=np.intp)].tolist():
+            others = self.similar(row)
+            if measure is UPPER:
+                others = others[~np.isin(labels[others], labels[full.similar(row)])]
+            elif measure is not None:
+                others = np.setdiff1d(others, full.similar(row), assume_unique=True)
+            pairs |= {
+                (min(row, other), max(row, other)) for other in others[labels[others] != labels[row]][:1].tolist()
+            }
+        return sorted(pairs)

@@ -1,0 +1,149 @@
+"""Intervals and radii against their definitions in NumPy, one row against all at a time. Building the table counts."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import reducta
+from benchmarks.harness import Result, best_time, faster, figure, public_tables, within
+from reducta import Dominance, Overlap, Radius
+
+Relation = Overlap | Dominance | Radius
+
+_PAPER_TABLES = [
+    "landsat-train",
+    "colon",
+    "divorce",
+    "libras",
+    "musk1",
+    "sonar",
+    "sports-articles",
+    "turkish-music-emotion",
+]
+_TIMED_ROWS = 60
+
+
+def widened(values: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The recipe for intervals: each end moves out from the value by up to one standard deviation of its column."""
+    below, above = np.random.default_rng(seed).random((2, *values.shape)) * values.std(axis=1, keepdims=True)
+    return values - below, values + above
+
+
+def clustered(rows: int, columns: int, clusters: int, classes: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Normal clouds of half the spread of their centres, a column to a line. One label in a thousand is random."""
+    rng = np.random.default_rng(seed)
+    cluster = rng.integers(0, clusters, rows)
+    values = np.stack([rng.normal(centres[cluster], 0.5) for centres in rng.normal(size=(columns, clusters))])
+    return values, np.where(rng.random(rows) < 0.001, rng.integers(0, classes, rows), cluster % classes)
+
+
+def frame_of(low: np.ndarray, high: np.ndarray, labels: np.ndarray, relation: Relation) -> pl.DataFrame:
+    ends = {"": low} if isinstance(relation, Radius) else {"_min": low, "_max": high}
+    return pl.DataFrame({f"a{at}{end}": ends[end][at] for at in range(len(low)) for end in ends} | {"d": labels})
+
+
+def table_of(frame: pl.DataFrame, relation: Relation) -> reducta.Table:
+    return reducta.Table(frame, **{"numeric" if isinstance(relation, Radius) else "intervals": relation})
+
+
+def similar_by_definition(low: np.ndarray, high: np.ndarray, relation: Relation) -> Callable[[int], np.ndarray]:
+    centre, half, scaled = (low + high) / 2, (high - low) / 2, low / low.std(axis=1, keepdims=True)
+
+    def similar(row: int) -> np.ndarray:
+        if isinstance(relation, Radius):
+            return (((scaled - scaled[:, [row]]) / relation.radius) ** 2).sum(axis=0) <= 1 + 1e-9
+        if isinstance(relation, Dominance):
+            delta = np.minimum(1, np.nan_to_num(abs(centre - centre[:, [row]]) / (half + half[:, [row]]), copy=False))
+            return ((delta / relation.threshold) ** 2).sum(axis=0) <= 1 + 1e-9
+        shared = np.minimum(high, high[:, [row]]) - np.maximum(low, low[:, [row]])
+        span = np.maximum(high, high[:, [row]]) - np.minimum(low, low[:, [row]])
+        return (shared / span > relation.threshold + 1e-9).all(axis=0)
+
+    return similar
+
+
+def positive_by_definition(low: np.ndarray, high: np.ndarray, labels: np.ndarray, relation: Relation) -> list[int]:
+    with np.errstate(all="ignore"):
+        similar = similar_by_definition(low, high, relation)
+        return [row for row, label in enumerate(labels) if (labels[similar(row)] == label).all()]
+
+
+def positive(frame: pl.DataFrame, relation: Relation) -> np.ndarray:
+    return reducta.approximate(table_of(frame, relation)).positive
+
+
+def positive_times(values: np.ndarray, labels: np.ndarray, relation: Relation) -> tuple[float, float]:
+    low, high = widened(values)
+    frame, start = frame_of(low, high, labels, relation), time.perf_counter()
+    wanted = positive_by_definition(low, high, labels, relation)
+    baseline = time.perf_counter() - start
+    assert positive(frame, relation).tolist() == wanted
+    return best_time(lambda: positive(frame, relation), 0.1), baseline
+
+
+def positive_regions() -> Iterator[Result]:
+    relation, landsat = Dominance(0.2), None
+    for name in _PAPER_TABLES:
+        for path in public_tables(f"numeric/{name}.csv"):
+            frame = pl.read_csv(path, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)
+            values, labels = frame[:, :-1].to_numpy().T.astype(float, order="C"), frame[:, -1].rank("dense").to_numpy()
+            tenths = [len(labels) * tenth // 10 for tenth in range(1, 11)]
+            times = [positive_times(values[:, :rows], labels[:rows], relation) for rows in tenths]
+            ratios = " ".join(figure(baseline / ours) for ours, baseline in times)
+            case = f"positive region, {name}, {len(labels):,} × {len(values)}; ratios at 10% to 100% of rows: {ratios}"
+            yield faster(case, *times[-1], "NumPy", 100 if name == "landsat-train" else None)
+            landsat = landsat or times[-1][1]
+    landsat = landsat or positive_times(*clustered(4_435, 36, 6, 6), relation)[1]
+    for clusters in (6, 1000):
+        values, labels = clustered(1_000_000, 36, clusters, 6)
+        frame = frame_of(*widened(values), labels, relation)
+        ours = best_time(partial(positive, frame, relation), 0)
+        yield within(f"positive region, 1,000,000 × 36 in {clusters:,} clusters", ours, landsat, "NumPy on 4,435", 12)
+
+
+def greedy_time_by_definition(
+    low: np.ndarray, high: np.ndarray, labels: np.ndarray, relation: Relation, picks: list[int]
+) -> float:
+    """The forward rounds alone. Every row and every candidate of a round cost the same, so a few are timed for all."""
+    seconds = 0.0
+    for count in range(1, len(picks) + 1):
+        similar = similar_by_definition(low[picks[:count]], high[picks[:count]], relation)
+
+        def some_rows(similar: Callable[[int], np.ndarray] = similar) -> list[float]:
+            return [np.mean(labels[similar(row)] == labels[row]) for row in range(_TIMED_ROWS)]
+
+        seconds += best_time(some_rows, 0.02) * len(labels) / _TIMED_ROWS * (len(low) - count + 1)
+    return seconds
+
+
+def reduct_case(rows: int, relation: Relation, measure: str, at_least: float | None) -> Result:
+    values = np.random.default_rng(1).normal(size=(50, rows))
+    labels = np.digitize(values[0] + values[3] * values[5] + values[7] / 2, [-0.5, 0.5])
+    low, high = (values, values) if isinstance(relation, Radius) else widened(values)
+    frame = frame_of(low, high, labels, relation)
+
+    def reduce() -> reducta.Reduct:
+        return reducta.find_reduct(table_of(frame, relation), measure)
+
+    result = reduce()
+    picks = [int(name[1:]) for name in (*result.attributes, *result.dropped)]
+    case = f"`{measure}` reduct, {rows:,} × 50, {relation}: {len(result.attributes)} columns kept"
+    baseline = greedy_time_by_definition(low, high, labels, relation, picks)
+    return faster(case, best_time(reduce, 0.5), baseline, "NumPy, from a sample of rows,", at_least)
+
+
+def reducts() -> Iterator[Result]:
+    sparse, dense = (Overlap(0.2), Dominance(0.2), Radius(1.0)), (Overlap(0.0), Dominance(0.8), Radius(3.0))
+    for relation in (*sparse, *dense):
+        for measure in ("positive", "entropy"):
+            yield reduct_case(3_000, relation, measure, 200)
+    for relation in sparse:
+        yield reduct_case(20_000, relation, "entropy", None)
+
+
+def run() -> Iterator[Result]:
+    yield from positive_regions()
+    yield from reducts()

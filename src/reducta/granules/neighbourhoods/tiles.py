@@ -1,0 +1,139 @@
+"""Rows laid out for searching: 64 near rows to a tile, 64 tiles to a group, and bounds on each."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.granules.neighbourhoods.costs import Floats
+from reducta.granules.neighbourhoods.lanes import extremes, load64
+from reducta.granules.neighbourhoods.ordering import TILE, tile_rows
+from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
+from reducta.runtime.jit import kernel
+from reducta.runtime.threads import map_spans
+
+Budgets = tuple[frozenset[int], ...]
+"""Sets of attributes. Rows are similar when, within each set, their costs add up to at most 1."""
+
+MIXED = np.uint32(2**32 - 1)
+_MOST_TALLIED_CLASSES = 255
+
+# The planes of a bound. For a box, the first two span all its rows, and the last two are what all its rows contain.
+LEAST_LOW, MOST_HIGH, MOST_LOW, LEAST_HIGH = range(4)
+LEAST_CENTRE, MOST_REACH, MOST_CENTRE, LEAST_REACH = range(4)
+
+
+class Tiles(NamedTuple):
+    """The last index of each array is a lane: a row of a tile, a tile of a group, or one of 64 groups."""
+
+    rows: Rows
+    sizes: NDArray[np.int64]
+    labels: Rows
+    boxes: Keys
+    """[tile, axis, low or high, lane]"""
+    balls: Floats
+    """[tile, attribute, centre or reach, lane]"""
+    tile_boxes: Keys
+    tile_balls: Floats
+    group_boxes: Keys
+    tile_labels: Rows
+    """The one label of each tile, or `MIXED`."""
+    tallies: NDArray[np.uint8]
+    """[0, group, lane] counts a tile's rows and [1 + label, ...] those of one label. Empty if labels are too many."""
+    caps: Floats
+    budget_ends: NDArray[np.int64]
+    """Where each budget's attributes end in `balls`."""
+
+
+def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes: int) -> Tiles:
+    """Tile these rows of a table, of which there is at least one. `classes` is 0 if each row has its own label."""
+    axes = shapes.axes(sorted(frozenset().union(*budgets)))
+    with_balls = [sorted(attribute for attribute in budget if shapes.has_ball[attribute]) for budget in budgets]
+    attributes = [attribute for budget in with_balls for attribute in budget]
+    tiled, sizes = tile_rows(shapes.keys, axes, _parts(rows, labels, classes))
+    boxes = np.empty((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
+    balls = np.empty((len(tiled), len(attributes), 2, TILE))
+
+    def copy_balls(start: int, stop: int) -> None:
+        for slot in range(start, stop):
+            shapes.copy_balls(attributes[slot], tiled, balls, slot)
+
+    map_spans(partial(_copy_boxes, shapes.keys, axes, tiled, boxes), len(axes), tiled.size * len(axes))
+    map_spans(copy_balls, len(attributes), 2 * tiled.size * len(attributes))
+    tile_boxes = _bounds_of(boxes)
+    lane_labels, tile_labels, tallies = _tally(
+        tiled, sizes, labels, classes + 1 if classes <= _MOST_TALLIED_CLASSES else 0
+    )
+    return Tiles(
+        tiled,
+        sizes,
+        lane_labels,
+        boxes,
+        balls,
+        tile_boxes,
+        _bounds_of(balls),
+        _bounds_of(tile_boxes),
+        tile_labels,
+        tallies,
+        np.array([shapes.cap(attribute) for attribute in attributes], np.float64),
+        np.cumsum([len(budget) for budget in with_balls], dtype=np.int64),
+    )
+
+
+def _parts(rows: Rows, labels: Rows, classes: int) -> Sequence[Rows]:
+    """A class that has most of the rows gets tiles of its own, which a search for conflicts can skip."""
+    if classes > 1 and len(rows) > 4 * TILE:
+        counts = np.bincount(labels[rows[:: 1 + len(rows) // 1024]])
+        if 3 * counts.max() > 2 * counts.sum():
+            common = labels[rows] == counts.argmax()
+            return [part for part in (rows[common], rows[~common]) if len(part)]
+    return [rows]
+
+
+@kernel
+def _copy_boxes(keys: Keys, axes: NDArray[np.int64], rows: Rows, boxes: Keys, start: int, stop: int) -> None:
+    for slot in range(start, stop):
+        ends = keys[axes[slot]]
+        for tile in range(len(rows)):
+            for lane in range(TILE):
+                boxes[tile, slot, 0, lane], boxes[tile, slot, 1, lane] = (
+                    ends[rows[tile, lane], 0],
+                    ends[rows[tile, lane], 1],
+                )
+
+
+def _bounds_of(blocks: Keys) -> Keys:
+    """The next level up: the extremes of the first two planes of each block, as one lane."""
+    bounds = np.zeros((-(-len(blocks) // TILE), blocks.shape[1], 4, TILE), blocks.dtype)
+    if blocks.size:
+        map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
+    return bounds
+
+
+@kernel
+def _find_bounds(blocks: Keys, bounds: Keys, start: int, stop: int) -> None:
+    for place in range(start * TILE, stop * TILE):
+        block, group, lane = min(place, len(blocks) - 1), place // TILE, place % TILE  # spare lanes repeat the last
+        for slot in range(blocks.shape[1]):
+            bounds[group, slot, 0, lane], bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 0, 0)))
+            bounds[group, slot, 3, lane], bounds[group, slot, 1, lane] = extremes(load64(blocks, (block, slot, 1, 0)))
+
+
+@kernel
+def _tally(rows: Rows, sizes: NDArray[np.int64], labels: Rows, lines: int) -> tuple[Rows, Rows, NDArray[np.uint8]]:
+    groups = (len(rows) + TILE - 1) // TILE
+    lane_labels, tile_labels = np.empty(rows.shape, np.uint32), np.zeros((groups, TILE), np.uint32)
+    tallies = np.zeros((lines, groups, TILE), np.uint8)
+    for tile in range(len(rows)):
+        group, place = tile // TILE, tile % TILE
+        for lane in range(TILE):
+            lane_labels[tile, lane] = labels[rows[tile, lane]]
+        mixed = load64(lane_labels, (tile, 0)) != lane_labels[tile, 0]
+        tile_labels[group, place] = MIXED if mixed else lane_labels[tile, 0]
+        if lines:
+            tallies[0, group, place] = sizes[tile]
+        for lane in range(sizes[tile] if lines > 1 else 0):
+            tallies[1 + lane_labels[tile, lane], group, place] += 1
+    return lane_labels, tile_labels, tallies

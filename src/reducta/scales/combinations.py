@@ -29,7 +29,7 @@ def _consistent_root(snapshot: Snapshot, kind: Signature) -> Partition:
 def one_combination(snapshot: Snapshot, kind: Signature) -> Combination:
     """From the optimal scale, coarsen by one level each attribute that allows it, the last first, until none does."""
     depths, combination = snapshot.depths, list(snapshot.depths)
-    if snapshot.encoded.rows:
+    if len(snapshot):
         report("Coarsening each attribute")
         scale = snapshot.consistent_levels(kind) - 1
         # The finest go first, while the coarser levels of their attribute are still there to stand in for them.
@@ -52,7 +52,7 @@ def all_combinations(snapshot: Snapshot, kind: Signature, limit: int) -> list[Co
     each answer, exponentially many.
     """
     depths = np.array(snapshot.depths, np.int8)
-    if snapshot.encoded.rows == 0:
+    if len(snapshot) == 0:
         return [tuple(snapshot.depths)]
     root, first_column = _consistent_root(snapshot, kind), np.array(snapshot.first_column[:-1])
     # Candidates that have passed stay at the front: they tell every pair apart, so none is ever replaced.

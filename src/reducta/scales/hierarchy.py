@@ -128,6 +128,8 @@ class Hierarchy:
 
         New values are added from the coarsest down, after the last check, so a refusal leaves nothing behind.
         """
+        if type(value) in (int, str) and (code := self.levels[at].codes.get(value)) is not None:
+            return code
         named = list(value) if isinstance(value, list | tuple) else [value]
         if not 0 < len(named) <= len(self) - at:
             raise ReductaError(

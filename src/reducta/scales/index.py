@@ -49,7 +49,12 @@ class Index:
             coarser=Numbering.with_room(room, length),
             sums=np.zeros((room + 1, TALLY), np.int64),
         )
-        self._carry(np.arange(1, blocks + 1, dtype=np.uint32), 0, 1)
+        # A level at a time, so that each is made from the fewest blocks.
+        first, last = 0, blocks
+        for level in range(depth - 1):
+            before = int(self._tallies.coarser.used[0])
+            self._carry(np.arange(first + 1, last + 1, dtype=np.uint32), level, 1, level + 2)
+            first, last = before, int(self._tallies.coarser.used[0])
 
     def _most_blocks(self, level: int, finer_blocks: int) -> int:
         return min(
@@ -69,9 +74,9 @@ class Index:
                 return False
         return True
 
-    def _carry(self, blocks: Indices, level: int, sign: int) -> bool:
+    def _carry(self, blocks: Indices, level: int, sign: int, stop: int) -> bool:
         runs = (blocks[first : first + self._step] for first in range(0, len(blocks), self._step))
-        return all(carry_blocks(self._tallies, run, level, sign) for run in runs)
+        return all(carry_blocks(self._tallies, run, level, sign, stop) for run in runs)
 
     def regroup(self, attribute: int, level: int, code: int, parent: int) -> bool:
         """Move the blocks of a level that have one code, whole, to where that code's new parent puts them."""
@@ -82,9 +87,9 @@ class Index:
             lists = np.zeros(2 * codes, np.uint32), np.zeros(len(numbering.keys), np.uint32)
             self._lists[attribute, level] = lists
         blocks = blocks_holding(numbering, level, attribute, code, *lists)
-        self._carry(blocks, level, -1)
+        self._carry(blocks, level, -1, len(self._tallies.mixed))
         self._tallies.parents[self._tallies.offsets[level, attribute] + code] = parent
-        return self._carry(blocks, level, 1)
+        return self._carry(blocks, level, 1, len(self._tallies.mixed))
 
     def learn_values(self, attribute: int) -> None:
         """Catch up with the values that an attribute has gained."""

@@ -14,6 +14,7 @@ from reducta.encoding.decision import read_decision
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
 from reducta.errors import ReductaError, counted, listed
+from reducta.granules.layout import TILE
 from reducta.options import Bins, TableOptions, require_count
 from reducta.reading import Source
 from reducta.runtime.jit import kernel
@@ -244,9 +245,13 @@ def _nested_quantiles(finest: Cuts, codes: Codes, levels: int) -> list[Cuts]:
 @kernel
 def _learn_parents(below: Codes, above: Codes, parents: NDArray[np.int32]) -> int:
     """Note each finer code's coarser code. Returns the first row that contradicts an earlier one, or -1."""
-    for row in range(len(below)):
-        if parents[below[row]] != above[row]:
-            if parents[below[row]] >= 0:
-                return row
-            parents[below[row]] = above[row]
+    for first in range(0, len(below), TILE):
+        finer, coarser = below[first : first + TILE], above[first : first + TILE]
+        news = np.int32(0)
+        for at in range(len(finer)):  # with no branch, for vector instructions
+            news = np.int32(news | (parents[finer[at]] ^ np.int32(coarser[at])))
+        for at in range(len(finer) if news else 0):
+            if parents[finer[at]] not in (-1, np.int64(coarser[at])):
+                return first + at
+            parents[finer[at]] = coarser[at]
     return -1

@@ -15,11 +15,13 @@ from reducta.measures import Signature
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.runtime.threads import map_spans
-from reducta.scales.hierarchy import Hierarchy
+from reducta.scales.hierarchy import Hierarchy, Level
+
+_ALL_BITS = 0xFFFFFFFF
 
 
 class Snapshot:
-    """Levels count from 0. Rows are those with a decision; `numbers` maps them to the user's."""
+    """Good until the next change. Levels count from 0, and rows are those that have a decision."""
 
     def __init__(
         self, hierarchies: list[Hierarchy], codes: list[list[Codes]], labels: NDArray[np.int32], classes: int
@@ -30,8 +32,20 @@ class Snapshot:
         self.numbers = np.flatnonzero(labels >= 0) if labels.min() < 0 else None
         if self.numbers is not None:
             labels, codes = labels[self.numbers], [[levels[0][self.numbers]] for levels in codes]
-        self.encoded = _encoded(hierarchies, codes, labels.astype(np.uint32), classes)
+        self._labels, self._classes = labels.astype(np.uint32), classes
+        self._columns = [
+            (hierarchy, level, at_hand)
+            for hierarchy, at_hand in zip(hierarchies, codes, strict=True)
+            for level in range(len(hierarchy))
+        ]
         self._signatures: dict[Signature, NDArray[np.int64]] = {}
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        return self._encode([_ALL_BITS] * len(self._columns))
 
     def number(self, row: int) -> int:
         return row if self.numbers is None else int(self.numbers[row])
@@ -39,7 +53,8 @@ class Snapshot:
     @cached_property
     def _partitions(self) -> list[Partition]:
         """One for each level. Each refines the next, so a block that is pure at a coarse level is never seen again."""
-        partition, chain = Partition.of(self.encoded), []
+        masks = [_sibling_mask(hierarchy.levels[level]) for hierarchy, level, _ in self._columns]
+        partition, chain = Partition.of(self._encode(masks)), []
         top = max(self.depths) - 1
         for level in range(top, -1, -1):
             report(f"Partitioning level {level + 1}")
@@ -56,7 +71,7 @@ class Snapshot:
 
     def conflict(self, kind: Signature, level: int) -> Pair | None:
         """Two rows that are alike at a level and must keep different things; None if the level is consistent."""
-        if level == 0 or self.encoded.rows == 0 or len((layout := self._partitions[level].layout).counts) == 0:
+        if level == 0 or len(self) == 0 or len((layout := self._partitions[level].layout).counts) == 0:
             return None
         first, second = _first_conflict(layout.rows, layout.cell, layout.starts, self.signatures(kind))
         return None if first < 0 else (min(first, second), max(first, second))
@@ -67,32 +82,40 @@ class Snapshot:
 
     def decision_counts(self, row: int) -> dict[int, int]:
         """How many rows of each decision are alike with a row at the finest level."""
-        assert self.encoded.labels is not None
-        labels, counts = np.unique(self.encoded.labels[self._partitions[0].similar(row)], return_counts=True)
+        labels, counts = np.unique(self._labels[self._partitions[0].similar(row)], return_counts=True)
         return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 
+    def _encode(self, masks: list[int]) -> Encoded:
+        """Each column's codes, less the bits that are not in its mask."""
+        rows = len(self._labels)
+        sizes = np.minimum([len(one.levels[level].values) for one, level, _ in self._columns], np.add(masks, 1))
+        narrow = np.empty((len(sizes), rows), np.uint8)
+        wide = {int(at): np.empty(rows, np.uint32) for at in np.flatnonzero(sizes > NARROW_CODES)}
 
-def _encoded(hierarchies: list[Hierarchy], codes: list[list[Codes]], labels: Indices, classes: int) -> Encoded:
-    columns = [
-        (hierarchy, level, at_hand)
-        for hierarchy, at_hand in zip(hierarchies, codes, strict=True)
-        for level in range(len(hierarchy))
-    ]
-    sizes = np.array([len(hierarchy.levels[level].values) for hierarchy, level, _ in columns], np.int64)
-    narrow = np.empty((len(columns), len(labels)), np.uint8)
-    wide = {int(at): np.empty(len(labels), np.uint32) for at in np.flatnonzero(sizes > NARROW_CODES)}
+        def fill(start: int, stop: int) -> None:
+            for at, (hierarchy, level, at_hand) in enumerate(self._columns[start:stop], start):
+                column = wide[at] if at in wide else narrow[at]
+                if level < len(at_hand):
+                    mask = masks[at] & np.iinfo(at_hand[level].dtype).max
+                    np.bitwise_and(at_hand[level], mask, out=column, casting="unsafe")
+                else:
+                    _look_up(at_hand[0], hierarchy.ancestors(level) & masks[at], column)
 
-    def fill(start: int, stop: int) -> None:
-        for at, (hierarchy, level, at_hand) in enumerate(columns[start:stop], start):
-            column = wide[at] if at in wide else narrow[at]
-            if level < len(at_hand):
-                column[:] = at_hand[level]
-            else:
-                _look_up(at_hand[0], hierarchy.ancestors(level), column)
+        map_spans(fill, len(sizes), narrow.size)
+        no_gaps = np.zeros(len(sizes), np.bool_)
+        return Encoded(narrow, np.arange(len(sizes)), sizes, no_gaps, self._labels, self._classes, wide=wide)
 
-    map_spans(fill, len(columns), narrow.size)
-    no_gaps = np.zeros(len(columns), np.bool_)
-    return Encoded(narrow, np.arange(len(columns)), sizes, no_gaps, labels, classes, wide=wide)
+
+def _sibling_mask(level: Level) -> int:
+    """The fewest low bits that tell apart the codes within each group: fewer bits let one pass take more columns."""
+    if not level.parents:
+        return _ALL_BITS
+    parents = np.array(level.parents)
+    codes = np.arange(len(parents))
+    for bits in range(int(np.bincount(parents).max() - 1).bit_length(), (len(codes) - 1).bit_length()):
+        if np.diff(np.sort(parents << bits | codes & (1 << bits) - 1)).all():
+            return (1 << bits) - 1
+    return _ALL_BITS
 
 
 @kernel

@@ -248,7 +248,8 @@ class MultiScale:
         return UNDECIDED if self._decision.spelled(decision) is None else self._decision.code(decision)
 
     def _row(self, row: int) -> int:
-        require_count("row", row)
+        if type(row) is not int or row < 0:  # the full check would be a tenth of a change's time
+            require_count("row", row)
         if row >= self._rows.size:
             raise ReductaError(f"row must be below {self._rows.size:,}, as rows count from 0, not {row}.")
         if self._rows.labels[row] == REMOVED:

@@ -6,13 +6,15 @@ sums of their signature numbers and of the squares. The numbers are all equal ex
 tallies add up, so a block of any size joins or leaves a coarser one in constant time.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from reducta.granules.layout import Indices
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import Function, kernel
 from reducta.scales.kinds import KINDS
 
 Integers = NDArray[np.int64]
@@ -23,6 +25,9 @@ _SUMS = 1 + 3 * _KINDS  # the count; then for each kind the sum, and the squares
 TALLY = _SUMS + 1  # last, a bit for each kind under which the block is mixed
 _LOW_HALF = 0xFFFFFFFF
 LABEL, COUNT, NEXT = range(3)
+
+# These steps allocate nothing, and counting references to their arrays would cost more than their work.
+_step: Callable[[Function], Function] = register_jitable(_nrt=False, forceinline=True, error_model="numpy")
 
 
 class Numbering(NamedTuple):
@@ -56,7 +61,7 @@ class Tallies(NamedTuple):
     """For each level and attribute, where its codes start in `parents`; -1 where they stay as they are."""
 
 
-@inline
+@_step
 def _number(numbering: Numbering, key: Indices) -> int:
     keys, slots, used = numbering
     mixture = np.uint64(0)
@@ -81,7 +86,7 @@ def _number(numbering: Numbering, key: Indices) -> int:
     return used[0]
 
 
-@inline
+@_step
 def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int, change: int) -> None:
     before, cell = 0, first_cell[block]
     while cell and cells[cell, LABEL] < label:
@@ -99,7 +104,7 @@ def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int
     cells[cell, COUNT] += change
 
 
-@inline
+@_step
 def _add_block(
     signatures: Numbering, cells: NDArray[np.int32], first: int, sign: int, tally: Integers, link: Indices
 ) -> None:
@@ -135,7 +140,7 @@ def _add_block(
         tally[3 + 3 * kind] += sign * (number * number >> 32)
 
 
-@inline
+@_step
 def _is_mixed(sums: Integers, block: int, kind: int) -> bool:
     count, total = sums[block, 0], sums[block, 1 + 3 * kind]
     if count < 2:
@@ -148,7 +153,7 @@ def _is_mixed(sums: Integers, block: int, kind: int) -> bool:
     )
 
 
-@kernel
+@_step
 def _climb(
     coarser: Numbering,
     sums: Integers,
@@ -157,10 +162,11 @@ def _climb(
     offsets: Integers,
     key: Indices,
     tally: Integers,
+    stop: int,
 ) -> None:
-    """Add a tally to every block that is coarser than the one with this key. Overwrites the key."""
+    """Add a tally to each block above the one with this key, at the levels before `stop`. Overwrites the key."""
     width = len(key) - 1
-    for level in range(key[width] + 1, len(mixed)):
+    for level in range(key[width] + 1, stop):
         for attribute in range(width):
             if offsets[level - 1, attribute] >= 0:
                 key[attribute] = parents[offsets[level - 1, attribute] + key[attribute]]
@@ -176,7 +182,7 @@ def _climb(
         sums[block, _SUMS] = flags
 
 
-@inline
+@_step
 def _had_room(tallies: Tallies) -> bool:
     return (
         tallies.finest.used[0] < len(tallies.finest.keys)
@@ -208,13 +214,13 @@ def count_rows(
             if side == 1:
                 _count(first_cell, cells, block, labels[row], sign)
             _add_block(signatures, cells, first_cell[block], side, change, link)
-        _climb(coarser, sums, mixed, parents, offsets, key, change)
+        _climb(coarser, sums, mixed, parents, offsets, key, change, len(mixed))
     return _had_room(tallies)
 
 
 @kernel
-def carry_blocks(tallies: Tallies, blocks: Indices, level: int, sign: int) -> bool:
-    """Count whole blocks of one level in or out of the coarser ones. False if the room ran out."""
+def carry_blocks(tallies: Tallies, blocks: Indices, level: int, sign: int, stop: int) -> bool:
+    """Count whole blocks of one level in or out of the coarser levels before `stop`. False if the room ran out."""
     finest, first_cell, cells, signatures, coarser, sums, mixed, parents, offsets = tallies
     keys = coarser.keys if level else finest.keys
     key, link, tally = np.empty(keys.shape[1], np.uint32), np.empty(3, np.uint32), np.empty(_SUMS, np.int64)
@@ -226,7 +232,7 @@ def carry_blocks(tallies: Tallies, blocks: Indices, level: int, sign: int) -> bo
         if tally[0]:
             for at in range(len(key)):
                 key[at] = keys[block, at]
-            _climb(coarser, sums, mixed, parents, offsets, key, tally)
+            _climb(coarser, sums, mixed, parents, offsets, key, tally, stop)
     return _had_room(tallies)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError, counted, listed, unknown_name
-from reducta.sites.site import Roster
+from reducta.sites.site import Roster, rows_in_order
 
 _EXAMPLES = 3
 
@@ -59,34 +59,52 @@ def refuse_clashes(columns: Mapping[str, Iterable[str]]) -> None:
 
 def match_rows(rosters: Mapping[str, Roster], are_blocks: bool) -> Match:
     """Keys must match one to one. Of logs' blocks, those that are whole at every site are taken."""
-    sites = list(rosters)
-    keys = _alike([roster.keys for roster in rosters.values()], "keys")
-    if are_blocks:
-        whole = [frame.filter(frame.is_unique()) for frame in keys]  # a gap in time cuts a span in two
-        shared = whole[0]
-        for frame in whole[1:]:
-            shared = shared.join(frame, shared.columns, "semi", nulls_equal=True, maintain_order="left")
-        if shared.is_empty():
-            spans = "; ".join(f"{site} starts with {_keys(frame[:1])}" for site, frame in zip(sites, keys, strict=True))
-            raise ReductaError(f"The logs share no block: {spans}. Check their times, and cut them with every.")
-        unmatched = pl.concat(keys).n_unique() - len(shared)
-    else:
-        shared, unmatched = keys[0], 0
-        for site, frame in zip(sites, keys, strict=True):
-            if frame is shared or not frame.equals(shared):
-                _require_unique(site, frame)
-    places = [_places(frame, shared) for frame in keys]
-    for site, frame, place in zip(sites, keys, places, strict=True):
-        if not are_blocks and (place < 0).any():
-            raise _missing(sites[0], site, frame.filter(place < 0))
-        if not are_blocks and len(frame) < len(shared):
-            raise _missing(site, sites[0], shared.filter(_places(shared, frame) < 0))
+    keys = dict(zip(rosters, _alike([roster.keys for roster in rosters.values()], "keys"), strict=True))
+    shared, places, unmatched = _match_blocks(keys) if are_blocks else _match_keys(keys)
     held = {
-        site: roster.decisions.filter(place >= 0).gather(np.argsort(place[place >= 0]))
+        site: roster.decisions.gather(rows_in_order(place))
         for (site, roster), place in zip(rosters.items(), places, strict=True)
         if roster.decisions is not None
     }
     return Match(shared, places, _agreed(held, shared) if held else None, unmatched)
+
+
+def _match_keys(keys: Mapping[str, pl.DataFrame]) -> tuple[pl.DataFrame, list[NDArray[np.int64]], int]:
+    (first, shared), *others = keys.items()
+    _require_unique(first, shared)
+    places = [np.arange(len(shared))]
+    order = None
+    for site, frame in others:
+        if frame.equals(shared):
+            places.append(places[0])
+            continue
+        order, own = _order(shared) if order is None else order, _order(frame)
+        if not frame[own].equals(shared[order]):
+            _require_unique(site, frame)
+            if len(extra := frame.filter(_places(frame, shared) < 0)):
+                raise _missing(first, site, extra)
+            raise _missing(site, first, shared.filter(_places(shared, frame) < 0))
+        places.append(np.empty_like(places[0]))
+        places[-1][own] = order
+    return shared, places, 0
+
+
+def _order(keys: pl.DataFrame) -> NDArray[np.uint32]:
+    return (keys.to_struct() if keys.width > 1 else keys.to_series()).arg_sort().to_numpy()
+
+
+def _match_blocks(keys: Mapping[str, pl.DataFrame]) -> tuple[pl.DataFrame, list[NDArray[np.int64]], int]:
+    shared, *others = (frame.filter(frame.is_unique()) for frame in keys.values())  # a gap cuts a span in two
+    for frame in others:
+        shared = shared.join(frame, shared.columns, "semi", nulls_equal=True, maintain_order="left")
+    if shared.is_empty():
+        spans = "; ".join(f"{site} starts with {_keys(frame[:1])}" for site, frame in keys.items())
+        raise ReductaError(f"The logs share no block: {spans}. Check their times, and cut them with every.")
+    return (
+        shared,
+        [_places(frame, shared) for frame in keys.values()],
+        pl.concat(keys.values()).n_unique() - len(shared),
+    )
 
 
 def _alike(frames: list[pl.DataFrame], what: str) -> list[pl.DataFrame]:
@@ -103,8 +121,6 @@ def _alike(frames: list[pl.DataFrame], what: str) -> list[pl.DataFrame]:
 
 
 def _places(keys: pl.DataFrame, among: pl.DataFrame) -> NDArray[np.int64]:
-    if keys.equals(among):
-        return np.arange(len(keys))
     place = "_" * (1 + max(map(len, keys.columns)))
     found = keys.join(among.with_row_index(place), keys.columns, "left", nulls_equal=True, maintain_order="left")
     return found[place].cast(pl.Int64).fill_null(-1).to_numpy()

@@ -89,7 +89,7 @@ class Site:
         options = self._blocks.table_options(options) if self._blocks else dict(options)
         options["decision"] = decision
         table = Table(replace(source, cells=frame), **options)
-        encoded = _in_order(table.encoded, np.argsort(places[table.positions(np.arange(len(table)))]))
+        encoded = _in_order(table.encoded, rows_in_order(places[table.positions(np.arange(len(table)))]))
         self._encoded = {False: encoded.relabel(None), True: encoded}
         self._threshold = options["intervals"].threshold
         self._last: dict[bool, tuple[Classes, Granules]] = {}
@@ -156,8 +156,14 @@ class Site:
 
     def release(self, names: Sequence[str]) -> pl.DataFrame:
         """The cells of these columns, in the shared order. Only a user who wants the reduced table asks for them."""
-        rows = np.flatnonzero(self._places >= 0)
-        return self._source.original(names)[rows[np.argsort(self._places[rows])]]
+        return self._source.original(names)[rows_in_order(self._places)]
+
+
+def rows_in_order(places: Integers) -> NDArray[np.intp]:
+    """The rows that have a place, in the order of their places."""
+    row_at = np.full(places.max() + 2, -1)
+    row_at[places] = np.arange(len(places))
+    return row_at[:-1][row_at[:-1] >= 0]
 
 
 def labels_of(encoded: Encoded) -> Indices:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
 from reducta.granules.neighbourhoods.lanes import (
     Mask,
+    borrowing,
     counted,
     filled,
     load16,
@@ -32,7 +33,7 @@ from reducta.granules.neighbourhoods.search import (
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes, ball_costs
 from reducta.granules.neighbourhoods.tiles import Tiles
 from reducta.measures import Formula, row_loss
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans, parallel_map
 
 _BOX_LANES, _BALL_LANES = 32, 16
@@ -48,6 +49,14 @@ class Chunks(NamedTuple):
     caps: Floats
     box_chunks: Counts
     ball_chunks: Counts
+
+
+class Scores(NamedTuple):
+    totals: Counts
+    """[total or conflicts, candidate]"""
+    unsettled: Flags
+    """Before any candidate is added, like `company`."""
+    company: Flags
 
 
 class Candidates:
@@ -98,8 +107,8 @@ class Candidates:
         lines: int,
         formula: Formula,
         work: int,
-    ) -> tuple[Counts, Rows]:
-        """The totals of the asked rows, then their conflicts, under each candidate; and the rows they are similar to.
+    ) -> Scores:
+        """Score the asked rows, which must include the unsettled ones.
 
         Similar rows are counted in `lines` lines: 2, or one for each class. Line 1 is for a row's own class.
         """
@@ -110,12 +119,12 @@ class Candidates:
             wanted.append(np.flatnonzero(np.bincount(chunk)))
             columns[chosen] = width + wanted[-1].searchsorted(chunk) * lanes + lane
             width += len(wanted[-1]) * lanes
-        chunks, reached = Chunks(boxes, balls, caps, *wanted), np.zeros(len(asked), np.bool_)
+        chunks, reached = Chunks(boxes, balls, caps, *wanted), np.zeros((2, len(asked)), np.bool_)
         totals = parallel_map(
             lambda span: _score(tiles, *span, asked, task, lines, chunks, columns, formula, reached),
             tile_spans(len(tiles.rows), work),
         )
-        return np.sum(totals, axis=0), np.flatnonzero(reached | asked).astype(np.uint32)
+        return Scores(np.sum(totals, axis=0), reached[0], reached[1])
 
 
 @kernel
@@ -129,7 +138,7 @@ def _transpose(keys: Keys, planes: Counts, boxes: Keys, start: int, stop: int) -
                     boxes[row, chunk, plane, lane] = keys[axis, row, plane % 2]
 
 
-@inline
+@borrowing
 def _count_boxes(boxes: Keys, chunk: int, row: int, rows: Rows, tile: int, others: Mask):  # type: ignore[no-untyped-def]
     """For each attribute of a chunk, how many of some rows of a tile touch one row."""
     deep = boxes.shape[2] > 2
@@ -148,7 +157,7 @@ def _count_boxes(boxes: Keys, chunk: int, row: int, rows: Rows, tile: int, other
     return counts
 
 
-@inline
+@borrowing
 def _find_spare(tiles: Tiles, place: int, lane: int, tile: int, spare: Floats) -> None:
     """What is left of the budget between one row and each row of a tile."""
     balls = tiles.balls
@@ -183,6 +192,8 @@ def _score(
         asking = asked_lanes(tiles, place, asked)
         for hit in range(visit(tiles, place, asking, tiles, task, found) if asking else 0):
             lane, tile, similar = signed(found.hits[hit, 0]), signed(found.hits[hit, 1]), found.hits[hit, 2]
+            if found.counts[0, lane] == 0:
+                continue
             row = rows[place, lane]
             seen[tile] |= similar
             if len(ball_chunks):
@@ -216,15 +227,17 @@ def _score(
                     store(counts, index, within)
         while asking:
             lane, asking = take_lowest(asking)
-            _add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
+            if found.counts[0, lane]:
+                reached[0, rows[place, lane]] = True
+                _add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
     for tile in range(len(rows)):
         while seen[tile]:
             lane, seen[tile] = take_lowest(seen[tile])
-            reached[rows[tile, lane]] = True
+            reached[1, rows[tile, lane]] = True
     return totals
 
 
-@inline
+@borrowing
 def _add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
     """Add one row's loss and conflicts under each candidate, and clear its counts."""
     for at in range(len(columns)):
@@ -235,4 +248,6 @@ def _add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula,
             conflicts, classes = conflicts + counts[line, column], classes + (counts[line, column] > 0)
         totals[0, at] += row_loss(formula, conflicts + own, own, classes)
         totals[1, at] += conflicts
-    counts[:] = 0
+    for line in range(len(counts)):
+        for column in range(counts.shape[1]):
+            counts[line, column] = 0

@@ -16,7 +16,7 @@ from numba.core import cgutils, types
 from numba.core.types.containers import UniTuple
 from numba.extending import models, register_model, type_callable
 
-from reducta.runtime.jit import inline
+from reducta.runtime.jit import Function, _compile
 
 Mask = Any
 NONE, ALL = np.uint64(0), np.uint64(2**64 - 1)
@@ -24,6 +24,12 @@ NONE, ALL = np.uint64(0), np.uint64(2**64 - 1)
 signed: Any = np.int64
 """Numba's `int` leaves an unsigned number unsigned, and mixing the two kinds gives a float."""
 _intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+
+def borrowing(function: Function, inline: bool = True) -> Function:
+    """Compile a function that only kernels call and that allocates nothing, so it need not count references to its
+    arrays. Numba would do that atomically on each call, which costs more than a test of 64 rows."""
+    return _compile(function, forceinline=inline, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Lanes(types.Type):
@@ -50,7 +56,6 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) 
 def _define(function: Any, emit: Callable[..., Any], result: Any = None) -> None:
     """Give `function(lanes, lanes or number)` the code that `emit(builder, are_floats, left, right)` writes."""
 
-    @type_callable(function)
     def typing(_: Any) -> Any:
         return lambda left, right: (result or left) if isinstance(left, Lanes) else None
 
@@ -59,6 +64,7 @@ def _define(function: Any, emit: Callable[..., Any], result: Any = None) -> None
         right = _as_vector(context, builder, values[1], kind, lanes)
         return emit(builder, isinstance(lanes.dtype, types.Float), values[0], right)
 
+    type_callable(function)(typing)
     for other in (Lanes, types.Number):
         extending.lower_builtin(function, Lanes, other)(lowering)
 
@@ -211,23 +217,23 @@ def _calling(name: str, *flags: bool) -> Any:
 _ctpop, _cttz, _fma = _calling("llvm.ctpop"), _calling("llvm.cttz", True), _calling("llvm.fma")
 
 
-@inline
+@borrowing
 def bit(lane: int) -> Mask:
     return np.uint64(1) << np.uint64(lane)
 
 
-@inline
+@borrowing
 def count_bits(mask: Mask) -> Any:
     return signed(_ctpop((mask,)))
 
 
-@inline
+@borrowing
 def take_lowest(mask: Mask) -> tuple[Any, Mask]:
     """The first lane of a mask that has one, and the mask without it."""
     return signed(_cttz((mask,))), mask & (mask - np.uint64(1))
 
 
-@inline
+@borrowing
 def product_error(left: float, right: float) -> float:
     """Exactly what rounding takes from `left * right`."""
     return _fma((left, right, -(left * right)))

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.lanes import signed
+from reducta.granules.neighbourhoods.lanes import borrowing, signed
 from reducta.granules.neighbourhoods.shapes import Keys, Rows
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import kernel
 from reducta.runtime.threads import parallel_map
 
 TILE = 64
@@ -75,7 +75,7 @@ def _halve(
         starts[cut], stops[waiting], waiting = True, cut, waiting + 1
 
 
-@inline
+@borrowing
 def _widest_axis(keys: Keys, axes: NDArray[np.int64], top: int, rows: Packed) -> int:
     """The axis that best parts a sample of pairs of the rows, or -1 if they are all the same."""
     pairs = min(max(len(rows) // 32, 8), 64)
@@ -96,7 +96,7 @@ def _widest_axis(keys: Keys, axes: NDArray[np.int64], top: int, rows: Packed) ->
     return best
 
 
-@inline
+@borrowing
 def _cut_along(keys: Keys, top: int, rows: Packed, wanted: int) -> int:
     """Order the rows about a cut near `wanted`. Gaps are set apart, and equal rows kept together, where it pays."""
     count, gaps, gap_key = len(rows), 0, 2 * top + 1
@@ -117,7 +117,7 @@ def _cut_along(keys: Keys, top: int, rows: Packed, wanted: int) -> int:
     return cut
 
 
-@inline
+@borrowing
 def _select(rows: Packed, place: int) -> tuple[int, int]:
     """Quickselect. Returns the run of equal keys that holds `place`, with lower keys before it and higher after."""
     start, stop = 0, len(rows)
@@ -135,7 +135,7 @@ def _select(rows: Packed, place: int) -> tuple[int, int]:
         start = last
 
 
-@inline
+@borrowing
 def _move_below(rows: Packed, key: int) -> int:
     """Move the rows with lower keys to the front, without a branch, and count them."""
     below = np.uintp(0)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import tolerated_code
-from reducta.granules.neighbourhoods.lanes import filled, load16, store
+from reducta.granules.neighbourhoods.lanes import borrowing, filled, load16, store
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.measures import Formula, row_loss
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import kernel
 from reducta.runtime.threads import parallel_map
 
 _MOST_LINKS = 1 << 23
@@ -136,7 +136,7 @@ def _link(links: Links, children: Rows, count: int, gap: int) -> Links:
     return Links(starts, others[:used])
 
 
-@inline
+@borrowing
 def _add_up(histogram: Rows, width: int, links: Links, pattern: int, near: Rows, at: int) -> None:
     """Sum the lines of the patterns similar to one. Reads and writes up to 15 places too many."""
     for first in range(0, width, 16):

@@ -1,6 +1,7 @@
 """Find the rows of some tiles that are similar to the rows of others, skipping all that their bounds allow."""
 
 import math
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,11 +14,13 @@ from reducta.granules.neighbourhoods.lanes import (
     NONE,
     Mask,
     bit,
+    borrowing,
     count_bits,
     filled,
     greater,
     load16,
     load64,
+    store,
     sum_of,
     take_lowest,
 )
@@ -62,12 +65,12 @@ def new_found(most_hits: int) -> Found:
     return Found(np.empty((2, TILE), np.int64), np.empty((most_hits, 3), np.uint64), np.empty(TILE, np.uint64))
 
 
-@inline
+@borrowing
 def _first_lanes(count: int) -> Mask:
     return ALL if count >= TILE else bit(count) - np.uint64(1)
 
 
-@inline
+@borrowing
 def asked_lanes(tiles: Tiles, tile: int, asked: Flags) -> Mask:
     mask = NONE
     for lane in range(tiles.sizes[tile]):
@@ -75,7 +78,7 @@ def asked_lanes(tiles: Tiles, tile: int, asked: Flags) -> Mask:
     return mask
 
 
-@inline
+@borrowing
 def _touching(boxes: Keys, block: int, low: int, high: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
     """The lanes of the mask whose ranges, from plane `low` to plane `high`, all meet those of one lane of ours."""
     for axis in range(boxes.shape[1]):
@@ -86,7 +89,7 @@ def _touching(boxes: Keys, block: int, low: int, high: int, ours: Keys, place: i
     return mask
 
 
-@inline
+@borrowing
 def lane_costs(
     balls: Floats, block: int, slot: int, first: int, view: int, centre: float, reach: float, cap: float
 ) -> Any:
@@ -103,7 +106,7 @@ def lane_costs(
     return ball_costs(apart, load16(balls, (block, slot, plane, first)), reach, cap)
 
 
-@inline
+@borrowing
 def _affordable(
     balls: Floats, block: int, view: int, ours: Floats, place: int, lane: int, caps: Floats, ends: Counts, mask: Mask
 ) -> Mask:
@@ -125,15 +128,16 @@ def _affordable(
     return kept
 
 
-@kernel
+@partial(borrowing, inline=False)
 def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found: Found) -> int:
     """Do the task for some lanes of one of our tiles, against all their rows. Returns the number of hits listed."""
     counts, hits, wanted = found
     boxes, balls, tile_boxes, tile_balls = theirs.boxes, theirs.balls, theirs.tile_boxes, theirs.tile_balls
     our_boxes, our_balls, caps, ends = ours.boxes, ours.balls, theirs.caps, theirs.budget_ends
     with_own, has_balls = task in (COUNT_ALL, LIST_ALL), len(caps) > 0
-    by_whole_tiles = task in (COUNT_CONFLICTS, COUNT_ALL) and len(theirs.tallies) > 0
-    counts[:] = 0
+    by_whole_tiles = ANY_CONFLICT < task < LIST_CONFLICTS and len(theirs.tallies) > 0
+    for line in range(2):
+        store(counts, (line, 0), filled(load64(counts, (0, 0)), 0))
     groups, listed, near_groups = len(tile_boxes), 0, NONE
     home = place * len(boxes) // len(our_boxes) // TILE  # a conflict is most likely found close by
     for step in range(groups):

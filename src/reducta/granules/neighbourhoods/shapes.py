@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import DOMINANCE, RADIUS, TIE, Floats, Rule, Spreads, rule_of, tolerated_code
-from reducta.granules.neighbourhoods.lanes import lesser, product_error
+from reducta.granules.neighbourhoods.lanes import borrowing, lesser, product_error
 from reducta.options import Dominance, Overlap, Radius
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
 
 Keys = NDArray[Any]
@@ -92,7 +92,7 @@ class Shapes:
         _copy_balls(self.rule(attribute), low, high, rows, balls, slot, lane)
 
 
-@inline
+@borrowing
 def ball_costs(apart: Any, reaches: Any, reach: Any, cap: float) -> Any:
     """The costs of lanes of balls whose centres are so far apart. A `Radius` stores the inverse of its reach."""
     if cap == np.inf:
@@ -162,7 +162,7 @@ def _exact_ends(rule: Rule, low: Floats, high: Floats) -> list[Floats]:
     return [np.stack((np.where(np.isnan(one), np.inf, one).repeat(2), np.zeros(2 * len(one)))) for one in points]
 
 
-@inline
+@borrowing
 def _exact_sum(first: float, share: float, second: float) -> tuple[float, float]:
     """`first + share * second` to twice the precision, so that a large offset cannot blur a tie."""
     product = share * second

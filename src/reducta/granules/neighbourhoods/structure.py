@@ -130,13 +130,8 @@ class Neighbourhoods(Granules):
 
     def _score(self, attributes: NDArray[np.intp], measure: Measure, known: dict[int | None, int]) -> None:
         memory, needs, formula = self._memory, self._needs(measure), measure.formula(self.rows)
-        lines, tiles = self.encoded.classes if needs.classes else 2, None
-        if self._patterns:
-            rows, conflicts, own = self._tally(True)
-            pairs = int(conflicts.sum() + needs.own * own.sum())
-        else:
-            tiles, rows = self._survey(needs.own)
-            pairs = self._estimate_pairs(tiles, rows, needs.own)
+        lines = self.encoded.classes if needs.classes else 2
+        tiles, rows, pairs = self._size_up(needs.own)
         if len(rows) == 0:
             known |= dict.fromkeys(attributes.tolist(), 0)
             return
@@ -155,23 +150,29 @@ class Neighbourhoods(Granules):
             record(plan.by_patterns, self._patterns.score(plan.by_patterns, formula))
         if len(plan.together):
             tiles, task = tiles or self._tiles(rows, needs.own), search.LIST_ALL if needs.own else search.LIST_CONFLICTS
-            totals, company = memory.candidates.score(
-                plan.together, tiles, self._flags(rows), task, lines, formula, plan.work
-            )
-            record(plan.together, totals)
+            scores = memory.candidates.score(plan.together, tiles, self._flags(rows), task, lines, formula, plan.work)
+            record(plan.together, scores.totals)
+            self._settle(scores.unsettled)
             if needs.own:
-                memory.company.put(self._budgets[0], company)
+                memory.company.put(self._budgets[0], np.flatnonzero(scores.company).astype(np.uint32))
         alone = plan.alone.tolist()
         known.update(zip(alone, parallel_map(lambda one: self.refine([one]).total(measure), alone), strict=True))
 
-    def _estimate_pairs(self, tiles: Tiles | None, rows: Rows, with_own: bool) -> int:
-        if tiles is None or len(rows) <= 4 * _SAMPLED_ROWS:
-            return len(rows) * (0 if tiles is None else tiles.rows.size // 4)
-        sample = rows[:: len(rows) // _SAMPLED_ROWS]
-        counts = search.count(
-            tiles, self._flags(sample), tiles, search.COUNT_ALL if with_own else search.COUNT_CONFLICTS
-        )
-        return int(counts[: 1 + with_own, sample].sum()) * len(rows) // len(sample)
+    def _size_up(self, with_own: bool) -> tuple[Tiles | None, Rows, int]:
+        """Tiles if they had to be made, rows that include the unsettled ones, and about how many pairs those have."""
+        rows, exact = self._narrowed(self._memory.unsettled)
+        if self._patterns or len(rows) == 0:
+            rows, conflicts, own = self._tally(True)
+            return None, rows, int(conflicts.sum() + with_own * own.sum())
+        tiles = self._tiles(rows, with_own)
+        if len(rows) <= 4 * _SAMPLED_ROWS:
+            return tiles, rows, len(rows) * tiles.rows.size // 4
+        step = len(rows) // _SAMPLED_ROWS
+        task = search.COUNT_ALL if with_own else search.COUNT_CONFLICTS
+        conflicts, own = search.count(tiles, self._flags(rows[::step]), tiles, task)[:, rows[::step]] * step
+        if with_own and not exact and own[conflicts == 0].sum() > 64 * len(rows):  # too many to list for nothing
+            rows = self._find_unsettled(tiles, rows)
+        return tiles, rows, int(conflicts.sum() + with_own * own[conflicts > 0].sum())
 
     def _flags(self, rows: Rows) -> Flags:
         flags = np.zeros(self.rows, np.bool_)
@@ -183,8 +184,8 @@ class Neighbourhoods(Granules):
         subset, rows = known.largest_within(self._budgets[0]) or (None, self._memory.all_rows)
         return rows, len(rows) == 0 or (subset,) == self._budgets
 
-    def _settle(self, conflicts: Counts) -> Rows:
-        rows = np.flatnonzero(conflicts > 0).astype(np.uint32)
+    def _settle(self, unsettled: Flags) -> Rows:
+        rows = np.flatnonzero(unsettled).astype(np.uint32)
         if len(self._budgets) == 1:
             self._memory.unsettled.put(self._budgets[0], rows)
         return rows
@@ -202,9 +203,10 @@ class Neighbourhoods(Granules):
         if len(rows) == 0:
             return None, rows
         tiles = self._tiles(rows, with_own)
-        if not exact:
-            rows = self._settle(search.count(tiles, self._flags(rows), tiles, search.ANY_CONFLICT)[0])
-        return tiles, rows
+        return tiles, rows if exact else self._find_unsettled(tiles, rows)
+
+    def _find_unsettled(self, tiles: Tiles, rows: Rows) -> Rows:
+        return self._settle(search.count(tiles, self._flags(rows), tiles, search.ANY_CONFLICT)[0] > 0)
 
     def _unsettled(self) -> Rows:
         rows, exact = self._narrowed(self._memory.unsettled)
@@ -223,7 +225,7 @@ class Neighbourhoods(Granules):
             counts = search.count(tiles, self._flags(rows), tiles, task, enough) if tiles else np.zeros((2, 0), int)
             if enough < math.inf and counts[0].sum() > enough:
                 return _Tally(rows, counts[0], counts[1])
-        rows = self._settle(counts[0])
+        rows = self._settle(counts[0] > 0)
         own = counts[1][rows] if with_own else np.ones(len(rows), np.int64)
         self._tallies[with_own] = _Tally(rows, counts[0][rows], own)
         return self._tallies[with_own]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta.granules.clauses import PairClauses, costs_add_up, sources
-from reducta.searches.all_reducts import hitting_sets, minimal_sets, narrow, tree
+from reducta.searches.all_reducts import hitting_sets, minimal_sets, narrow, shortest, tree
 from tests.properties import MEASURES
 from tests.similar_cases import similar_cases
 from tests.strategies import nominal_cases, subsets
@@ -25,7 +25,9 @@ def way(request):
         if request.param != "lattice":
             patch.setattr(narrow.NarrowSolver, "if_quicker", lambda clauses: None)
             patch.setattr(tree, "_FIRST_STEPS", 1)
-            for name in ("_LAZY_WINDOW", "_FIRST_WINDOW", "_LARGEST_WINDOW"):
+            patch.setattr(shortest, "_HEAD_START", 0)
+            patch.setattr(shortest, "_TURN", 0.0005)
+            for name in ("_SMALLEST_WINDOW", "_LAZY_WINDOW", "_FIRST_WINDOW", "_LARGEST_WINDOW"):
                 patch.setattr(hitting_sets, name, 2)
         if request.param.startswith("lazy"):
             patch.setattr(hitting_sets, "_AT_ONCE", -1)
@@ -71,8 +73,8 @@ def assert_answers_match(case, measure, data):
     assert frequency == {name: sum(name in reduct for reduct in short) for name in names}
     assert frequency.reducts == len(short)
 
-    shortest = reducta.shortest_reduct(table, **goal)
-    assert (shortest.attributes, shortest.proven) == (min(expected, key=len), True)
+    best = reducta.shortest_reduct(table, **goal)
+    assert (best.attributes, best.proven) == (min(expected, key=len), True)
     costs = {name: data.draw(st.sampled_from([0, 0.1, 0.2, 0.3, 1, 7])) for name in names}
     cheapest = reducta.shortest_reduct(table, costs=costs, time_limit=data.draw(st.sampled_from([None, 500])), **goal)
     assert cheapest.attributes == min(expected, key=lambda reduct: sum(Fraction(str(costs[a])) for a in reduct))

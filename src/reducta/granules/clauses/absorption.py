@@ -20,7 +20,7 @@ from reducta.granules.clauses.sets import (
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
 
-_PAGE = 256  # sets tested at once, in four words
+_PAGE = 2048  # sets tested at once
 
 
 @kernel
@@ -40,7 +40,8 @@ def _enter(index: Sets, sets: Sets, first: int) -> None:
 def _contain_none(index: Sets, sets: Sets, used: Sets, start: int, stop: int) -> NDArray[np.bool_]:
     """A set contains an indexed one unless that one holds an attribute which it lacks."""
     stands = np.ones(stop - start, np.bool_)
-    lacked = np.empty(index.shape[1], np.uintp)
+    nobody, lanes = index.shape[1] - 1, index.shape[2]
+    lacked, outside = np.empty(nobody + 4, np.uintp), np.empty(lanes, np.uint64)
     for row in range(start, stop):
         count = 0
         for at in range(sets.shape[1]):
@@ -49,15 +50,22 @@ def _contain_none(index: Sets, sets: Sets, used: Sets, start: int, stop: int) ->
                 lacked[count] = 64 * at + lowest_bit(word)
                 word &= word - ONE
                 count += 1
+        for at in range(count, count + 4):
+            lacked[at] = nobody
         for page in range(len(index)):
-            a, b, c, d = index[page, -1, 0], index[page, -1, 1], index[page, -1, 2], index[page, -1, 3]
-            for at in range(count):
-                one = lacked[at]
-                a, b = a | index[page, one, 0], b | index[page, one, 1]
-                c, d = c | index[page, one, 2], d | index[page, one, 3]
-                if at & 15 == 15 and a & b & c & d == ALL:
+            for lane in range(lanes):
+                outside[lane] = index[page, nobody, lane]
+            for at in range(0, count, 4):
+                a, b, c, d = lacked[at], lacked[at + 1], lacked[at + 2], lacked[at + 3]
+                every = ALL
+                for lane in range(lanes):
+                    outside[lane] |= (
+                        index[page, a, lane] | index[page, b, lane] | index[page, c, lane] | index[page, d, lane]
+                    )
+                    every &= outside[lane]
+                if every == ALL:
                     break
-            if a & b & c & d != ALL:
+            else:
                 stands[row - start] = False
                 break
     return stands
@@ -68,11 +76,15 @@ def _distinct(sets: Sets) -> Sets:
     return sets[np.append(True, (sets[1:] != sets[:-1]).any(axis=1))[: len(sets)]]
 
 
+def _empty_index(room: int, words: int) -> Sets:
+    index = np.zeros((room // _PAGE + 1, 64 * words + 1, _PAGE // 64), np.uint64)
+    index[:, -1] = ALL
+    return index
+
+
 def _by_index(sets: Sets, most: int) -> Sets:
     sets, used = smallest_first(sets), np.bitwise_or.reduce(sets, axis=0)
-    index = np.zeros((min(len(sets), most) // _PAGE + 1, 64 * sets.shape[1] + 1, _PAGE // 64), np.uint64)
-    index[:, -1] = ALL
-    kept, count = [], 0
+    index, kept, count = _empty_index(min(len(sets), most), sets.shape[1]), [], 0
     for peers in np.split(sets, np.flatnonzero(np.diff(sizes(sets))) + 1):  # sets of one size cannot absorb each other
         pages = index[: -(-count // _PAGE)]
         work = len(peers) * (10 * len(pages) + 20 * sets.shape[1])
@@ -95,3 +107,12 @@ def absorb(sets: Sets, most: int | None = None) -> Sets:
         return _by_index(sets, most)
     minimal = lattice.Lattice(sets.ravel(), width).minimal(np.zeros(64, np.int64), repeat(0))
     return smallest_first(np.concatenate(list(minimal))[:, None])[:most]
+
+
+def extended(known: Sets, fresh: Sets) -> Sets:
+    """Absorbed sets, smallest first, joined by a few that contain none of them. Much quicker than `absorb`."""
+    fresh = absorb(fresh)
+    index = _empty_index(len(fresh), fresh.shape[1])
+    _enter(index, fresh, 0)
+    stands = _contain_none(index, known, np.bitwise_or.reduce(fresh, axis=0), 0, len(known))
+    return smallest_first(np.concatenate([known[stands], fresh]))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.clauses.sets import NONE, ONE, Bits, bit, lowest_bit, popcount
+from reducta.granules.clauses.sets import NONE, ONE, Bits, bit, cost_of, lowest_bit, popcount
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans, parallel_map, thread_count
 
@@ -87,15 +87,6 @@ def _swap_for_blockers(family: Bits, start: int, stop: int) -> None:
 
 
 @inline
-def _cost_of(word: np.uint64, costs: Integers) -> int:
-    total = 0
-    while word:
-        total += costs[lowest_bit(word)]
-        word &= word - ONE
-    return total
-
-
-@inline
 def _minimal_in_block(family: Bits, first: int, minimal: Bits) -> int:
     """Clear the sets that stay in the family without one of their attributes, and count the rest."""
     size = len(minimal)
@@ -127,17 +118,17 @@ def _minimal_in_block(family: Bits, first: int, minimal: Bits) -> int:
 def _minimal_sets(family: Bits, start: int, stop: int, costs: Integers, most: int) -> Bits:
     minimal, counts = np.empty(stop - start, np.uint64), np.zeros((stop - start - 1) // _BLOCK + 1, np.int64)
     for first in range(start, stop, _BLOCK):
-        if _cost_of(np.uint64(64 * first), costs) <= most:
+        if cost_of(np.uint64(64 * first), costs, 0) <= most:
             counts[(first - start) // _BLOCK] = _minimal_in_block(family, first, minimal[first - start :][:_BLOCK])
     found, count, bounded = np.empty(counts.sum(), np.uint64), 0, costs.sum() > most
     for first in range(start, stop, _BLOCK):
         for at in range(first, min(first + _BLOCK, stop) if counts[(first - start) // _BLOCK] else first):
             word = minimal[np.uintp(at - start)]
-            if bounded and word and _cost_of(np.uint64(64 * at), costs) > most:
+            if bounded and word and cost_of(np.uint64(64 * at), costs, 0) > most:
                 continue
             while word:
                 found[count] = 64 * at + lowest_bit(word)
-                count += not bounded or _cost_of(found[count], costs) <= most
+                count += not bounded or cost_of(found[count], costs, 0) <= most
                 word &= word - ONE
     return found[:count]
 

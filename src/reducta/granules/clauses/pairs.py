@@ -6,7 +6,7 @@ are the intersection of a few such sets, so most pairs are dropped hundreds at a
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map, thread_count
 
 Rows = NDArray[np.intp]
+Codes = NDArray[np.uint32]
+Integers = NDArray[np.int64]
 
 _WORDS = 32
 _TILE = 64 * _WORDS
@@ -35,7 +37,7 @@ def costs_add_up(encoded: Encoded) -> bool:
 
 
 @kernel
-def _sift(apart: Sets, lines: NDArray[np.int64], wanted: Sets, sieve: Sets) -> Sets:
+def _sift(apart: Sets, lines: Integers, wanted: Sets, sieve: Sets) -> Sets:
     """The clauses of the pairs in `wanted`, less many of those that `sieve` absorbs.
 
     `apart[lines[x, a]]` holds the rows of the tile that attribute a tells from row x.
@@ -95,11 +97,8 @@ def _too_costly(rule: Rule, low: Floats, high: Floats, other_low: Floats, other_
 
 
 @kernel
-def _coded_lines(
-    ours: NDArray[Any], theirs: NDArray[Any], sizes: NDArray[np.int64], gaps: NDArray[np.int64]
-) -> tuple[Sets, NDArray[np.int64]]:
-    """One line for each code of each attribute that `ours` has. `gaps` are codes that match anything, or -1."""
-    lines = np.empty((ours.shape[1], len(ours)), np.int64)
+def _coded_lines(ours: Codes, theirs: Codes, sizes: Integers, gaps: Integers, lines: Integers) -> Sets:
+    """`apart` for `_sift`, a line for each code in `ours`; fills in `lines`. `gaps` match anything, or are -1."""
     apart, count = np.empty((np.minimum(sizes, ours.shape[1]).sum() + 1, _WORDS), np.uint64), 1
     line_of = np.zeros(sizes.max(), np.int64)  # line 0 is a spare, for the codes that `ours` lacks
     for attribute in range(len(ours)):
@@ -119,7 +118,7 @@ def _coded_lines(
             apart[line_of[gaps[attribute]]] = NONE
         for code in ours[attribute]:
             line_of[code] = 0
-    return apart[:count], lines
+    return apart[:count]
 
 
 class _Part(NamedTuple):
@@ -128,14 +127,14 @@ class _Part(NamedTuple):
     encoded: Encoded
     rows: Rows
     marks: Marks
-    codes: NDArray[np.uint32]
+    codes: Codes
 
     @classmethod
     def of(cls, encoded: Encoded, marks: Marks, rows: Rows) -> "_Part":
         return cls(encoded, rows, marks.take(rows), codes_at(encoded, rows))
 
 
-def codes_at(encoded: Encoded, rows: Rows) -> NDArray[np.uint32]:
+def codes_at(encoded: Encoded, rows: Rows) -> Codes:
     """`codes[a, i]` of the i-th of `rows`; 0 for a measured attribute."""
     codes, narrow = np.zeros((encoded.width, len(rows)), np.uint32), np.ones(encoded.width, np.bool_)
     narrow[[*encoded.wide, *encoded.measured]] = False
@@ -149,8 +148,8 @@ def _tile_clauses(ours: _Part, theirs: _Part, once: bool, sieve: Sets, spreads: 
     encoded = theirs.encoded
     sizes, gaps = encoded.sizes.copy(), np.where(encoded.has_gaps & encoded.tolerate, encoded.sizes - 1, -1)
     sizes[list(encoded.measured)], gaps[list(encoded.measured)] = 1, -1
-    apart, lines = _coded_lines(ours.codes, theirs.codes, sizes, gaps)
-    blocks = [apart]
+    lines = np.empty(ours.codes.T.shape, np.int64)
+    blocks = [_coded_lines(ours.codes, theirs.codes, sizes, gaps, lines)]
     for attribute in encoded.measured:
         lines[:, attribute] = np.arange(len(lines)) + sum(map(len, blocks))
         ends = *ends_of(ours.encoded, attribute, ours.rows), *ends_of(encoded, attribute, theirs.rows)
@@ -186,7 +185,7 @@ def clauses_between(
     The two must share their codes, and their costs must not add up.
 
     Args:
-        known: Absorbed clauses found before. They save work, and are part of the result.
+        known: Clauses found before, smallest first. They save work, and are part of the result.
         rows: Use only these rows of `first`.
         most: Keep only so many of the smallest clauses.
         spreads: Those of the whole table, where the two are parts of one with a `Radius` attribute.
@@ -217,4 +216,4 @@ def clauses_between(
         # A short list of clauses is a poor sieve and quick to improve; a long one is slow to go through again.
         if sum(map(len, fresh)) > max(4 * len(kept), 20_000):
             kept, fresh = absorb(np.concatenate([kept, *fresh]), most), []
-    return absorb(np.concatenate([kept, *fresh]), most) if fresh else kept
+    return absorb(np.concatenate([kept, *fresh]), most)

@@ -103,6 +103,25 @@ def flat_members(sets: Sets, total: int) -> NDArray[np.int64]:
     return flat
 
 
+@inline
+def cost_of(word: Any, costs: NDArray[np.int64], first: int) -> int:
+    """Of the attributes in one word, whose lowest bit stands for the attribute `first`."""
+    total = 0
+    while word:
+        total += costs[first + lowest_bit(word)]
+        word &= word - ONE
+    return total
+
+
+@kernel
+def total_costs(sets: Sets, costs: NDArray[np.int64]) -> NDArray[np.int64]:
+    totals = np.zeros(len(sets), np.int64)
+    for row in range(len(sets)):
+        for at in range(sets.shape[1]):
+            totals[row] += cost_of(sets[row, at], costs, 64 * at)
+    return totals
+
+
 @kernel
 def transposed(sets: Sets) -> Sets:
     """For each attribute, which of the sets hold it."""

@@ -10,10 +10,11 @@ import numpy as np
 from reducta.encoding import Encoded
 from reducta.granules.base import Granules
 from reducta.granules.clauses import lattice
-from reducta.granules.clauses.absorption import absorb
+from reducta.granules.clauses.absorption import absorb, extended
 from reducta.granules.clauses.marks import Marks, marks_of
 from reducta.granules.clauses.pairs import Rows, clauses_between, codes_at, costs_add_up
 from reducta.granules.clauses.sets import Sets, no_sets, pack, words_for
+from reducta.granules.clauses.trail import Trail
 from reducta.granules.neighbourhoods import MOST_COST, pair_costs, spreads_of
 from reducta.granules.partition import Partition
 from reducta.measures import GRANULARITY, POSITIVE, UPPER, Measure
@@ -63,22 +64,28 @@ class PairClauses(ClauseSource):
         self.width, self._encoded, self._root, self._measure = encoded.width, encoded, root, measure
         self._additive, self._spreads = costs_add_up(encoded), spreads_of(encoded)
         self._step = -(-encoded.rows // max(int(_SAMPLE_ROWS / words_for(self.width) ** 0.5), 32))
+        self._known: Sets | None = None
+        self._knows_all = False
 
     @cached_property
     def marks(self) -> Marks:
         return marks_of(self._encoded, self._root, self._measure)
 
     @cached_property
+    def _pairs(self) -> float:
+        return (self._encoded.rows**2 - (np.bincount(self.marks.labels).astype(float) ** 2).sum()) / 2
+
+    @property
     def seconds(self) -> float:
         if self._additive:
             return math.inf
-        encoded, threads = self._encoded, thread_count()
-        pairs = (encoded.rows**2 - (np.bincount(self.marks.labels).astype(float) ** 2).sum()) / 2
-        comparing = pairs * (0.3 + 2 * len(encoded.measured)) * 1e-9 / threads
+        pairs, threads = self._pairs, thread_count()
+        comparing = pairs * (0.3 + 2 * len(self._encoded.measured)) * 1e-9 / threads
         if pairs < 100_000 or self.width <= 20:
             return comparing
-        # Where a sample has few clauses, so has the table, and they sift out nearly every pair.
-        count = len(self.sample()) * self._step if len(self.sample()) < _SAMPLE_CLAUSES else pairs
+        # Where a few clauses absorb all those of a sample, the table has few too, and they sift out nearly every pair.
+        known = len(self.sample())
+        count = min(known * self._step**2, pairs) if known < _SAMPLE_CLAUSES else pairs
         if self.width <= lattice.WIDEST:
             return comparing + count * 3e-8 + min(count**2 * 2e-11, 2.0**self.width * 3e-10)
         if count * words_for(self.width) > _MOST_WORDS:
@@ -86,20 +93,20 @@ class PairClauses(ClauseSource):
         return comparing + (count * self.width * 1e-9 + count**2 * 4e-11) / threads
 
     def all(self) -> Sets:
-        known = vars(self).get("_sample")
-        if known is not None and self._step == 1 and len(known) < _SAMPLE_CLAUSES:
-            return known
-        return clauses_between(self._encoded, self.marks, known=known, spreads=self._spreads)
+        if self._known is not None and self._knows_all:
+            return self._known
+        return clauses_between(self._encoded, self.marks, known=self._known, spreads=self._spreads)
 
     def sample(self) -> Sets:
-        return self._sample
+        if self._known is None and not self._additive:
+            rows, most = np.arange(0, self._encoded.rows, self._step), _SAMPLE_CLAUSES
+            self._known = clauses_between(self._encoded, self.marks, rows=rows, most=most, spreads=self._spreads)
+            self._knows_all = self._step == 1 and len(self._known) < most
+        return no_sets(self.width) if self._known is None else self._known
 
     @cached_property
-    def _sample(self) -> Sets:
-        if self._additive:
-            return no_sets(self.width)
-        rows = np.arange(0, self._encoded.rows, self._step)
-        return clauses_between(self._encoded, self.marks, rows=rows, most=_SAMPLE_CLAUSES, spreads=self._spreads)
+    def _trail(self) -> Trail[Granules]:
+        return Trail(self._referee[0], lambda granules, more: granules.refine(more))
 
     @cached_property
     def _referee(self) -> tuple[Granules, Measure, int]:
@@ -113,12 +120,15 @@ class PairClauses(ClauseSource):
         return self._root, measure, self._root.full().total(measure)
 
     def missed_by(self, attributes: Sequence[int]) -> Sets:
-        root, measure, total = self._referee
-        granules = root.refine(attributes)
+        _, measure, total = self._referee
+        granules = self._trail.to(attributes)
         if granules.within(measure, total):
             return no_sets(self.width)
         first, second = np.array(granules.conflicts(_CONFLICTS, measure if total else None), np.intp).T
-        return absorb(self.of_pairs(first, second, attributes), _CONFLICTS // 4)
+        missed = absorb(self.of_pairs(first, second, attributes), _CONFLICTS // 4)
+        if self._known is not None and not self._knows_all:
+            self._known = extended(self._known, missed)
+        return missed
 
     def of_pairs(self, first: Rows, second: Rows, similar_under: Sequence[int] = ()) -> Sets:
         """For each pair, what is left when as many attributes as keep it similar are taken, `similar_under` first."""

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,8 @@ class Budget:
     most: int = UNBOUNDED
     """The highest total cost. Whoever reads a search's results may lower it between batches."""
     deadline: float = math.inf
+    meanwhile: Callable[[], None] | None = None
+    """Called whenever the search looks at the clock."""
 
     @classmethod
     def of_size(cls, width: int, most: int | None = None) -> "Budget":
@@ -31,5 +34,7 @@ class Budget:
         return self.deadline - time.monotonic()
 
     def check_time(self) -> None:
+        if self.meanwhile:
+            self.meanwhile()
         if self.seconds_left <= 0:
             raise OutOfTimeError

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.clauses import ClauseSource, Sets, absorb, sets
+from reducta.granules.clauses.absorption import extended
 from reducta.granules.clauses.sets import as_number, from_number, members
 from reducta.runtime.progress import report
 from reducta.searches.all_reducts.budget import Budget
@@ -20,7 +21,7 @@ Integers = NDArray[np.int64]
 
 _AT_ONCE = 0.02  # seconds for all clauses, below which it cannot pay to be lazy
 _PATIENCE = 0.3  # the share of that time to spend lazily first
-_LAZY_WINDOW, _FIRST_WINDOW, _LARGEST_WINDOW = 256, 1 << 12, 1 << 19
+_SMALLEST_WINDOW, _LAZY_WINDOW, _FIRST_WINDOW, _LARGEST_WINDOW = 8, 256, 1 << 12, 1 << 19
 
 
 class _ClausesCompleteError(Exception):
@@ -65,15 +66,16 @@ class HittingSets:
                 pass
         return self._clauses if self.complete else absorb(self._clauses)
 
-    def ascending(self, budget: Budget) -> Iterator[Sets]:
+    def ascending(self, budget: Budget, few_wanted: bool = False) -> Iterator[Sets]:
         """The sets within budget, in batches, ordered as the numbers that their bits spell."""
         last = -1
         if not self.complete:
-            for batch in self._lazily(budget):
+            for batch in self._lazily(budget, _SMALLEST_WINDOW if few_wanted else None):
                 last = as_number(batch[-1])
                 yield batch
         if self.complete:
-            for batch in self._narrow.ascending(budget) if self._narrow else self._windows(budget):
+            room = _SMALLEST_WINDOW if few_wanted else _FIRST_WINDOW
+            for batch in self._narrow.ascending(budget) if self._narrow else self._windows(budget, room):
                 if last >= 0:
                     batch = batch[bisect_right(batch, last, key=as_number) :]
                 if len(batch):
@@ -96,23 +98,23 @@ class HittingSets:
             report(f"Counting reducts: {total[-1]:,} so far")
         return total
 
-    def _lazily(self, budget: Budget) -> Iterator[Sets]:
+    def _lazily(self, budget: Budget, room: int | None = None) -> Iterator[Sets]:
         """As `ascending`, but it stops early if it has fetched all clauses instead."""
         try:
-            for count, batch in enumerate(self._windows(budget), 1):
+            for count, batch in enumerate(self._windows(budget, room or _LAZY_WINDOW), 1):
                 yield batch
-                report(f"Checking reducts: {count:,} found, {len(self._clauses):,} clauses known")
+                report(f"Checking reducts: {count:,} so far, from {len(self._clauses):,} clauses")
         except _ClausesCompleteError:
             return
 
-    def _windows(self, budget: Budget) -> Iterator[Sets]:
+    def _windows(self, budget: Budget, room: int) -> Iterator[Sets]:
         """A window is the sets that add to `chosen` only attributes below `top`. One too full to sort is split.
 
         Checking in ascending order loses no set to clauses that are not known yet: a set that seems not to be minimal
         holds a smaller hitting set, which came earlier, so it either passed or brought in a clause that it misses.
         """
         stack: list[Iterator[tuple[int, int]]] = [iter([(0, self.width)])]
-        room, last = _FIRST_WINDOW if self.complete else _LAZY_WINDOW, -1
+        last = -1
         while stack:
             chosen, top = next(stack[-1], (0, -1))
             if top < 0:
@@ -172,7 +174,7 @@ class HittingSets:
             self._passed.discard(number)
             yield one
         if len(learned):
-            self._know(sets.smallest_first(np.concatenate([self._clauses, learned])))
+            self._know(extended(self._clauses, learned))
 
     def _charge(self, start: float, budget: Budget) -> float:
         """Count the time since `start` against being lazy, and give that up once fetching all clauses is cheaper."""

@@ -1,13 +1,12 @@
 """Clauses for any monotone goal: the complements of the maximal sets that miss it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Generic
 
 from reducta.granules.clauses import ClauseSource, Sets, sets
+from reducta.granules.clauses.trail import State, Trail
 from reducta.searches.all_reducts.budget import Budget
 from reducta.searches.all_reducts.hitting_sets import HittingSets
-
-State = TypeVar("State")
 
 
 class MonotoneClauses(ClauseSource, Generic[State]):
@@ -16,10 +15,10 @@ class MonotoneClauses(ClauseSource, Generic[State]):
     def __init__(
         self, width: int, empty: State, add: Callable[[State, Sequence[int]], State], met: Callable[[State], bool]
     ) -> None:
-        self.width, self._empty, self._add, self._met = width, empty, add, met
+        self.width, self._trail, self._add, self._met = width, Trail(empty, add), add, met
 
     def missed_by(self, attributes: Sequence[int]) -> Sets:
-        state = self._add(self._empty, attributes)
+        state = self._trail.to(attributes)
         if self._met(state):
             return sets.no_sets(self.width)
         taken = set(attributes)

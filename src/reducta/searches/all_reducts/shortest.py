@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -18,12 +18,14 @@ from reducta.options import Names, require_number
 from reducta.runtime.progress import report
 from reducta.searches.all_reducts.budget import UNBOUNDED, Budget, OutOfTimeError
 from reducta.searches.all_reducts.hitting_sets import HittingSets
+from reducta.searches.all_reducts.improvement import improving_reducts
 from reducta.searches.all_reducts.question import Question
-from reducta.searches.greedy import Search
-from reducta.searches.pruning import prune
 from reducta.table import Table
 
 Costs = Mapping[str, float] | Sequence[float] | NDArray[Any]
+
+# Under a time limit, guesses get this share of the time, in turns of so many seconds, after the proof's head start.
+_GUESSING, _TURN, _HEAD_START = 0.3, 0.01, 0.02
 
 
 @dataclass(frozen=True)
@@ -45,21 +47,32 @@ class Shortest:
 class _Bounds:
     """Closes the gap between the cheapest hitting set found and what is proven of all of them."""
 
-    def __init__(self, costs: NDArray[np.int64], deadline: float) -> None:
-        self.costs, self.deadline = costs, deadline
+    def __init__(self, costs: NDArray[np.int64], deadline: float, guesses: Iterator[list[int]]) -> None:
+        self.costs, self.deadline, self._guesses = costs, deadline, guesses
         self.best: list[int] = []
         self.lower, self.upper = 0, UNBOUNDED
+        self._next_guess = 0.0
+        if deadline < math.inf:
+            self.guess()
+            self._next_guess = time.monotonic() + _HEAD_START
 
-    def offer(self, attributes: list[int]) -> None:
-        if (cost := int(self.costs[attributes].sum())) <= self.upper:
-            self.best, self.upper = attributes, cost
+    def guess(self) -> None:
+        """Try for a cheaper set without proof, if it is the turn of that."""
+        if (start := time.monotonic()) < self._next_guess or self.lower >= self.upper or self.deadline == math.inf:
+            return
+        while self.upper == UNBOUNDED or time.monotonic() < min(start + _TURN, self.deadline):
+            attributes = next(self._guesses)
+            if (cost := int(self.costs[attributes].sum())) < self.upper:
+                self.best, self.upper = attributes, cost
+                break
+        self._next_guess = start + (time.monotonic() - start) / _GUESSING
 
     def close(self, hitting: HittingSets) -> None:
         """Raise the budget until some set is within it: a low one is much quicker to rule out than to reach."""
         step = int(min(self.costs[self.costs > 0], default=1))
         while True:
             most = self.upper if hitting.reads_every_set else self.lower + max(step, self.lower // 8) - 1
-            if self._search(hitting, Budget(self.costs, min(most, self.upper), self.deadline)):
+            if self._search(hitting, Budget(self.costs, min(most, self.upper), self.deadline, self.guess)):
                 self.lower = self.upper
                 return
             self.lower = most + 1
@@ -67,13 +80,13 @@ class _Bounds:
     def _search(self, hitting: HittingSets, budget: Budget) -> bool:
         """Take the first of the cheapest sets within the budget, if there is any."""
         found = False
-        for batch in hitting.ascending(budget):
-            costs = sets.unpack(batch, len(self.costs)) @ self.costs
-            if costs.min() <= budget.most:
-                self.offer(sets.members(batch[costs.argmin()]))
-                found, budget.most = True, self.upper - 1
-            if self.upper <= self.lower:
-                break
+        for batch in hitting.ascending(budget, few_wanted=True):
+            costs = sets.total_costs(batch, self.costs)
+            if (cost := int(costs.min())) <= min(budget.most, self.upper):
+                self.best, self.upper = sets.members(batch[costs.argmin()]), cost
+                found, budget.most = True, cost - 1
+                if cost <= self.lower:
+                    break
         return found
 
 
@@ -99,10 +112,7 @@ def shortest_reduct(
     question = Question.of(table, measure, epsilon, keep)
     prices = _prices(table, costs)
     units, unit = _whole_units(prices)
-    bounds = _Bounds(units, deadline)
-    if time_limit is not None:
-        for attributes in _greedy_reducts(question, units):
-            bounds.offer(attributes)
+    bounds = _Bounds(units, deadline, improving_reducts(question.goal, question.keep, units))
     report("Looking for the shortest reduct")
     with suppress(OutOfTimeError):
         bounds.close(HittingSets(question.source, question.keep, deadline - time.monotonic()))
@@ -112,16 +122,6 @@ def shortest_reduct(
     lower = cost if proven else sum(prices[attribute] for attribute in question.keep) + bounds.lower * unit
     plain = int if costs is None else float
     return Shortest(table.names(chosen), proven, plain(cost), plain(lower), measures.public_name(question.goal.measure))
-
-
-def _greedy_reducts(question: Question, costs: NDArray[np.int64]) -> list[list[int]]:
-    """What `find_reduct` picks and, where costs differ, what is left after dropping the dearest first."""
-    goal = question.goal
-    found = [Search(goal, measures.ENTROPY if goal.root.decided else goal.measure, question.keep).forward()]
-    if len(set(costs.tolist())) > 1:
-        by_cost = [one for one in np.argsort(costs, kind="stable").tolist() if one not in question.keep]
-        found.append(prune(goal, goal.root.refine(question.keep), by_cost))
-    return found
 
 
 def _prices(table: Table, costs: Costs | None) -> list[Fraction | int]:
@@ -148,4 +148,9 @@ def _whole_units(prices: list[Fraction | int]) -> tuple[NDArray[np.int64], Fract
     scale = math.lcm(*(price.denominator for price in prices))
     whole = [int(price * scale) for price in prices]
     divisor = max(math.gcd(*whole), -(-sum(whole) >> 60), 1)
+    if any(one % divisor and one < divisor << 20 for one in whole):
+        raise ReductaError(
+            "The costs are too far apart to add up: keep them within a factor of 10¹². "
+            "To rule an attribute out, ignore it."
+        )
     return np.array([one // divisor for one in whole], np.int64), Fraction(divisor, scale)

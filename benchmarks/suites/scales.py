@@ -29,15 +29,13 @@ def ours(frame: pl.DataFrame) -> int:
 
 
 def with_polars(frame: pl.DataFrame) -> int:
-    """One group-by a level, up to the first that loses part of the positive region. It does not check the nesting."""
+    """One group-by a level, which counts its positive region. Unlike ours, it does not check the nesting."""
     positive = []
     for level in range(1, _LEVELS + 1):
         blocks = frame.lazy().group_by(f"a{at}@{level}" for at in range(_ATTRIBUTES))
         pure = blocks.agg(pl.len(), pure=pl.col("d").min() == pl.col("d").max()).filter("pure")
         positive.append(pure.select(pl.col("len").sum()).collect().item())
-        if positive[-1] != positive[0]:
-            return level - 1
-    return _LEVELS
+    return positive.count(positive[0])
 
 
 def first_answers() -> Iterator[Result]:

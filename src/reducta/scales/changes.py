@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from reducta.errors import ReductaError, listed, require_choice
 from reducta.reading import Source
 from reducta.runtime.progress import report
-from reducta.scales.hierarchy import is_number, shown
+from reducta.scales.hierarchy import shown
+from reducta.scales.records import records
 from reducta.scales.system import MultiScale
 
 _COLUMNS_OF = {
@@ -37,10 +38,7 @@ class Changes:
             raise ReductaError(
                 f"There is no column 'action' in {self._title}. It says what each change does: {listed(_COLUMNS_OF)}."
             )
-        self._changes = [
-            {name: _cell(typed, written) for name, typed, written in zip(source.names, *row, strict=True)}
-            for row in zip(source.frame.iter_rows(), source.original(source.names).iter_rows(), strict=True)
-        ]
+        self._changes = list(records(source))
         for at, change in enumerate(self._changes):
             with self._blaming(at):
                 _check(change)
@@ -67,15 +65,6 @@ class Changes:
                 moved = {kind: (before[kind], after[kind]) for kind in kinds if before[kind] != after[kind]}
                 yield Move(self._source.place(at), done, moved)
             before = after
-
-
-def _cell(typed: Any, written: Any) -> Any:
-    """One column mixes the values of many attributes, so '007' must stay as written until its attribute is known."""
-    if is_number(typed) and isinstance(written, str):
-        with suppress(ValueError):
-            if float(written) == typed:
-                return written.strip()
-    return typed
 
 
 def _check(change: dict[str, Any]) -> None:

@@ -63,7 +63,7 @@ class Level:
         if isinstance(example, str):
             return str(value)
         if is_number(example):
-            return type(example)(number) if is_number(number := _parsed(value)) and _fits(example, number) else number
+            return _typed_like(example, _parsed(value))
         return next((known for known in self.values if str(known).lower() == str(value).lower()), value)
 
     def known(self, value: Any) -> int:
@@ -108,9 +108,13 @@ def _parsed(value: Any) -> Any:
     return value
 
 
-def _fits(example: Any, number: Any) -> bool:
-    """Whether `number` can take the type of `example` and stay the same number."""
-    return not isinstance(example, int) or (abs(number) < 2**63 and number == int(number))
+def _typed_like(example: Any, value: Any) -> Any:
+    """A number in the type of `example`, where that leaves it the same number."""
+    if not is_number(value) or abs(value) >= 2**53:
+        return value
+    if isinstance(example, Decimal):
+        return Decimal(str(value))
+    return int(value) if isinstance(example, int) and value == int(value) else float(value)
 
 
 class Hierarchy:

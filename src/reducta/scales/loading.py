@@ -47,9 +47,7 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
     if len(source) == 0:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     target, numbered = read_decision(source, decision, options)
-    scheme = scheme_of(scales, [name for name in source.names if name not in options.ignore or scales is not None])
-    ignored = [column for name in options.ignore for column in _columns_named(name, scheme)]
-    scheme = _without(scheme, ignored)
+    scheme, ignored = scheme_of(scales, source.names, options.ignore)
     _require_distinct_roles(target.name, scheme, ignored, source.names)
     levels = levels or min(max(map(len, scheme.values()), default=_QUANTILE_LEVELS), _MOST_QUANTILE_LEVELS)
 
@@ -86,19 +84,6 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
     return Loaded(hierarchies, codes, Level(target.name, numbered.values), labels, tuple(notices))
 
 
-def _columns_named(name: str, scheme: Scheme) -> tuple[str, ...]:
-    return columns_of(name, scheme[name]) if name in scheme else (name,)
-
-
-def _without(scheme: Scheme, ignored: list[str]) -> Scheme:
-    """Ignoring a column drops its level, and ignoring all of an attribute's columns drops the attribute."""
-    return {
-        name: [level for level in levels if not isinstance(level, str) or level not in ignored]
-        for name, levels in scheme.items()
-        if not set(columns_of(name, levels)) <= set(ignored)
-    }
-
-
 def _require_distinct_roles(decision: str, scheme: Scheme, ignored: list[str], names: list[str]) -> None:
     if decision in ignored:
         raise ReductaError(f"Column {decision!r} is the decision and is also ignored. Name another decision.")
@@ -106,8 +91,10 @@ def _require_distinct_roles(decision: str, scheme: Scheme, ignored: list[str], n
         columns = columns_of(name, levels)
         if decision in (name, *columns):
             raise ReductaError(f"Column {decision!r} is the decision and also part of {name!r}. Name another decision.")
-        if name in names and name not in columns:
-            raise ReductaError(f"{name!r} names both a column and the scale of {listed(columns)}. Rename the column.")
+        if name in names and name not in (*columns, *ignored):
+            raise ReductaError(
+                f"{name!r} names both a column and the scale of {listed(columns)}. Rename or ignore the column."
+            )
 
 
 class _Reader:

@@ -30,22 +30,27 @@ _STRING_OR_COMMENT = re.compile(
 _LONG_KEY = re.compile(rf"(?:\.[^.,=\n]*+){{{DEEPEST_NESTING}}}")
 
 
-def scheme_of(scales: Any, columns: Collection[str]) -> Scheme:
-    """The levels that `scales` gives, and those of the other columns that are named a@1, a@2, ..."""
+def scheme_of(scales: Any, columns: Collection[str], ignore: Collection[str]) -> tuple[Scheme, list[str]]:
+    """The levels that `scales` gives and those of other columns named a@1, a@2, ...; and the columns to ignore."""
     if isinstance(scales, str | os.PathLike):
         scales = read_scale_file(Path(scales))
     if not isinstance(scales, Mapping | None):
         raise ReductaError(f"scales must be a scale file's path or a dict of each attribute's levels, not {scales!r}.")
     scheme = {str(name): _checked_levels(str(name), levels) for name, levels in (scales or {}).items()}
-    used = [column for name, levels in scheme.items() for column in columns_of(name, levels)]
-    for column in used:
-        if column not in columns:
-            raise unknown_name("column", column, columns)
-    for name, levels in _named_levels(column for column in columns if column not in used).items():
+    used = {column for name, levels in scheme.items() for column in columns_of(name, levels)}
+    if absent := sorted(used.difference(columns)):
+        raise unknown_name("column", absent[0], columns)
+    for name, levels in _named_levels(one for one in columns if one not in used and one not in ignore).items():
         if name in scheme:
             raise ReductaError(f"{name!r} has levels both in scales and in the column {levels[0]!r}. Keep one of them.")
         scheme[name] = _checked_levels(name, levels)
-    return scheme
+    ignored: list[str] = []
+    for name in ignore:
+        is_attribute = name in scheme and (name not in columns or name in columns_of(name, scheme[name]))
+        if not is_attribute and name in used:
+            raise ReductaError(f"Column {name!r} is both in scales and ignored. Ignore its attribute, or keep it.")
+        ignored += columns_of(name, scheme.pop(name)) if is_attribute else [name]
+    return scheme, ignored
 
 
 def columns_of(name: str, levels: list[str | Cuts | Groups]) -> tuple[str, ...]:

@@ -99,7 +99,7 @@ class Snapshot:
                     mask = masks[at] & np.iinfo(at_hand[level].dtype).max
                     np.bitwise_and(at_hand[level], mask, out=column, casting="unsafe")
                 else:
-                    _look_up(at_hand[0], hierarchy.ancestors(level) & masks[at], column)
+                    _look_up(at_hand[0], hierarchy.ancestors(level) & np.uint32(masks[at]), column)
 
         map_spans(fill, len(sizes), narrow.size)
         no_gaps = np.zeros(len(sizes), np.bool_)

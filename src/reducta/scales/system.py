@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from reducta.scales.combinations import Combination, all_combinations, one_combi
 from reducta.scales.hierarchy import Hierarchy
 from reducta.scales.kinds import as_kind
 from reducta.scales.loading import load
+from reducta.scales.records import records, values_in
 from reducta.scales.rows import REMOVED, UNDECIDED, Rows
 from reducta.table import Table
 
@@ -216,17 +217,16 @@ class MultiScale:
     def add_rows(self, rows: Any) -> range:
         """Add a frame or a list of dicts, all or none, and return the rows' numbers."""
         if not (isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)):
-            source = as_source(rows)
-            rows = source.original(source.names).iter_rows(named=True)
+            rows = records(as_source(rows))
         levels = [self._decision, *(level for hierarchy in self._hierarchies for level in hierarchy.levels)]
         sizes = [len(level.values) for level in levels]
         codes: list[list[int]] = []
         labels: list[int] = []
         try:
             for row in rows:
-                codes.append([hierarchy.code(0, _cells(row, hierarchy)) for hierarchy in self._hierarchies])
+                codes.append([hierarchy.code(0, values_in(row, hierarchy)) for hierarchy in self._hierarchies])
                 if self.decision not in row:
-                    raise ReductaError(f"A new row needs {self.decision!r}. Give None if it is not known yet.")
+                    raise ReductaError(f"A new row needs {self.decision!r}. Leave it empty if it is not known yet.")
                 labels.append(self._label(row[self.decision]))
         except BaseException:
             for level, size in zip(levels, sizes, strict=True):
@@ -268,13 +268,3 @@ def _require_level(hierarchy: Hierarchy, level: int, least: int = 1) -> None:
         raise ReductaError(f"{hierarchy.name!r} has {counted(len(hierarchy), 'level')}, so it has no level {level}.")
     if level < least:
         raise ReductaError("Level 1 groups no finer values. Name a level from 2, or set a row's value.")
-
-
-def _cells(row: Mapping[str, Any], hierarchy: Hierarchy) -> Any:
-    """What a row says of an attribute, finest first."""
-    for names in (hierarchy.columns, [level.name for level in hierarchy.levels]):
-        if cells := [row[name] for name in takewhile(row.__contains__, names)]:
-            return cells[0] if len(cells) == 1 else cells
-    if hierarchy.name not in row:
-        raise ReductaError(f"A new row needs {hierarchy.columns[0]!r}. Give None for a gap.")
-    return row[hierarchy.name]

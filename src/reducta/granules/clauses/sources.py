@@ -72,14 +72,14 @@ class PairClauses(ClauseSource):
         return marks_of(self._encoded, self._root, self._measure)
 
     @cached_property
-    def _pairs(self) -> float:
+    def _pair_count(self) -> float:
         return (self._encoded.rows**2 - (np.bincount(self.marks.labels).astype(float) ** 2).sum()) / 2
 
     @property
     def seconds(self) -> float:
         if self._additive:
             return math.inf
-        pairs, threads = self._pairs, thread_count()
+        pairs, threads = self._pair_count, thread_count()
         comparing = pairs * (0.3 + 2 * len(self._encoded.measured)) * 1e-9 / threads
         if pairs < 100_000 or self.width <= 20:
             return comparing

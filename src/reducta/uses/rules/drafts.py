@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.progress import report
 from reducta.uses.rules.examples import Examples
-from reducta.uses.rules.masks import NO_RULE, Codes, Counts, Flags, Words, lowest_bit, meeting, packed
+from reducta.uses.rules.masks import NO_RULE, Codes, Counts, Flags, Words, lowest_bit, packed
 
 Appeal = Callable[[Counts, Counts], NDArray[np.float64]]
 """From the right and wrong rows of a rule, and of it less one condition: how good that change is. Bad below 0."""
@@ -48,15 +48,20 @@ class Drafts:
         wrong = replace(self, labels=self.examples.regions).tally(possibly=True)[:, -1, 1]
         return (wrong == 0) & (self.decisions < self.examples.classes)
 
-    def shortened(self, appeal: Appeal, *, possibly: bool = False) -> Self:
-        """Drop each rule's most dispensable condition, for as long as it has one, and then the copies among rules."""
+    def shortened(self, appeal: Appeal, *, possibly: bool = False) -> tuple[Self, Counts]:
+        """Drop each rule's most dispensable condition, for as long as it has one, and then the copies among rules.
+
+        Also returns each rule's right and wrong rows.
+        """
         shorter = replace(self, accepts=self.accepts.copy())
-        active = np.arange(len(self))
-        while len(active) and self.examples.scales:
+        active, outcomes = np.arange(len(self)), np.empty((len(self), 2), np.int64)
+        while len(active):
             report(f"Shortening {len(active):,} rules")
             part = shorter[active]
             counts, tested = part.tally(possibly=possibly), self.examples.tested(part.accepts)
-            now = counts[:, -1:]
+            now, outcomes[active] = counts[:, -1:], counts[:, -1]
+            if not tested.any():
+                break
             appeals = np.where(tested, appeal(now, now + counts[:, :-1]), -1.0)
             appeals[tested.sum(axis=1) == 1] = -1.0
             variables, dropping = appeals.argmax(axis=1), appeals.max(axis=1) >= 0
@@ -64,9 +69,10 @@ class Drafts:
                 shorter.accepts[active[dropping & (variables == variable)], self.examples.span(variable)] = True
             active = active[dropping]
         keys = zip(map(bytes, np.packbits(shorter.accepts, axis=1)), self.decisions.tolist(), strict=True)
-        return shorter[np.array(list({key: rule for rule, key in enumerate(keys)}.values()), np.intp)]
+        distinct = np.array(list({key: rule for rule, key in enumerate(keys)}.values()), np.intp)
+        return shorter[distinct], outcomes[distinct]
 
-    def thinned(self, price: float, groups: tuple[Counts, Counts] | None = None) -> Self:
+    def thinned(self, supports: Counts, price: float, groups: tuple[Counts, Counts] | None = None) -> Self:
         """Drop, least supported first, each rule without which the later ones get at most `price` more rows wrong.
 
         A row that no rule meets counts as wrong. Given groups of the rules and of the examples, only a rule of its
@@ -76,18 +82,21 @@ class Drafts:
         examples = self.examples
         of_rules, of_rows = groups or (np.zeros(len(self), np.int64), np.zeros(len(self.labels), np.int64))
         alive = packed(of_rules[:, None] == np.arange(of_rows.max() + 1))
-        words, starts, _ = examples.masks(self.accepts)
-        order = np.argsort(self.tally()[:, -1, 0], kind="stable")
-        kept = _thin(
-            words, starts, alive, examples.codes, self.labels, examples.weights, of_rows, self.decisions, order, price
-        )
-        return self[kept]
+        masks, firsts = examples.masks(self.accepts), np.empty(len(of_rows), np.int64)
+        for group, present in enumerate(alive.T.copy()):
+            rows = np.flatnonzero(of_rows == group)
+            firsts[rows] = masks._replace(present=present).first(examples.codes.take(rows, axis=1))
+        facts = np.stack((self.labels, examples.weights, of_rows), axis=1)
+        cells, order = np.ascontiguousarray(examples.codes.T), np.argsort(supports, kind="stable")
+        return self[_thin(masks.words, masks.starts, alive, cells, facts, firsts, self.decisions, order, price)]
 
 
 @inline
-def _first_alive(words: Words, starts: Counts, alive: Words, codes: Codes, row: int, group: int, after: int) -> int:
+def _first_alive(words: Words, starts: Counts, alive: Words, cells: Codes, row: int, group: int, after: int) -> int:
     for word in range(after // 64, len(words)):
-        met = meeting(words[word], starts, codes, row, alive[word, group])
+        met = alive[word, group]
+        for variable in range(cells.shape[1]):
+            met &= words[word, np.uintp(starts[variable] + cells[np.uintp(row), variable])]
         if met:
             return 64 * word + lowest_bit(met)
     return NO_RULE
@@ -98,29 +107,28 @@ def _thin(
     words: Words,
     starts: Counts,
     alive: Words,
-    codes: Codes,
-    labels: Counts,
-    weights: Counts,
-    groups: Counts,
+    cells: Codes,
+    facts: Counts,
+    firsts: Counts,
     decisions: Counts,
     order: Counts,
     price: float,
 ) -> Flags:
     # Each rule has a linked list of the rows that it decides. The extra, last list is for those that none does.
-    heads, links = np.full(len(decisions) + 1, -1), np.empty(len(labels), np.int64)
-    heirs, kept = np.empty(len(labels), np.int64), np.ones(len(decisions), np.bool_)
-    for row in range(len(labels)):
-        rule = _first_alive(words, starts, alive, codes, row, groups[row], 0)
+    heads, links = np.full(len(decisions) + 1, -1), np.empty(len(facts), np.int64)
+    kept = np.ones(len(decisions), np.bool_)
+    for row, rule in enumerate(firsts):
         links[row], heads[rule] = heads[rule], row
+    heirs = firsts
     for rule in order:
         bit, before = np.uint64(1) << np.uint64(rule % 64), alive[rule // 64].copy()
         for group in range(len(before)):
             alive[rule // 64, group] &= ~bit
         lost, row = 0, heads[rule]
         while row >= 0:
-            heir = heirs[row] = _first_alive(words, starts, alive, codes, row, groups[row], rule)
-            lost += weights[row] * (decisions[rule] == labels[row])
-            lost -= weights[row] * (heir != NO_RULE and decisions[heir] == labels[row])
+            label, weight, group = facts[row, 0], facts[row, 1], facts[row, 2]
+            heir = heirs[row] = _first_alive(words, starts, alive, cells, row, group, rule)
+            lost += weight * (decisions[rule] == label) - weight * (heir != NO_RULE and decisions[heir] == label)
             row = links[row]
         kept[rule] = lost > price
         if kept[rule]:

@@ -14,6 +14,7 @@ from reducta.errors import ReductaError
 from reducta.options import Bins
 from reducta.runtime.jit import kernel
 from reducta.table import Table
+from reducta.uses.cells import numbers_of
 from reducta.uses.rules.masks import MOST_CODES, Codes, Counts, Flags, Masks
 from reducta.uses.rules.rule import Condition, Variable, VariableKind
 
@@ -111,15 +112,30 @@ def _coded(table: Table, index: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
     is_time = isinstance(cells, pl.DataFrame) and cells[column.sources[0]].dtype in (pl.Date, pl.Datetime)
     kind: VariableKind = "time" if is_time else "number"
     if column.kind == "binned":
-        yield Scale(Variable(column.name, kind), (), column.cuts, has_gaps), encoded.codes(index)
+        numbers, codes = numbers_of(table.source, column.name), encoded.codes(index)
+        numbers = numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]
+        cuts = column.cuts if is_time else _rounded(column.cuts, numbers, codes)
+        yield Scale(Variable(column.name, kind), (), cuts, has_gaps), codes
         return
     variables = [Variable(source, kind) for source in column.sources]
     if column.kind == "interval" and not column.ends:
         variables = [Variable(column.name, "low"), Variable(column.name, "high")]
     cutter = Cutter(_THRESHOLDS, None, 1)
     for variable, numbers in zip(variables, encoded.measured[index][:2], strict=False):
-        cuts, _ = cutter.cuts(*cutter.sort(numbers))
-        yield Scale(variable, (), tuple(cuts.tolist()), has_gaps), bin_codes(numbers, cuts)
+        found, _ = cutter.cuts(*cutter.sort(numbers))
+        codes = bin_codes(numbers, found)
+        yield Scale(variable, (), _rounded(found.tolist(), numbers, codes), has_gaps), codes
+
+
+def _rounded(cuts: Sequence[float], numbers: NDArray[np.float64], codes: NDArray[Any]) -> tuple[float, ...]:
+    """The cuts in fewer digits, if that moves no row: a rule must do just what its text says."""
+    for digits in (6, 9, 12):
+        short = tuple(float(f"{cut:.{digits}g}") for cut in cuts)
+        if short == tuple(cuts) or (
+            len(set(short)) == len(cuts) and (bin_codes(numbers, np.array(short)) == codes).all()
+        ):
+            return short
+    return tuple(cuts)
 
 
 def _distinct(codes: Codes, labels: Counts) -> tuple[Counts, Counts]:

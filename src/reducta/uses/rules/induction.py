@@ -16,9 +16,11 @@ from reducta.uses.rules.masks import NO_RULE, Counts, Flags
 from reducta.uses.rules.matcher import check_size
 from reducta.uses.rules.rule import Rule
 from reducta.uses.rules.rule_set import RuleSet
+from reducta.uses.rules.splitting import LABEL
 from reducta.uses.rules.tree import Grower, Tree
 
 _FEWEST_ROWS_TO_PRUNE = 25
+_BATCH = 256
 _DEVIATIONS = 0.69  # the upper quartile of the normal distribution
 
 
@@ -65,30 +67,47 @@ def induce_rules(table: Table, attributes: Names | None = None, *, prune: bool =
     return RuleSet(rules, table.decision.name, default, names, table.options.missing)
 
 
-def _leaves(examples: Examples, labels: Counts, grower: Grower, tree: Tree, price: float) -> Drafts:
+def _leaves(examples: Examples, labels: Counts, grower: Grower, tree: Tree, price: float) -> tuple[Drafts, Counts]:
+    """A draft for each leaf, and the leaf of each example."""
     is_split, _ = tree.cut(price)
     check_size(int(is_split.sum()) + 1, examples.starts[-1])
-    accepts, decisions = zip(*grower.leaves(tree, is_split), strict=True)
-    return Drafts(examples, labels, np.array(accepts), np.array(decisions))
+    nodes, accepts = zip(*grower.leaves(tree, is_split), strict=True)
+    leaf_of = np.empty(len(labels), np.int64)
+    for leaf, node in enumerate(nodes):
+        leaf_of[tree.rows(node)] = leaf
+    return Drafts(examples, labels, np.array(accepts), tree.nodes[list(nodes), LABEL]), leaf_of
 
 
 def _pruned(examples: Examples) -> Drafts:
     grower = Grower(examples, examples.labels)
     tree, price = grower.grow_and_price()
-    drafts = _leaves(examples, examples.labels, grower, tree, price)
-    drafts = drafts.shortened(_no_riskier if price else _no_more_wrong)
-    return drafts[np.argsort(_risk(drafts.tally()[:, -1]), kind="stable")].thinned(price)
+    leaves, leaf_of = _leaves(examples, examples.labels, grower, tree, price)
+    # Large leaves go first, since once shortened they often do the work of many small ones.
+    owed = np.flatnonzero(leaves.decisions[leaf_of] == examples.labels)
+    drafts, outcomes, waiting = leaves[np.arange(0)], np.empty((0, 2), np.int64), np.arange(len(leaves))
+    while len(waiting):
+        debts = np.bincount(leaf_of[owed], examples.weights[owed], len(leaves))
+        waiting = waiting[np.argsort(-debts[waiting], kind="stable")]
+        waiting = waiting[debts[waiting] > price] if len(drafts) else waiting
+        size = max(_BATCH, len(drafts) // 2)
+        batch, counts = leaves[waiting[:size]].shortened(_no_riskier if price else _no_more_wrong)
+        drafts, outcomes, waiting = drafts + batch, np.vstack((outcomes, counts)), waiting[size:]
+        if len(waiting):
+            met = examples.masks(batch.accepts).first(examples.codes.take(owed, axis=1))
+            owed = owed[(met == NO_RULE) | (batch.decisions[met] != examples.labels[owed])]
+    order = np.argsort(_risk(outcomes), kind="stable")
+    return drafts[order].thinned(outcomes[order, 0], price)
 
 
 def _exact(examples: Examples) -> Drafts:
     """Certain rules for the lower approximations, and possible ones for every decision in the boundary."""
     grower = Grower(examples, examples.regions)
-    leaves = _leaves(examples, examples.regions, grower, grower.grow(), 0.0)
-    leaves = leaves[leaves.certain()].shortened(_no_more_wrong, possibly=True)
-    described = _descriptions(examples, leaves.first() == NO_RULE)
-    is_certain = described.certain()
-    certain = leaves + described[is_certain].shortened(_no_more_wrong, possibly=True)
-    possible = described[certain.first()[leaves.first() == NO_RULE] == NO_RULE].shortened(_same_confidence)
+    leaves, _ = _leaves(examples, examples.regions, grower, grower.grow(), 0.0)
+    certain, _ = leaves[leaves.certain()].shortened(_no_more_wrong, possibly=True)
+    described = _descriptions(examples, certain.first() == NO_RULE)
+    certain += described[described.certain()].shortened(_no_more_wrong, possibly=True)[0]
+    doubtful = certain.first() == NO_RULE
+    possible, _ = _descriptions(examples, doubtful).shortened(_same_confidence)
 
     drafts = certain + possible
     is_possible = np.arange(len(drafts)) >= len(certain)
@@ -96,8 +115,8 @@ def _exact(examples: Examples) -> Drafts:
         replace(drafts, labels=examples.labels, decisions=drafts.decisions % examples.classes).tally()[:, -1].T
     )
     order = np.lexsort((-right, wrong / (right + wrong), is_possible))
-    groups = (2 * drafts.decisions + is_possible)[order], 2 * examples.regions + (certain.first() == NO_RULE)
-    return drafts[order].thinned(0.0, groups)
+    groups = (2 * drafts.decisions + is_possible)[order], 2 * examples.regions + doubtful
+    return drafts[order].thinned(right[order], 0.0, groups)
 
 
 def _descriptions(examples: Examples, chosen: Flags) -> Drafts:

@@ -4,6 +4,7 @@ Each code of each variable has a mask with one bit a rule, set where the rule ac
 meets are the AND of its codes' masks.
 """
 
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -64,22 +65,16 @@ class Masks(NamedTuple):
 
         Entry [rule, v] counts the rows that fail on variable v alone, and [rule, -1] those that fail on none.
         """
-        counts = np.zeros((len(decisions), len(codes) + 1, 2), np.int64)
-        rows, words = len(labels), len(self.words)
-        map_spans(
-            lambda start, stop: _tally(*self, codes, labels, weights, decisions, start, stop, counts),
-            words,
-            words * rows * (len(codes) + 8),
-        )
-        return counts
+        total, lock = np.zeros((len(decisions), len(codes) + 1, 2), np.int64), Lock()
 
+        def count(start: int, stop: int) -> None:
+            part = np.zeros_like(total)
+            _tally(*self, codes, labels, weights, decisions, start, stop, part)
+            with lock:
+                np.add(total, part, out=total)
 
-@inline
-def meeting(masks: Words, starts: Counts, codes: Codes, row: int, rules: np.uint64) -> np.uint64:
-    """Those of one word's `rules` that a row meets."""
-    for variable in range(len(codes)):
-        rules &= masks[np.uintp(starts[variable] + codes[variable, np.uintp(row)])]
-    return rules
+        map_spans(count, len(labels), len(self.words) * len(labels) * (len(codes) + 8))
+        return total
 
 
 @inline
@@ -120,10 +115,11 @@ def _first_asking(
 ) -> None:
     for row in range(start, stop):
         for word in range(len(words)):
-            asking = np.uint64(0)
+            asking, met = np.uint64(0), ~np.uint64(0)
             for variable in range(len(codes)):
-                asking |= asked[word, starts[variable] + codes[variable, row]]
-            met = meeting(words[word], starts, codes, row, asking)
+                code = np.uintp(starts[variable] + codes[variable, row])
+                asking, met = asking | asked[word, code], met & words[word, code]
+            met &= asking
             if met:
                 found[row] = 64 * word + lowest_bit(met)
                 break
@@ -144,11 +140,11 @@ def _tally(
 ) -> None:
     width = len(codes)
     once, twice = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
-    for word in range(start, stop):
+    for word in range(len(words)):
         masks = words[word]
         tested = [variable for variable in range(width) if _any_refusal(masks, starts, variable, present[word])]
-        for tile in range(0, len(labels), _TILE):
-            size = min(_TILE, len(labels) - tile)
+        for tile in range(start, stop, _TILE):
+            size = min(_TILE, stop - tile)
             once[:], twice[:] = ~present[word], ~present[word]
             for variable in tested:
                 own, column = masks[starts[variable] :], codes[variable, tile:]

@@ -27,7 +27,9 @@ class Variable:
 
     def show(self, number: float) -> str:
         """A threshold as its user would write it. Times are held as seconds since 1970."""
-        return str(datetime(1970, 1, 1) + timedelta(seconds=number)) if self.kind == "time" else f"{number:.12g}"
+        if self.kind == "time":
+            return str(datetime(1970, 1, 1) + timedelta(seconds=number))
+        return str(number).removesuffix(".0")
 
 
 @dataclass(frozen=True)

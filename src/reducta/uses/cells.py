@@ -57,21 +57,22 @@ def interval_ends(source: Source, columns: Sequence[str]) -> tuple[Floats, Float
     return checked_ends(name, *ends or (numbers_of(source, name), numbers_of(source, columns[-1])), source.place)[:2]
 
 
-def value_codes(source: Source, name: str, values: Sequence[Any]) -> NDArray[Any]:
+def spelling_matters(values: Sequence[Any]) -> bool:
+    """Whether a column holds different values that mean the same, such as the codes 007 and 7."""
+    return len(set(map(_meaning, values))) < len(values)
+
+
+def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling: bool) -> NDArray[Any]:
     """Each cell's position in `values`; their number for any other value, and one more for a gap."""
     cells = _cells(source, name)
-    if isinstance(cells, pl.Series) and cells.dtype.is_numeric() and any(isinstance(value, str) for value in values):
-        # A column of codes such as 007 and 7 may have been taken for numbers, if none of its other values is here.
+    if by_spelling and isinstance(cells, pl.Series) and cells.dtype != pl.String:
         written = source.original([name]).to_series()
-        if written.dtype == pl.String:
-            cells = written.str.strip_chars().set(cells.is_null(), None)
+        if written.dtype in (pl.String, pl.Categorical, pl.Enum):
+            cells = written.cast(pl.String).str.strip_chars().set(cells.is_null(), None)
     codes, seen = _numbered(name, cells)
     exact = {str(value): code for code, value in enumerate(values)}
-    alike = {_meaning(value): code for code, value in enumerate(values)}
-    # Text that is spelled another way is another value, if both sides hold it as text.
-    textual = isinstance(cells, pl.Series) and cells.dtype == pl.String
-    if textual:
-        alike = {meaning: code for meaning, code in alike.items() if not isinstance(values[code], str)}
+    as_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
+    alike = {} if by_spelling and as_text else {_meaning(value): code for code, value in enumerate(values)}
     known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
     return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
 
@@ -91,7 +92,7 @@ def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:
 def _meaning(value: Any) -> Any:
     """The same for 1, 1.0, "1", "1.0", True and "true"."""
     if isinstance(value, str):
-        for number in (int, float):
+        for number in () if "_" in value else (int, float):
             with suppress(ValueError):
                 return number(value)
         return _TRUTHS.get(value.casefold(), value)

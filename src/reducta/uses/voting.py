@@ -16,7 +16,7 @@ from reducta.reading import Source
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
 from reducta.table import Table
-from reducta.uses.cells import interval_ends, numbers_of, source_with, value_codes
+from reducta.uses.cells import interval_ends, numbers_of, source_with, spelling_matters, value_codes
 
 _GAP_DISTANCE = 0.5
 
@@ -57,7 +57,7 @@ class Vote:
     def _read(self, source: Source, at: int) -> NDArray[Any] | Measured:
         column = self._columns[at]
         if column.kind == "nominal":
-            return value_codes(source, column.name, column.values)
+            return value_codes(source, column.name, column.values, by_spelling=spelling_matters(column.values))
         if column.kind == "binned":
             return _unseen_before_gap(column, bin_codes(numbers_of(source, column.name), np.array(column.cuts, float)))
         ends = interval_ends(source, column.sources) if column.kind == "interval" else [numbers_of(source, column.name)]

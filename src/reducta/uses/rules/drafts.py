@@ -35,20 +35,26 @@ class Drafts:
         accepts, decisions = np.vstack((self.accepts, other.accepts)), np.append(self.decisions, other.decisions)
         return replace(self, accepts=accepts, decisions=decisions)
 
-    def tally(self, *, possibly: bool = False) -> Counts:
-        """See `Masks.tally`."""
-        masks = self.examples.masks(self.accepts, possibly=possibly)
-        return masks.tally(self.examples.codes, self.labels, self.examples.weights, self.decisions)
+    def tally(self, *, wary: bool = False) -> Counts:
+        """See `Masks.tally`. If `wary`, all that stands in the way of certainty counts as wrong.
+
+        That is a row of another decision that meets the rule or whose gaps might, and a row of the boundary.
+        """
+        examples = self.examples
+        labels = examples.regions if wary else self.labels
+        counts = examples.masks(self.accepts).tally(examples.codes, labels, examples.weights, self.decisions)
+        if wary and examples.tolerate and any(scale.has_gaps for scale in examples.scales):
+            masks = examples.masks(self.accepts, possibly=True)
+            counts[..., 1] += masks.tally(examples.codes, examples.labels, examples.weights, self.decisions)[..., 1]
+        return counts
 
     def first(self) -> NDArray[np.int32]:
         return self.examples.masks(self.accepts).first(self.examples.codes)
 
     def certain(self) -> Flags:
-        """Which rules no row contradicts, whatever its gaps hide, and no row of the boundary meets."""
-        wrong = replace(self, labels=self.examples.regions).tally(possibly=True)[:, -1, 1]
-        return (wrong == 0) & (self.decisions < self.examples.classes)
+        return (self.tally(wary=True)[:, -1, 1] == 0) & (self.decisions < self.examples.classes)
 
-    def shortened(self, appeal: Appeal, *, possibly: bool = False) -> tuple[Self, Counts]:
+    def shortened(self, appeal: Appeal, *, wary: bool = False) -> tuple[Self, Counts]:
         """Drop each rule's most dispensable condition, for as long as it has one, and then the copies among rules.
 
         Also returns each rule's right and wrong rows.
@@ -58,7 +64,7 @@ class Drafts:
         while len(active):
             report(f"Shortening {len(active):,} rules")
             part = shorter[active]
-            counts, tested = part.tally(possibly=possibly), self.examples.tested(part.accepts)
+            counts, tested = part.tally(wary=wary), self.examples.tested(part.accepts)
             now, outcomes[active] = counts[:, -1:], counts[:, -1]
             if not tested.any():
                 break

@@ -14,7 +14,7 @@ from reducta.errors import ReductaError
 from reducta.options import Bins
 from reducta.runtime.jit import kernel
 from reducta.table import Table
-from reducta.uses.cells import numbers_of
+from reducta.uses.cells import numbers_of, spelling_matters
 from reducta.uses.rules.masks import MOST_CODES, Codes, Counts, Flags, Masks
 from reducta.uses.rules.rule import Condition, Variable, VariableKind
 
@@ -32,14 +32,14 @@ class Scale(NamedTuple):
 
     @property
     def levels(self) -> int:
-        return len(self.values) if self.variable.kind == "nominal" else len(self.cuts) + 1
+        return len(self.values) if self.variable.has_values else len(self.cuts) + 1
 
     def condition(self, accepts: Flags) -> Condition:
         """The condition that accepts these codes."""
         codes, gap = np.flatnonzero(accepts[:-1]), bool(accepts[-1])
         if len(codes) == 0 or (len(codes) == self.levels and self.has_gaps):
             return Condition(self.variable, gap=gap)
-        if self.variable.kind == "nominal":
+        if self.variable.has_values:
             negated = len(codes) > _LONGEST_LIST and 0 < self.levels - len(codes) < len(codes)
             listed = np.flatnonzero(~accepts[:-1]) if negated else codes
             return Condition(self.variable, tuple(self.values[code] for code in listed), negated, gap=gap)
@@ -87,7 +87,7 @@ class Examples:
 
     def masks(self, accepts: Flags, *, possibly: bool = False) -> Masks:
         """With `possibly`, a tolerated gap meets every condition, as the value that it hides might."""
-        if possibly and self.tolerate:
+        if possibly:
             accepts = accepts.copy()
             accepts[:, self.starts[1:] - 1] = True
         return Masks.of(accepts, self.starts)
@@ -106,7 +106,8 @@ def _coded(table: Table, index: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
             "Leave it out with ignore."
         )
     if column.kind == "nominal":
-        yield Scale(Variable(column.name, "nominal"), column.values, has_gaps=has_gaps), encoded.codes(index)
+        variable = Variable(column.name, "text" if spelling_matters(column.values) else "nominal")
+        yield Scale(variable, column.values, has_gaps=has_gaps), encoded.codes(index)
         return
     cells = table.source.cells
     is_time = isinstance(cells, pl.DataFrame) and cells[column.sources[0]].dtype in (pl.Date, pl.Datetime)

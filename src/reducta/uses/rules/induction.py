@@ -96,16 +96,16 @@ def _pruned(examples: Examples) -> Drafts:
             met = examples.masks(batch.accepts).first(examples.codes.take(owed, axis=1))
             owed = owed[(met == NO_RULE) | (batch.decisions[met] != examples.labels[owed])]
     order = np.argsort(_risk(outcomes), kind="stable")
-    return drafts[order].thinned(outcomes[order, 0], price)
+    return drafts[order].thinned(outcomes[order, 0], price if len(drafts) > 1 else 0.0)
 
 
 def _exact(examples: Examples) -> Drafts:
     """Certain rules for the lower approximations, and possible ones for every decision in the boundary."""
     grower = Grower(examples, examples.regions)
     leaves, _ = _leaves(examples, examples.regions, grower, grower.grow(), 0.0)
-    certain, _ = leaves[leaves.certain()].shortened(_no_more_wrong, possibly=True)
+    certain, _ = leaves[leaves.certain()].shortened(_no_more_wrong, wary=True)
     described = _descriptions(examples, certain.first() == NO_RULE)
-    certain += described[described.certain()].shortened(_no_more_wrong, possibly=True)[0]
+    certain += described[described.certain()].shortened(_no_more_wrong, wary=True)[0]
     doubtful = certain.first() == NO_RULE
     possible, _ = _descriptions(examples, doubtful).shortened(_same_confidence)
 

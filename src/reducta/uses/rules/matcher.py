@@ -41,7 +41,7 @@ class Matcher:
             bounds = (bound for bound in (condition.above, condition.up_to) if bound is not None)
             marks[condition.variable].update(dict.fromkeys((*condition.values, *bounds)))
         self._marks = {
-            variable: {mark: code for code, mark in enumerate(own if variable.kind == "nominal" else sorted(own))}
+            variable: {mark: code for code, mark in enumerate(own if variable.has_values else sorted(own))}
             for variable, own in marks.items()
         }
         if crowded := [variable for variable, own in marks.items() if len(own) > MOST_CODES]:
@@ -98,8 +98,8 @@ class Matcher:
 
 
 def _codes(source: Source, variable: Variable, marks: list[Any]) -> NDArray[Any]:
-    if variable.kind == "nominal":
-        return value_codes(source, variable.column, marks)
+    if variable.has_values:
+        return value_codes(source, variable.column, marks, by_spelling=variable.kind == "text")
     if variable.kind in ("low", "high"):
         numbers = interval_ends(source, [variable.column])[variable.kind == "high"]
     else:

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-VariableKind = Literal["nominal", "number", "time", "low", "high"]
+VariableKind = Literal["nominal", "text", "number", "time", "low", "high"]
+"""A nominal cell counts by what it means, so 1 is also 1.0; a text cell counts by its spelling."""
 
 
 def plain(value: Any) -> str | int | float:
@@ -21,6 +22,11 @@ class Variable:
 
     column: str
     kind: VariableKind
+
+    @property
+    def has_values(self) -> bool:
+        """Whether conditions list its values, rather than give a range."""
+        return self.kind in ("nominal", "text")
 
     def __str__(self) -> str:
         return {"low": f"min({self.column})", "high": f"max({self.column})"}.get(self.kind, self.column)

@@ -105,7 +105,7 @@ def _rule(entry: dict[str, Any], target: str) -> Rule:
 def _condition(entry: dict[str, Any]) -> Condition:
     variable = Variable(_take(entry, "column", (str,)), _take(entry, "kind", (str,)))
     _require(variable.kind in get_args(VariableKind), "'kind' has a wrong value")
-    tests = {"not_in" if "not_in" in entry else "in"} if variable.kind == "nominal" else {"above", "up_to"}
+    tests = {"not_in" if "not_in" in entry else "in"} if variable.has_values else {"above", "up_to"}
     # A key that was skipped would widen the rule without a word.
     for key in entry.keys() - {"column", "kind", "gap", *tests}:
         raise ValueError(f"a condition on {variable.column!r} cannot have {key!r}")

@@ -14,6 +14,7 @@ from reducta.uses.rules.masks import Counts, Flags
 from reducta.uses.rules.splitting import CHILD, ERRORS, HELD_ERRORS, LEAF, PARENT, START, STOP, VARIABLE, Growth
 
 _DOUBT = 0.25  # standard errors within which the smaller tree wins
+_MOST_DOUBTED = 3  # rows, so that noise in a large table does not cost a rare class its rules
 _FOLDS = 10
 _MOST_COUNTS = 50_000_000
 _ENOUGH_HELD_OUT = 20_000
@@ -47,7 +48,7 @@ class Grower:
             np.stack((labels, examples.weights, np.zeros_like(labels)), axis=1, dtype=np.uint32, casting="unsafe"),
             examples.starts,
             np.array([not (scale.values and isinstance(scale.values[0], str)) for scale in scales], np.bool_),
-            np.array([scale.variable.kind == "nominal" for scale in scales], np.bool_),
+            np.array([scale.variable.has_values for scale in scales], np.bool_),
             examples.tolerate,
             classes,
             counts * np.log2(np.maximum(counts, 1)),
@@ -72,7 +73,7 @@ class Grower:
         folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // int(self._examples.weights.sum())))
         tree, *trials = parallel_map(self.grow, [None, *range(folds)])
         errors = np.sum([[trial.cut(price)[1] for price in _PRICES] for trial in trials], axis=0)
-        good = np.flatnonzero(errors <= errors.min() + _DOUBT * errors.min() ** 0.5)
+        good = np.flatnonzero(errors <= errors.min() + min(_DOUBT * errors.min() ** 0.5, _MOST_DOUBTED))
         return tree, _PRICES[good[-1] if errors.min() else good[0]]  # with no error there is no noise to cut away
 
     def leaves(self, tree: Tree, is_split: Flags) -> Iterator[tuple[int, Flags]]:

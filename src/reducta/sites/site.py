@@ -13,11 +13,12 @@ from reducta.blocks import BlockOptions, Blocks, Log, cut_blocks
 from reducta.encoding import Column, Encoded
 from reducta.granules import Granules, Partition, granules_of
 from reducta.granules.layout import Indices
+from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Measure
 from reducta.reading import ReadOptions, as_source, read_source
 from reducta.sites import strips
 from reducta.sites.classes import Classes, with_columns
-from reducta.sites.strips import Cells, Integers, Strip
+from reducta.sites.strips import Integers, Strip
 from reducta.table import Table
 
 
@@ -91,9 +92,7 @@ class Site:
         table = Table(replace(source, cells=frame), **options)
         encoded = _in_order(table.encoded, rows_in_order(places[table.positions(np.arange(len(table)))]))
         self._encoded = {False: encoded.relabel(None), True: encoded}
-        self._threshold = options["intervals"].threshold
         self._last: dict[bool, tuple[Classes, Granules]] = {}
-        self._cells: tuple[Sequence[int], Cells] | None = None
         columns = (column for column in table.columns if column.kind != "decision")
         return Summary(
             tuple(SiteColumn(c.name, c.kind, gaps=c.gaps, note=c.describe(), ends=c.ends) for c in columns),
@@ -136,23 +135,24 @@ class Site:
     ) -> Integers:
         return self._within(decided, classes, attributes).totals(candidates, measure)
 
-    def _cells_of(self, attributes: Sequence[int]) -> Cells:
-        """The last ones are kept, as one question comes in many strips."""
-        cells = self._cells
-        if cells is None or cells[0] != attributes:
-            cells = self._cells = attributes, Cells.of(self._encoded[True], attributes, self._threshold)
-        return cells[1]
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return Shapes(self._encoded[True])
+
+    @cached_property
+    def _boxes(self) -> Keys:
+        return strips.boxes_of(self._shapes)
 
     def sift(self, decided: bool, strip: Strip, attributes: Sequence[int]) -> Strip:
         """Refine a similarity by any attributes."""
         encoded = self._encoded[decided]
         marks = np.arange(encoded.rows, dtype=np.uint32) if encoded.labels is None else encoded.labels
-        return strips.refined(strip, self._cells_of(attributes), marks)
+        return strips.refined(strip, self._shapes, attributes, marks)
 
     def score_strip(self, decided: bool, strip: Strip, candidates: Sequence[int], measure: Measure) -> Integers:
         encoded = self._encoded[decided]
         formula = measure.formula(encoded.rows)
-        return strips.totals(strip, self._cells_of(candidates), labels_of(encoded), encoded.classes, formula)
+        return strips.totals(strip, self._boxes, labels_of(encoded), encoded.classes, formula)[list(candidates)]
 
     def release(self, names: Sequence[str]) -> pl.DataFrame:
         """The cells of these columns, in the shared order. Only a user who wants the reduced table asks for them."""

@@ -1,7 +1,7 @@
 """A similarity as it travels: for a strip of unsettled rows, the rows that each is still similar to.
 
 A row is settled when all its similar rows share its decision or, with no decision, when it is alone. It then costs
-nothing under any measure, whatever attributes follow.
+nothing under any measure, whatever attributes follow. Rows are compared by the boxes of `neighbourhoods.shapes`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,17 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.encoding import Encoded
 from reducta.granules.layout import Indices
-from reducta.granules.neighbourhoods.costs import OVERLAP, Floats, Rule, cost, ends_of
+from reducta.granules.neighbourhoods.lanes import counted, load32, store
+from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Formula, row_loss
-from reducta.runtime.jit import kernel
+from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans
 from reducta.sites.classes import Classes
 
 Integers = NDArray[np.int64]
 
 STRIP_PAIRS = 1 << 23
+_LANES = 32
 
 
 class Strip(NamedTuple):
@@ -39,21 +40,6 @@ class Strip(NamedTuple):
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self)
-
-
-class Cells(NamedTuple):
-    """Some attributes, a row's side by side so that a pair is compared under all at once. A code is a point."""
-
-    low: Floats
-    high: Floats
-    threshold: float
-    tolerate: bool
-
-    @classmethod
-    def of(cls, encoded: Encoded, attributes: Sequence[int], threshold: float) -> "Cells":
-        ends = [ends_of(encoded, attribute) for attribute in attributes]
-        low, high = (np.column_stack(end) for end in zip(*ends, strict=True))
-        return cls(low, high, float(threshold), encoded.tolerate)
 
 
 def pairs_within(classes: Classes) -> int:
@@ -74,8 +60,7 @@ def strips_of(classes: Classes) -> Iterator[Strip]:
 
 
 def joined(strips: Sequence[Strip]) -> Strip:
-    if len(strips) == 1:
-        return strips[0]
+    """Always a copy, so that it holds no room to spare."""
     offsets = np.cumsum([0, *(len(strip.others) for strip in strips[:-1])])
     moved = [Strip(s.rows, s.begin + at, s.end + at, s.others) for s, at in zip(strips, offsets, strict=True)]
     return Strip(*map(np.concatenate, zip(*moved, strict=True)))
@@ -87,48 +72,48 @@ def coalesced(strips: Iterator[Strip]) -> Iterator[Strip]:
     pairs = 0
     for strip in strips:
         if waiting and pairs + strip.pairs > STRIP_PAIRS:
-            yield joined(waiting)
+            yield joined(waiting) if len(waiting) > 1 else waiting[0]
             waiting, pairs = [], 0
         if len(strip.rows):
             waiting.append(strip)
             pairs += strip.pairs
     if waiting:
-        yield joined(waiting)
+        yield joined(waiting) if len(waiting) > 1 else waiting[0]
 
 
 def _part(strip: Strip, start: int, stop: int) -> Strip:
     return Strip(strip.rows[start:stop], strip.begin[start:stop], strip.end[start:stop], strip.others)
 
 
-def refined(strip: Strip, cells: Cells, marks: Indices) -> Strip:
-    """The pairs that are similar under `cells` too. A row is unsettled while it has company of another mark."""
+def refined(strip: Strip, shapes: Shapes, attributes: Sequence[int], marks: Indices) -> Strip:
+    """The pairs that are similar under `attributes` too. A row is unsettled while it has company of another mark."""
+    axes = shapes.axes(attributes)
 
     def refine_span(start: int, stop: int) -> Strip:
         part = _part(strip, start, stop)
-        kept, lengths = np.empty(part.pairs, np.uint32), np.empty(stop - start, np.int64)
-        _keep_similar(part, cells, marks, kept, lengths)
+        kept, lengths = np.empty(part.pairs, np.uint32), np.zeros(stop - start, np.int64)
+        _keep_touching(part, shapes.keys, axes, marks, kept, lengths)
         unsettled = lengths > 0
         end = lengths[unsettled].cumsum()
-        return Strip(part.rows[unsettled], end - lengths[unsettled], end, kept[: lengths.sum()].copy())
+        return Strip(part.rows[unsettled], end - lengths[unsettled], end, kept[: lengths.sum()])
 
     return joined(map_spans(refine_span, len(strip.rows), 3 * strip.pairs))
 
 
 @kernel
-def _keep_similar(strip: Strip, cells: Cells, marks: Indices, kept: Indices, lengths: Integers) -> None:
-    low, high, rule = cells.low, cells.high, Rule(OVERLAP, cells.threshold, cells.tolerate)
+def _keep_touching(strip: Strip, keys: Keys, axes: Integers, marks: Indices, kept: Indices, lengths: Integers) -> None:
     used = 0
     for at, row in enumerate(strip.rows):
         others, found = strip.others[strip.begin[at] : strip.end[at]], kept[used:]
-        for attribute in range(low.shape[1]):
-            ours, count = (low[row, attribute], high[row, attribute]), 0
-            for other in others:
-                found[count] = other
-                count += cost(rule, *ours, low[other, attribute], high[other, attribute]) == 0
+        for axis in axes:
+            ends, count = keys[axis], np.uintp(0)
+            low, high = ends[row, 0], ends[row, 1]
+            for index in range(np.uintp(len(others))):
+                other = found[count] = others[index]
+                count += np.uintp((ends[other, 0] <= high) & (ends[other, 1] >= low))
             others = found[:count]
             if count == 1:
                 break
-        lengths[at] = 0
         for other in others:
             if marks[other] != marks[row]:
                 lengths[at] = len(others)
@@ -136,36 +121,57 @@ def _keep_similar(strip: Strip, cells: Cells, marks: Indices, kept: Indices, len
         used += lengths[at]
 
 
-def totals(strip: Strip, cells: Cells, labels: Indices, classes: int, formula: Formula) -> Integers:
-    """What the strip's rows cost after adding each attribute of `cells` on its own."""
-    spans = map_spans(
-        lambda start, stop: _totals(_part(strip, start, stop), cells, labels, classes, formula),
-        len(strip.rows),
-        strip.pairs * (2 + cells.low.shape[1]),
-    )
-    return np.sum(spans, axis=0)
+def boxes_of(shapes: Shapes) -> Keys:
+    """`boxes[chunk, row, end, lane]`: the ends of an attribute's first axis, then of its last or only one."""
+    width, rows = shapes.encoded.width, shapes.encoded.rows
+    boxes = np.zeros((-(-width // _LANES), rows, 4, _LANES), shapes.keys.dtype)
+    shapes.axes(range(width))
+    for attribute in range(width):
+        ends = np.hstack(shapes.keys[shapes.axes([attribute])[[0, -1]]])
+        boxes[attribute // _LANES, :, :, attribute % _LANES] = ends
+    return boxes
+
+
+def totals(strip: Strip, boxes: Keys, labels: Indices, classes: int, formula: Formula) -> Integers:
+    """What the strip's rows cost after adding each attribute of `boxes` on its own."""
+
+    def score_span(start: int, stop: int) -> Integers:
+        return np.concatenate([_totals(_part(strip, start, stop), chunk, labels, classes, formula) for chunk in boxes])
+
+    return np.sum(map_spans(score_span, len(strip.rows), 4 * strip.pairs * len(boxes)), axis=0)
 
 
 @kernel
-def _totals(strip: Strip, cells: Cells, labels: Indices, classes: int, formula: Formula) -> Integers:
-    low, high, rule = cells.low, cells.high, Rule(OVERLAP, cells.threshold, cells.tolerate)
-    width = low.shape[1]
-    sums, counts = np.zeros(width, np.int64), np.zeros((classes, width), np.int64)
+def _totals(strip: Strip, boxes: Keys, labels: Indices, classes: int, formula: Formula) -> Integers:
+    sums, counts = np.zeros(_LANES, np.int64), np.zeros((classes, _LANES), np.uint32)
     for at, row in enumerate(strip.rows):
+        low, high = load32(boxes, (row, 0, 0)), load32(boxes, (row, 1, 0))
+        next_low, next_high = load32(boxes, (row, 2, 0)), load32(boxes, (row, 3, 0))
         for other in strip.others[strip.begin[at] : strip.end[at]]:
-            label = labels[other]
-            for one in range(width):
-                counts[label, one] += cost(rule, low[row, one], high[row, one], low[other, one], high[other, one]) == 0
-        for one in range(width):
-            size, present = 0, 0
-            for count in counts[:, one]:
-                size, present = size + count, present + (count > 0)
-            sums[one] += row_loss(formula, size, counts[labels[row], one], present)
-        counts[:] = 0
+            touch = (load32(boxes, (other, 0, 0)) <= high) & (load32(boxes, (other, 1, 0)) >= low)
+            touch &= (load32(boxes, (other, 2, 0)) <= next_high) & (load32(boxes, (other, 3, 0)) >= next_low)
+            store(counts, (labels[other], 0), counted(load32(counts, (labels[other], 0)), touch))
+        for lane in range(_LANES):
+            sums[lane] += _take_loss(counts, lane, labels[row], formula)
     return sums
 
 
+@kernel
 def total(strip: Strip, labels: Indices, classes: int, formula: Formula) -> int:
-    """What the strip's rows cost as they are, which is what they cost after an attribute that never differs."""
-    constant = np.zeros((len(labels), 1))
-    return int(totals(strip, Cells(constant, constant, 0.0, False), labels, classes, formula)[0])
+    """What the strip's rows cost as they are."""
+    found, counts = 0, np.zeros((classes, 1), np.uint32)
+    for at, row in enumerate(strip.rows):
+        for other in strip.others[strip.begin[at] : strip.end[at]]:
+            counts[labels[other], 0] += 1
+        found += _take_loss(counts, 0, labels[row], formula)
+    return found
+
+
+@inline
+def _take_loss(counts: Indices, lane: int, label: int, formula: Formula) -> int:
+    """A row's loss from one lane of its counts by class, which is cleared."""
+    own, size, present = np.int64(counts[label, lane]), 0, 0
+    for line in range(len(counts)):
+        size, present = size + counts[line, lane], present + (counts[line, lane] > 0)
+        counts[line, lane] = 0
+    return row_loss(formula, size, int(own), present)

@@ -65,7 +65,6 @@ class PairClauses(ClauseSource):
         self._additive, self._spreads = costs_add_up(encoded), spreads_of(encoded)
         self._step = -(-encoded.rows // max(int(_SAMPLE_ROWS / words_for(self.width) ** 0.5), 32))
         self._known: Sets | None = None
-        self._knows_all = False
 
     @cached_property
     def marks(self) -> Marks:
@@ -93,16 +92,19 @@ class PairClauses(ClauseSource):
         return comparing + (count * self.width * 1e-9 + count**2 * 4e-11) / threads
 
     def all(self) -> Sets:
-        if self._known is not None and self._knows_all:
-            return self._known
+        if self._known is not None and self._step == 1 and len(self._sample) < _SAMPLE_CLAUSES:
+            return self._sample
         return clauses_between(self._encoded, self.marks, known=self._known, spreads=self._spreads)
 
     def sample(self) -> Sets:
-        if self._known is None and not self._additive:
-            rows, most = np.arange(0, self._encoded.rows, self._step), _SAMPLE_CLAUSES
-            self._known = clauses_between(self._encoded, self.marks, rows=rows, most=most, spreads=self._spreads)
-            self._knows_all = self._step == 1 and len(self._known) < most
-        return no_sets(self.width) if self._known is None else self._known
+        if self._known is None:
+            self._known = no_sets(self.width) if self._additive else self._sample
+        return self._known
+
+    @cached_property
+    def _sample(self) -> Sets:
+        rows = np.arange(0, self._encoded.rows, self._step)
+        return clauses_between(self._encoded, self.marks, rows=rows, most=_SAMPLE_CLAUSES, spreads=self._spreads)
 
     @cached_property
     def _trail(self) -> Trail[Granules]:
@@ -126,7 +128,7 @@ class PairClauses(ClauseSource):
             return no_sets(self.width)
         first, second = np.array(granules.conflicts(_CONFLICTS, measure if total else None), np.intp).T
         missed = absorb(self.of_pairs(first, second, attributes), _CONFLICTS // 4)
-        if self._known is not None and not self._knows_all:
+        if self._known is not None and not self._additive:  # it sharpens `seconds`, and sifts for `all`
             self._known = extended(self._known, missed)
         return missed
 

@@ -293,6 +293,17 @@ def test_the_table_at_a_scale_is_an_ordinary_table(papers):
         system.table(6)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_combinations_match_the_oracle(seed):
+    rng = random.Random(seed)
+    parents = {name: [{value: value // 2 for value in range(8)}] * 2 for name in "abce"}
+    table = {at: {name: rng.randrange(8) for name in parents} | {"d": at % 2} for at in range(12)}
+    oracle = ScalesOracle(parents, table)
+    system = MultiScale(oracle.columns())
+    assert len(system.optimal_combinations()) > 3
+    assert_combinations(system, oracle, "lower")
+
+
 def test_all_combinations_refuse_past_their_limit():
     system = MultiScale({name: [0, 1] for name in "abcde"} | {"class": list("xy")})
     assert len(system.optimal_combinations(limit=5)) == 5

@@ -92,12 +92,12 @@ def command(
             edits, inputs = Changes(edited), [*inputs, *edited.paths]
         source = read_source(file, reading.options())
         system = table.system(source, scales)
-        notify(system.notices)
         result: dict[str, Any] = {}
         if edits is not None:
             before = {kind: system.optimal_scale(kind) for kind in kinds}
             moves = [move._asdict() for move in edits.replay(system, kinds)]
             result["changes"] = {"count": len(edits), "before": before, "moves": moves}
+        notify(system.notices)
         result = _answers(system, kinds, limit if every else None) | result
         if output:
             write_frame(system.frame(result["optimal_combination"][kinds[0]]), output, [*inputs, *source.paths])

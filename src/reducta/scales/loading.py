@@ -79,8 +79,6 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
     notices = [*source.notices, *reader.notices]
     if numbered.gaps:
         notices.append(f"Left out {counted(numbered.gaps, 'row')} with no decision.")
-    if gapped := [one.name for one in hierarchies if one.name in reader.gapped]:
-        notices.append(f"Gaps count as a value of their own, in {listed(gapped)}.")
     return Loaded(hierarchies, codes, Level(target.name, numbered.values), labels, tuple(notices))
 
 
@@ -104,7 +102,6 @@ class _Reader:
         self._source = source
         self._columns: dict[str, tuple[Column, Codes]] = {}
         self._quantiled: set[str] = set()
-        self.gapped: set[str] = set()
         columns, encoded, _ = encode(source, None, options)
         left_out = [column for column in columns if column.kind == "identifier"]
         for at, column in enumerate(column for column in columns if column.is_attribute):
@@ -156,8 +153,6 @@ class _Reader:
                 cells = self._columns[name][1] if name in self._quantiled else self._bins(name, given)
                 level = Level.of_bins(title, given, gap=bool(cells.max() > len(given)))
                 codes.append(cells)
-            if None in level.values[-1:]:
-                self.gapped.add(name)
             levels.append(level)
         ways = {str: "columns" if len(codes) > 1 else "values", tuple: "cuts", dict: "groups"}
         origin = "quantiles" if name in self._quantiled else ", ".join(dict.fromkeys(ways[type(one)] for one in scale))

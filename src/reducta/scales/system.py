@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from reducta.errors import ReductaError, counted, unknown_name
+from reducta.errors import ReductaError, counted, listed, unknown_name
 from reducta.options import Names, TableOptions, as_names, require_count
 from reducta.reading import Source, as_source
 from reducta.scales.combinations import Combination, all_combinations, one_combination
@@ -70,7 +70,7 @@ class MultiScale:
         loaded = load(as_source(data), decision, scales, levels, options)
         self._hierarchies, self._decision, self._rows = loaded.hierarchies, loaded.decision, Rows(loaded)
         self._position = {hierarchy.name: at for at, hierarchy in enumerate(self._hierarchies)}
-        self.attributes, self.decision, self.notices = tuple(self._position), loaded.decision.name, loaded.notices
+        self.attributes, self.decision, self._notices = tuple(self._position), loaded.decision.name, loaded.notices
         self.depth = max(map(len, self._hierarchies))
         """The coarsest level. An attribute with fewer levels stays at its own coarsest."""
 
@@ -81,6 +81,12 @@ class MultiScale:
     def __repr__(self) -> str:
         sizes = counted(len(self), "row"), counted(len(self.attributes), "attribute"), counted(self.depth, "level")
         return f"<MultiScale: {', '.join(sizes)}, decision {self.decision!r}>"
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was done to the table that its user may not expect."""
+        gapped = [one.name for one in self._hierarchies if any(None in level.values for level in one.levels)]
+        return self._notices + ((f"Gaps count as a value of their own, in {listed(gapped)}.",) if gapped else ())
 
     @property
     def rows(self) -> np.ndarray[Any, np.dtype[np.intp]]:

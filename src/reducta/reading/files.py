@@ -1,28 +1,85 @@
-"""Read a file into a `Source`."""
+"""Read a file, or the files of a glob, into one `Source`."""
 
 import os
-from pathlib import Path
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
 from reducta.errors import ReductaError
-from reducta.reading.cells import GAP_MARKS, typed
+from reducta.reading.cells import batches
+from reducta.reading.findings import worded
+from reducta.reading.limits import check_memory, check_shape
+from reducta.reading.locations import list_files
 from reducta.reading.options import ReadOptions
+from reducta.reading.shards import agree, conform, read_shard, survey
 from reducta.reading.source import Source
+from reducta.reading.spellings import alike_spellings
+from reducta.runtime.progress import report
 
 
 def read_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Source:
-    file = Path(path)
-    try:
-        if file.suffix == ".parquet":
-            frame = pl.read_parquet(file)
-            return Source(typed(frame), (file,), read_original=lambda names: frame[list(names)])
-        frame = pl.read_csv(file, null_values=list(GAP_MARKS), infer_schema_length=10_000)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise ReductaError(f"Cannot read {file}: {str(error).splitlines()[0]}") from error
+    """A path, a glob, an fsspec URL, or "-" for standard input."""
+    shards, size = [], 0.0
+    files = list_files(path)
+    for file in files:
+        report(f"Reading {file}")
+        shards.append(read_shard(file, options))
+        size += shards[-1].frame.estimated_size() if len(files) > 1 else 0
+        check_memory(os.fspath(path), 1.25 * size)
+    source = shards[0] if len(shards) == 1 else _joined(os.fspath(path), shards)
+    if not len(source):
+        raise ReductaError(f"{shards[0].rules.file if len(shards) == 1 else path} has no rows.")
+    return source
+
+
+def _joined(pattern: str, shards: list[Source]) -> Source:
+    agreed = agree([survey(shard) for shard in shards])
+    check_shape(pattern, agreed.rows, len(agreed.schema))
+    shards = [conform(shard, agreed) for shard in shards]
+    frame = pl.concat([shard.frame for shard in shards])
+    locate = partial(_place, shards, [0, *accumulate(map(len, shards))])
+    doubts = {name: doubt for shard in shards for name, doubt in shard.doubts.items()}
+    findings = []
+    if agreed.rules.options.case is None and len(frame):  # each file may have its own spelling
+        known = agreed.rules.declared | doubts.keys()
+        for batch in batches([cells for cells in frame if cells.dtype == pl.String and cells.name not in known]):
+            cells = pl.concat(batch)
+            findings += alike_spellings([column.name for column in batch], cells, cells.unique().drop_nulls())
+    notices, more_doubts = worded(findings, locate, in_file=True)
     return Source(
-        typed(frame),
-        (file,),
-        first_line=2,
-        read_original=lambda names: pl.read_csv(file, infer_schema=False)[list(names)],
+        frame,
+        tuple(path for shard in shards for path in shard.paths),
+        without_repeats([*(told for shard in shards for told in named_notices(shard)), *notices]),
+        locate,
+        partial(_original, shards),
+        doubts | more_doubts,
+        agreed.rules,
     )
+
+
+def named_notices(shard: Source) -> list[str]:
+    file = shard.rules.file
+    return [notice if file in notice else f"{file}: {notice}" for notice in shard.notices]
+
+
+def without_repeats(notices: Iterable[str]) -> tuple[str, ...]:
+    """The first of the notices that differ only in their file and line."""
+    firsts: dict[str, str] = {}
+    for notice in notices:
+        firsts.setdefault(
+            re.sub(r"^.*?: (?=[A-Z])|^Read .* (?=as [\w-]+( \(GBK\))?\.)|(line|row) \d+( of \S+)?", "", notice), notice
+        )
+    return tuple(firsts.values())
+
+
+def _place(shards: list[Source], starts: list[int], row: int) -> str:
+    at = bisect_right(starts, row) - 1
+    return f"{shards[at].place(row - starts[at])} of {shards[at].rules.file}"
+
+
+def _original(shards: list[Source], names: Sequence[str]) -> pl.DataFrame:
+    return pl.concat([shard.original(names) for shard in shards], how="vertical_relaxed")

@@ -1,0 +1,79 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from reducta.errors import ReductaError, listed, unknown_name
+from reducta.reading.layout import Layout, find_layout
+from reducta.reading.limits import LARGEST_WORKBOOK, check_memory
+from reducta.reading.locations import open_content, optional_module
+from reducta.reading.options import ReadOptions
+from reducta.reading.records import Record
+from reducta.reading.rows import Rows, parse_records, source_of
+from reducta.reading.rules import Rules
+from reducta.reading.source import Source
+
+_HEAD_ROWS = 200
+_BYTES_PER_CELL = 32  # the library holds every cell of the used range, empty or not
+_USED_RANGE = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Source:
+    calamine = optional_module("python_calamine", "excel", "Reading a workbook")
+    try:
+        with open_content(content) as stream:
+            if zipfile.is_zipfile(stream):
+                _check_archive(file, zipfile.ZipFile(stream))
+            stream.seek(0)
+            workbook = calamine.load_workbook(stream)
+        name, notices = _chosen_sheet(workbook, options.sheet)
+        sheet = workbook.get_sheet_by_name(name)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise ReductaError(f"Cannot read {file} as a workbook: {error}.") from error
+    records = list(_records(sheet.to_python(skip_empty_area=False)))
+    head = list(islice((record for record in records[options.skip or 0 :] if any(record.fields)), _HEAD_ROWS))
+    layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
+    rules = Rules(options, file, decimal=".", has_native_numbers=True)
+    source = source_of(partial(_parse, records, layout, rules), layout, rules, "sheet row")
+    return replace(source, notices=notices + source.notices)
+
+
+def _parse(records: list[Record], layout: Layout, rules: Rules, as_text: bool) -> Rows:
+    return parse_records(rules.file, records, layout, rules, as_text, "row")
+
+
+def _check_archive(file: str, archive: zipfile.ZipFile) -> None:
+    if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+        raise ReductaError(f"{file} is a ZIP archive but not a workbook. Unpack it and name the table in it.")
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > LARGEST_WORKBOOK:
+        raise ReductaError(f"{file} unpacks to over {LARGEST_WORKBOOK / 1e9:g} GB, the limit. Save the sheet as CSV.")
+    check_memory(file, 3 * unpacked)
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and (found := _USED_RANGE.search(archive.open(name).read(4096))):
+            columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(found[1])))
+            check_memory(file, columns * int(found[2]) * _BYTES_PER_CELL)
+
+
+def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[str, ...]]:
+    names: list[str] = workbook.sheet_names
+    if wanted is None:
+        visible = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
+        name = next((name for name in visible[:-1] if workbook.get_sheet_by_name(name).height), (visible or names)[-1])
+        return name, (f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.",) * (len(names) > 1)
+    if wanted in names:
+        return str(wanted), ()
+    if str(wanted).isdecimal() and int(wanted) < len(names):
+        return names[int(wanted)], ()
+    raise unknown_name("sheet", wanted, names)
+
+
+def _records(rows: list[list[Any]]) -> Iterator[Record]:
+    for at, row in enumerate(rows, 1):
+        yield Record(at, [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row])

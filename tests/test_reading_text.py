@@ -6,7 +6,7 @@ import gzip
 import io
 import lzma
 import sys
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -246,7 +246,11 @@ def test_a_comma_that_fits_both_ways_is_settled_by_other_columns_or_an_option(re
 )
 @pytest.mark.parametrize("time", ["", " 15:04", "T15:04:00.000", " 3:04:00 PM", "T16:04:00+01:00", "T15:04:00Z"])
 def test_spellings_of_dates(read, cell, time):
-    moment = datetime(2024, 1, 31, 15, 4) if time else date(2024, 1, 31)
+    moment = (
+        datetime(2024, 1, 31, 15, 4, tzinfo=UTC if time.endswith(("Z", "+01:00")) else None)
+        if time
+        else date(2024, 1, 31)
+    )
     assert read(column(cell + time, "?", cell + time, separator=";")).frame["x"].to_list() == [moment, None, moment]
 
 
@@ -258,6 +262,11 @@ def test_day_and_month_are_never_guessed(read):
     assert read(content, dates="dmy").frame["x"].to_list() == [datetime(2024, 2, 1), datetime(2024, 2, 3, 10, 30)]
     assert read(content, dates="mdy").frame["x"][0] == datetime(2024, 1, 2)
     assert read("x,y\n01/02/2024,25/02/2024\n03/02/2024,26/02/2024\n").frame["x"][0] == date(2024, 2, 1)
+
+
+def test_a_short_year_may_be_at_either_end(read):
+    assert read(column("24/01/31", "24/01/30")).frame["x"].dtype == pl.String
+    assert read(column("24/01/31", "24/01/30"), dates="dmy").frame["x"][0] == date(2031, 1, 24)
 
 
 def test_values_that_differ_only_in_case(read):

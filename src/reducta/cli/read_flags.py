@@ -38,5 +38,7 @@ class ReadFlags:
     def options(self) -> "ReadOptions":
         from reducta.reading import ReadOptions
 
-        marks = {name: ",".join(getattr(self, name) or ()).split(",") for name in ("gaps", "not_gaps")}
-        return ReadOptions(**asdict(self) | {name: list(filter(None, given)) for name, given in marks.items()})
+        given = asdict(self)
+        for name in ("gaps", "not_gaps"):
+            given[name] = [mark for marks in given[name] or () for mark in marks.split(",")]
+        return ReadOptions(**given)

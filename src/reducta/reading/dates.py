@@ -37,6 +37,8 @@ def parse_dates(cells: pl.Series, order: str | None) -> Dates | None:
         parsed = _parse(cells, order)
         return None if parsed is None else Dates(parsed, None, False)
     fitting = {way: parsed for way in ("dmy", "mdy") if (parsed := _parse(cells, way)) is not None}
+    if "dmy" in fitting and order is None and re.fullmatch(r"\d\d([-/.]\d\d){2}", first[:9].rstrip(" T,")):
+        return Dates(fitting["dmy"], None, True)  # 24/01/31 may even start with the year
     if len(fitting) < 2:
         return next((Dates(parsed, way, False) for way, parsed in fitting.items()), None)
     order = order or ("dmy" if "." in first[:3] else None)  # nobody writes the month first with dots
@@ -61,14 +63,16 @@ def _format(cell: str, order: str | None) -> str | None:
 
 def _parse(cells: pl.Series, order: str | None) -> pl.Series | None:
     """A column may mix formats, as when midnight is written without its time. Times with an offset become UTC."""
-    parsed, left, has_times = None, cells, False
+    parsed, left, formats = None, cells, ""
     for _ in range(_MOST_FORMATS):
         if (format := _format(left.drop_nulls()[0], order)) is None:
             return None
         more = left.str.to_datetime(format, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
-        parsed, has_times = more if parsed is None else parsed.fill_null(more), has_times or "%M" in format
+        parsed, formats = more if parsed is None else parsed.fill_null(more), formats + format
         if parsed.null_count() == cells.null_count():
-            return parsed if has_times else parsed.cast(pl.Date)
+            if re.search("%#z|Z|UTC", formats):
+                return parsed.dt.replace_time_zone("UTC")
+            return parsed if "%M" in formats else parsed.cast(pl.Date)
         if more.count() == 0:
             return None
         left = left.set(more.is_not_null(), None)

@@ -125,7 +125,8 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
         is_coded = values.dtype.is_numeric() and len(values) > _MOST_PLAIN_CATEGORIES and not dtype.ordered
         return column.cast(pl.String).cast(pl.Categorical) if is_coded or values.dtype == pl.String else column
     if getattr(dtype, "tz", None):
-        return _series(name, cells.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+        zone = str(dtype.tz) if "/" in str(dtype.tz) and "(" not in str(dtype.tz) else "UTC"  # Polars knows only names
+        return _series(name, cells.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone)
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(name, cells.array.__arrow_array__())
     if dtype.kind in "iufb" and hasattr(dtype, "numpy_dtype"):

@@ -6,6 +6,8 @@ import typer
 from reducta.cli.block_flags import BlockFlags, show_shrinkage
 from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import File, Json, TableFlags
+from reducta.cli.option import option
+from reducta.cli.read_flags import ReadFlags
 from reducta.errors import ReductaError
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 6
@@ -14,7 +16,14 @@ _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 6
 def command(
     file: File,
     cutting: BlockFlags,
-    reading: TableFlags,
+    reading: ReadFlags,
+    decision: Annotated[
+        str | None, option("Columns", "The label column. Default: the last.", "-d", "--decision", metavar="COL")
+    ] = None,
+    no_decision: Annotated[bool, option("Columns", "The log has no label.", "--no-decision")] = False,
+    ignore: Annotated[list[str] | None, option("Columns", "Columns to leave out.", metavar="A,B")] = None,
+    include: Annotated[list[str] | None, option("Columns", "Counters to keep all the same.", metavar="A,B")] = None,
+    nominal: Annotated[list[str] | None, option("Columns", "Numbers that are categories.", metavar="A,B")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Write the interval table.")] = None,
     index: Annotated[Path | None, typer.Option(help="Write each block's group, times and number of rows.")] = None,
     as_json: Json = False,
@@ -26,7 +35,7 @@ def command(
     if len({path.resolve() for path in targets}) < len(targets):
         raise ReductaError("--output and --index name the same file. Give each its own.")
     with working():
-        blocks = cutting.cut(file, reading)
+        blocks = cutting.cut(file, TableFlags(reading, decision, no_decision, ignore, include, nominal))
         if output:
             write_frame(blocks.frame, output, blocks.paths)
         if index:

@@ -4,6 +4,7 @@ Attributes that are equivalences pass `Classes` from site to site. Once there is
 those classes pass in `Strip`s, which are kept while they fit a budget and found again when they do not.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -103,11 +104,20 @@ class SiteGranules(Granules):
         if not self._overflowed:
             self._kept, self._parent = kept, None
 
-    def _sifted(self) -> Iterator[Strip]:
+    def _shortcut(self) -> "SiteGranules | None":
+        """An ancestor whose pairs are fewer than those within these classes, if one is known."""
         ancestor = self._parent
         while ancestor and ancestor._overflowed:
             ancestor = ancestor._parent
-        if ancestor and ancestor._loose:
+        if not ancestor or not ancestor._loose:
+            return None
+        if len(self._loose) - len(ancestor._loose) == len(self._since(ancestor)):
+            return ancestor  # the classes are the same
+        pairs = math.inf if ancestor._kept is None else sum(strip.pairs for strip in ancestor._kept)
+        return ancestor if pairs <= strips.pairs_within(self._classes) else None
+
+    def _sifted(self) -> Iterator[Strip]:
+        if ancestor := self._shortcut():
             source, attributes = ancestor._strips(), self._since(ancestor)
         else:
             source, attributes = strips.strips_of(self._classes), self._loose

@@ -127,7 +127,7 @@ def boxes_of(shapes: Shapes) -> Keys:
     boxes = np.zeros((-(-width // _LANES), rows, 4, _LANES), shapes.keys.dtype)
     shapes.axes(range(width))
     for attribute in range(width):
-        ends = np.hstack(shapes.keys[shapes.axes([attribute])[[0, -1]]])
+        ends = np.hstack([shapes.keys[axis] for axis in shapes.axes([attribute])[[0, -1]]])
         boxes[attribute // _LANES, :, :, attribute % _LANES] = ends
     return boxes
 

@@ -38,7 +38,7 @@ class SiteTable(Table):
         reading: ReadOptions,
         cutting: BlockOptions | None,
     ) -> None:
-        self.network, self.options, self._positions = network, options, None
+        self.network, self.options = network, options
         sites = network.names
         opened = network.ask({at: (Site.open, data, reading, bool(cutting)) for at, data in enumerate(network.data)})
         names = dict(zip(sites, opened.values(), strict=True))

@@ -94,20 +94,20 @@ CASES = [
 ]
 
 
-@pytest.fixture(params=["together", "alone", "by_patterns"])
+@pytest.fixture(params=["PATTERNS", "PREFIXES", "TOGETHER", "ALONE"])
 def each_way_of_scoring(request, monkeypatch):
-    def forced(memory, chosen, candidates, patterns, *_):
-        coded = ~np.isin(candidates, list(memory.encoded.measured))
+    def forced(memory, job, candidates):
+        has_ball = memory.shapes.has_ball
         possible = {
-            "together": np.isfinite(memory.candidates.pair_times(candidates)),
-            "by_patterns": coded & (patterns is not None),
-            "alone": np.zeros_like(coded),
+            "PATTERNS": ~np.isin(candidates, list(memory.encoded.measured)) & (job.patterns is not None),
+            "PREFIXES": ~has_ball[candidates] & (job.lines == 2 and not has_ball[list(job.chosen)].any()),
+            "TOGETHER": np.isfinite(memory.candidates.pair_times(candidates)),
+            "ALONE": np.ones(len(candidates), bool),
         }[request.param]
-        plan = planning.Plan(candidates[:0], candidates[:0], candidates[:0], 10**7)
-        return plan._replace(**{request.param: candidates[possible], "alone": candidates[~possible]})
+        return np.where(possible, getattr(planning, request.param), planning.ALONE), 10**7
 
     monkeypatch.setattr(structure, "plan_scoring", forced)
-    monkeypatch.setattr(structure, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "by_patterns" else 10**9)
+    monkeypatch.setattr(structure, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "PATTERNS" else 10**9)
 
 
 @pytest.mark.parametrize("shape", CASES, ids=str)

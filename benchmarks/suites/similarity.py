@@ -50,13 +50,14 @@ def table_of(frame: pl.DataFrame, relation: Relation) -> reducta.Table:
 
 
 def similar_by_definition(low: np.ndarray, high: np.ndarray, relation: Relation) -> Callable[[int], np.ndarray]:
-    centre, half, scaled = (low + high) / 2, (high - low) / 2, low / low.std(axis=1, keepdims=True)
+    centre, half = (low + high) / 2, np.maximum((high - low) / 2, 1e-300)  # equal points are 0 apart, not 0/0
+    scaled = low / low.std(axis=1, keepdims=True)
 
     def similar(row: int) -> np.ndarray:
         if isinstance(relation, Radius):
             return (((scaled - scaled[:, [row]]) / relation.radius) ** 2).sum(axis=0) <= 1 + 1e-9
         if isinstance(relation, Dominance):
-            delta = np.minimum(1, np.nan_to_num(abs(centre - centre[:, [row]]) / (half + half[:, [row]]), copy=False))
+            delta = np.minimum(1, abs(centre - centre[:, [row]]) / (half + half[:, [row]]))
             return ((delta / relation.threshold) ** 2).sum(axis=0) <= 1 + 1e-9
         shared = np.minimum(high, high[:, [row]]) - np.maximum(low, low[:, [row]])
         span = np.maximum(high, high[:, [row]]) - np.minimum(low, low[:, [row]])

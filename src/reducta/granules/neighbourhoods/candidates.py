@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
 from reducta.granules.neighbourhoods.lanes import (
     Mask,
+    aligned,
     borrowing,
     counted,
     filled,
@@ -25,6 +26,7 @@ from reducta.granules.neighbourhoods.search import (
     LIST_ALL,
     Counts,
     Flags,
+    Found,
     asked_lanes,
     new_found,
     tile_spans,
@@ -37,18 +39,32 @@ from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans, parallel_map
 
 _BOX_LANES, _BALL_LANES = 32, 16
+_BATCH_PAIRS = 256
 
 
 class Chunks(NamedTuple):
     """The table row by row, its attributes in chunks that fill a vector; and which chunks are wanted."""
 
     boxes: Keys
-    """[row, chunk, low and high of each axis, lane]"""
+    """[chunk, row, low and high of each axis, lane]"""
     balls: Floats
-    """[row, chunk, centre or reach, lane]"""
+    """[chunk, row, centre or reach, lane]"""
     caps: Floats
     box_chunks: Counts
     ball_chunks: Counts
+
+
+class _Batch(NamedTuple):
+    """Some similar pairs of one tile's rows."""
+
+    runs: Rows
+    """The lane of the first row, the line to count in, and where its second rows end in `others`."""
+    others: Rows
+    spares: Floats
+    """What each pair has left of its budget. Empty when no candidate needs to know."""
+    lane_spares: Floats
+    seen: NDArray[np.uint64]
+    """For each tile, the lanes that have been among `others`."""
 
 
 class Scores(NamedTuple):
@@ -72,7 +88,7 @@ class Candidates:
         depths = shapes.depth[attributes]
         axes, ends = shapes.axes(attributes.tolist()), depths.cumsum()
         planes = np.stack((axes[ends - depths], axes[ends - 1]))[: depths.max(initial=1)]  # a lone axis serves twice
-        boxes = np.zeros((rows, -(-len(attributes) // _BOX_LANES), 2 * len(planes), _BOX_LANES), shapes.keys.dtype)
+        boxes = aligned((-(-len(attributes) // _BOX_LANES), rows, 2 * len(planes), _BOX_LANES), shapes.keys.dtype)
         map_spans(partial(_transpose, shapes.keys, planes, boxes), rows, boxes.size)
         return boxes
 
@@ -85,9 +101,10 @@ class Candidates:
             members = list(group)
             self._places[members] = np.arange(len(members)) + len(caps) * _BALL_LANES
             caps += [cap] * -(-len(members) // _BALL_LANES)
-        balls = np.ones((len(rows), len(caps), 2, _BALL_LANES))
+        balls = aligned((len(caps), len(rows), 2, _BALL_LANES), np.float64)
         for attribute in attributes:
-            shapes.copy_balls(attribute, rows, balls, *divmod(int(self._places[attribute]), _BALL_LANES))
+            chunk, lane = divmod(int(self._places[attribute]), _BALL_LANES)
+            shapes.copy_balls(attribute, rows, balls[chunk, :, None], 0, lane)
         return balls, np.array(caps, np.float64)
 
     def pair_times(self, attributes: NDArray[np.intp]) -> Floats:
@@ -95,7 +112,7 @@ class Candidates:
         shapes = self._shapes
         depths = shapes.depth[attributes]
         return np.where(
-            shapes.has_ball[attributes], np.where(depths > 1, np.inf, 0.12), depths * shapes.keys.itemsize / 120
+            shapes.has_ball[attributes], np.where(depths > 1, np.inf, 0.12), depths * shapes.keys.itemsize / 80
         )
 
     def score(
@@ -120,10 +137,16 @@ class Candidates:
             columns[chosen] = width + wanted[-1].searchsorted(chunk) * lanes + lane
             width += len(wanted[-1]) * lanes
         chunks, reached = Chunks(boxes, balls, caps, *wanted), np.zeros((2, len(asked)), np.bool_)
-        totals = parallel_map(
-            lambda span: _score(tiles, *span, asked, task, lines, chunks, columns, formula, reached),
-            tile_spans(len(tiles.rows), work),
-        )
+
+        def score_span(span: tuple[int, int]) -> Counts:
+            most, totals = _BATCH_PAIRS + TILE * TILE, np.zeros((2, len(columns)), np.int64)
+            spares, seen = np.empty(most if has_ball.any() else 0), np.zeros(len(tiles.rows), np.uint64)
+            batch = _Batch(np.empty((most, 3), np.uint32), np.empty(most, np.uint32), spares, np.zeros(TILE), seen)
+            counts = aligned((TILE, lines, width), np.uint32)
+            _score(tiles, *span, asked, task, chunks, columns, formula, counts, batch, totals, reached)
+            return totals
+
+        totals = parallel_map(score_span, tile_spans(len(tiles.rows), work))
         return Scores(np.sum(totals, axis=0), reached[0], reached[1])
 
 
@@ -135,39 +158,85 @@ def _transpose(keys: Keys, planes: Counts, boxes: Keys, start: int, stop: int) -
             for plane in range(2 * len(planes)):
                 axis = np.uintp(planes[plane // 2, place])
                 for row in range(np.uintp(first), np.uintp(min(first + TILE, stop))):
-                    boxes[row, chunk, plane, lane] = keys[axis, row, plane % 2]
+                    boxes[chunk, row, plane, lane] = keys[axis, row, plane % 2]
 
 
 @borrowing
-def _count_boxes(boxes: Keys, chunk: int, row: int, rows: Rows, tile: int, others: Mask):  # type: ignore[no-untyped-def]
-    """For each attribute of a chunk, how many of some rows of a tile touch one row."""
+def _count_boxes(boxes: Keys, chunk: int, row: int, others: Rows, start: int, stop: int) -> Any:
+    """For each attribute of a chunk, how many of `others[start:stop]` touch the row."""
     deep = boxes.shape[2] > 2
-    low, high = load32(boxes, (row, chunk, 0, 0)), load32(boxes, (row, chunk, 1, 0))
-    next_low, next_high = load32(boxes, (row, chunk, 2 * deep, 0)), load32(boxes, (row, chunk, 2 * deep + 1, 0))
+    low, high = load32(boxes, (chunk, row, 0, 0)), load32(boxes, (chunk, row, 1, 0))
+    next_low, next_high = load32(boxes, (chunk, row, 2 * deep, 0)), load32(boxes, (chunk, row, 2 * deep + 1, 0))
     counts = filled(low, 0)
-    while others:
-        lane, others = take_lowest(others)
-        other = rows[np.uintp(tile), np.uintp(lane)]
-        touch = (load32(boxes, (other, chunk, 0, 0)) <= high) & (load32(boxes, (other, chunk, 1, 0)) >= low)
+    for at in range(np.uintp(start), np.uintp(stop)):
+        other = others[at]
+        touch = (load32(boxes, (chunk, other, 0, 0)) <= high) & (load32(boxes, (chunk, other, 1, 0)) >= low)
         if deep:
-            touch &= (load32(boxes, (other, chunk, 2, 0)) <= next_high) & (
-                load32(boxes, (other, chunk, 3, 0)) >= next_low
-            )
+            touch &= load32(boxes, (chunk, other, 2, 0)) <= next_high
+            touch &= load32(boxes, (chunk, other, 3, 0)) >= next_low
         counts = counted(counts, touch)
     return counts
 
 
 @borrowing
-def _find_spare(tiles: Tiles, place: int, lane: int, tile: int, spare: Floats) -> None:
-    """What is left of the budget between one row and each row of a tile."""
+def _count_balls(
+    balls: Floats, chunk: int, cap: float, row: int, others: Rows, spares: Floats, start: int, stop: int, counts: Any
+) -> Any:
+    """For each attribute of a chunk, add how many of `others[start:stop]` can spare its cost with the row."""
+    centre, reach = load16(balls, (chunk, row, 0, 0)), load16(balls, (chunk, row, 1, 0))
+    for at in range(np.uintp(start), np.uintp(stop)):
+        apart = load16(balls, (chunk, others[at], 0, 0)) - centre
+        counts = counted(counts, ball_costs(apart, load16(balls, (chunk, others[at], 1, 0)), reach, cap) <= spares[at])
+    return counts
+
+
+@borrowing
+def _find_spares(tiles: Tiles, place: int, lane: int, tile: int, similar: Mask, spares: Floats) -> None:
+    """What is left of the budget between one row and the similar rows of a tile, by their lanes."""
     balls = tiles.balls
-    left = filled(load64(spare, (0,)), MOST_COST)
-    for slot in range(len(tiles.caps)):
-        apart = load64(balls, (tile, slot, 0, 0)) - balls[place, slot, 0, lane]
-        left = left - ball_costs(
-            apart, load64(balls, (tile, slot, 1, 0)), balls[place, slot, 1, lane], tiles.caps[slot]
-        )
-    store(spare, (0,), left)
+    for first in range(0, TILE, 16):
+        if similar >> np.uint64(first) & np.uint64(0xFFFF):
+            left = filled(load16(spares, (0,)), MOST_COST)
+            for slot in range(len(tiles.caps)):
+                centre, reach = balls[place, slot, 0, np.uintp(lane)], balls[place, slot, 1, np.uintp(lane)]
+                apart = load16(balls, (tile, slot, 0, first)) - centre
+                left = left - ball_costs(apart, load16(balls, (tile, slot, 1, first)), reach, tiles.caps[slot])
+            store(spares, (first,), left)
+
+
+@borrowing
+def _unpack(tiles: Tiles, place: int, found: Found, hit: int, hits: int, lines: int, batch: _Batch) -> tuple[int, int]:
+    """Turn hits, from `hit` on, into runs of rows. Returns the next hit and the number of runs.
+
+    A batch stops where the tile changes, once it is worth a pass, so that its rows stay in the fastest cache.
+    """
+    labels, runs, pairs, tile = tiles.labels, 0, 0, -1
+    while hit < hits and (pairs < _BATCH_PAIRS or signed(found.hits[hit, 1]) == tile):
+        lane, tile, similar = signed(found.hits[hit, 0]), signed(found.hits[hit, 1]), found.hits[hit, 2]
+        hit += 1
+        if found.counts[0, lane] == 0:
+            continue
+        batch.seen[tile] |= similar
+        if len(batch.spares):
+            _find_spares(tiles, place, lane, tile, similar, batch.lane_spares)
+        while similar:
+            if lines == 2:
+                conflicts = similar & (load64(labels, (tile, 0)) != labels[place, lane])
+                line, part = (0, conflicts) if conflicts else (1, similar)
+            else:
+                label = labels[tile, take_lowest(similar)[0]]
+                line = (signed(label) - signed(labels[place, lane]) + 1) % lines
+                part = similar & (load64(labels, (tile, 0)) == label)
+            similar ^= part
+            while part:
+                other, part = take_lowest(part)
+                batch.others[np.uintp(pairs)] = tiles.rows[np.uintp(tile), np.uintp(other)]
+                if len(batch.spares):
+                    batch.spares[np.uintp(pairs)] = batch.lane_spares[np.uintp(other)]
+                pairs += 1
+            batch.runs[runs, 0], batch.runs[runs, 1], batch.runs[runs, 2] = lane, line, pairs
+            runs += 1
+    return hit, runs
 
 
 @kernel
@@ -177,64 +246,46 @@ def _score(
     stop: int,
     asked: Flags,
     task: int,
-    lines: int,
     chunks: Chunks,
     columns: Counts,
     formula: Formula,
+    counts: Rows,
+    batch: _Batch,
+    totals: Counts,
     reached: Flags,
-) -> Counts:
+) -> None:
     boxes, balls, caps, box_chunks, ball_chunks = chunks
-    rows, labels, first_ball = tiles.rows, tiles.labels, len(box_chunks) * _BOX_LANES
-    counts = np.zeros((TILE, lines, first_ball + len(ball_chunks) * _BALL_LANES), np.uint32)
-    totals, spare, found = np.zeros((2, len(columns)), np.int64), np.zeros(TILE), new_found(rows.size + 1)
-    seen = np.zeros(len(rows), np.uint64)
+    rows, found = tiles.rows, new_found(tiles.rows.size + 1)
     for place in range(start, stop):
         asking = asked_lanes(tiles, place, asked)
-        for hit in range(visit(tiles, place, asking, tiles, task, found) if asking else 0):
-            lane, tile, similar = signed(found.hits[hit, 0]), signed(found.hits[hit, 1]), found.hits[hit, 2]
-            if found.counts[0, lane] == 0:
-                continue
-            row = rows[place, lane]
-            seen[tile] |= similar
-            if len(ball_chunks):
-                _find_spare(tiles, place, lane, tile, spare)
-            while similar:
-                if lines == 2:
-                    conflicts = similar & (load64(labels, (tile, 0)) != labels[place, lane])
-                    line, part = (0, conflicts) if conflicts else (1, similar)
-                else:
-                    label = labels[tile, take_lowest(similar)[0]]
-                    line = (signed(label) - signed(labels[place, lane]) + 1) % lines
-                    part = similar & (load64(labels, (tile, 0)) == label)
-                similar ^= part
-                for at in range(len(box_chunks)):
-                    index = lane, line, at * _BOX_LANES
-                    store(
-                        counts,
-                        index,
-                        load32(counts, index) + _count_boxes(boxes, box_chunks[at], row, rows, tile, part),
-                    )
-                for at in range(len(ball_chunks)):
-                    index, chunk, others = (lane, line, first_ball + at * _BALL_LANES), ball_chunks[at], part
-                    centre, reach = load16(balls, (row, chunk, 0, 0)), load16(balls, (row, chunk, 1, 0))
-                    within, cap = load16(counts, index), caps[chunk]
-                    while others:
-                        other_lane, others = take_lowest(others)
-                        other = rows[np.uintp(tile), np.uintp(other_lane)]
-                        apart = load16(balls, (other, chunk, 0, 0)) - centre
-                        costs = ball_costs(apart, load16(balls, (other, chunk, 1, 0)), reach, cap)
-                        within = counted(within, costs <= spare[np.uintp(other_lane)])
-                    store(counts, index, within)
+        hit, hits = 0, visit(tiles, place, asking, tiles, task, found) if asking else 0
+        while hit < hits:
+            hit, runs = _unpack(tiles, place, found, hit, hits, counts.shape[1], batch)
+            for at in range(len(box_chunks)):
+                first = 0
+                for run in range(runs):
+                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], batch.runs[run, 2]
+                    touching = _count_boxes(boxes, box_chunks[at], rows[place, lane], batch.others, first, last)
+                    index, first = (lane, line, at * _BOX_LANES), last
+                    store(counts, index, load32(counts, index) + touching)
+            for at in range(len(ball_chunks)):
+                first, chunk = 0, ball_chunks[at]
+                for run in range(runs):
+                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], batch.runs[run, 2]
+                    index, row = (lane, line, len(box_chunks) * _BOX_LANES + at * _BALL_LANES), rows[place, lane]
+                    sofar = load16(counts, index)
+                    sofar = _count_balls(balls, chunk, caps[chunk], row, batch.others, batch.spares, first, last, sofar)
+                    store(counts, index, sofar)
+                    first = last
         while asking:
             lane, asking = take_lowest(asking)
             if found.counts[0, lane]:
                 reached[0, rows[place, lane]] = True
                 _add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
     for tile in range(len(rows)):
-        while seen[tile]:
-            lane, seen[tile] = take_lowest(seen[tile])
+        while batch.seen[tile]:
+            lane, batch.seen[tile] = take_lowest(batch.seen[tile])
             reached[1, rows[tile, lane]] = True
-    return totals
 
 
 @borrowing

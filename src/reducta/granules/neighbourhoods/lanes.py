@@ -4,6 +4,7 @@ Arithmetic works lane by lane, and a number stands for itself in every lane. A c
 with one bit for each lane. Numba's own vectoriser cannot make masks, and they are what lets a search stop early.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +16,7 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.core.types.containers import UniTuple
 from numba.extending import models, register_model, type_callable
+from numpy.typing import NDArray
 
 from reducta.runtime.jit import Function, _compile
 
@@ -30,6 +32,13 @@ def borrowing(function: Function, inline: bool = True) -> Function:
     """Compile a function that only kernels call and that allocates nothing, so it need not count references to its
     arrays. Numba would do that atomically on each call, which costs more than a test of 64 rows."""
     return _compile(function, forceinline=inline, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Zeros that start on a cache line. A vector that straddles two takes twice as long to load."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spacious = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, spacious, -spacious.ctypes.data % 64)
 
 
 class Lanes(types.Type):
@@ -97,16 +106,12 @@ def greater(lanes: Any, other: Any) -> Any:
     """The maximum in each lane."""
 
 
-for _name, _function in {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
-}.items():
-    _define(_function, _arithmetic(_name))
+for _name in ("add", "sub", "mul", "and_", "or_", "xor"):
+    _define(getattr(operator, _name), _arithmetic(_name))
+_define(operator.truediv, _arithmetic("div"))
+_define(operator.lshift, _arithmetic("shl"))
 for _name, _function in {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}.items():
     _define(_function, _masking(_name), types.uint64)
-_define(operator.and_, lambda builder, _, left, right: builder.and_(left, right))
 _define(lesser, _choosing("<"))
 _define(greater, _choosing(">"))
 
@@ -173,6 +178,12 @@ def extremes(_: Any, lanes: Any) -> Any:
     return UniTuple(lanes.dtype, 2)(lanes), emit
 
 
+@_intrinsic
+def total_of(_: Any, lanes: Any) -> Any:
+    """The sum of 64-bit lanes."""
+    return types.int64(lanes), lambda context, builder, _, values: _folded(builder, values[0], builder.add)
+
+
 def _chosen(builder: Any, mask: Any, count: int) -> Any:
     return builder.bitcast(builder.trunc(mask, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
 
@@ -207,7 +218,9 @@ def _calling(name: str, *flags: bool) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             given = [*cgutils.unpack_tuple(builder, values[0]), *map(ir.IntType(1), flags)]
             shape = ir.FunctionType(given[0].type, [value.type for value in given])
-            return builder.call(builder.module.declare_intrinsic(name, [given[0].type], shape), given)
+            kind = arguments.dtype
+            suffix = f"v{kind.count}i{kind.dtype.bitwidth}" if isinstance(kind, Lanes) else given[0].type.intrinsic_name
+            return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"{name}.{suffix}"), given)
 
         return arguments.dtype(arguments), emit
 
@@ -225,6 +238,11 @@ def bit(lane: int) -> Mask:
 @borrowing
 def count_bits(mask: Mask) -> Any:
     return signed(_ctpop((mask,)))
+
+
+@borrowing
+def bits_in(lanes: Any) -> Any:
+    return _ctpop((lanes,))
 
 
 @borrowing

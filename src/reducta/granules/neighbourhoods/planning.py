@@ -10,52 +10,55 @@ from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.memory import Memory
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.patterns import Patterns
+from reducta.granules.neighbourhoods.prefixes import BLOCK
 
 _MOST_COUNTERS = 1 << 16  # for each row of a tile
 
 
-class Plan(NamedTuple):
-    by_patterns: NDArray[np.intp]
-    together: NDArray[np.intp]
-    """In one pass over the pairs that are similar so far. Best when those are few."""
-    alone: NDArray[np.intp]
-    """Each with tiles of its own, most of which are then skipped or counted whole. Best when pairs are many."""
-    work: int
-    """The time of that one pass."""
+PATTERNS, PREFIXES, TOGETHER, ALONE = range(4)
+"""See `patterns` and `prefixes`. `TOGETHER` is one pass over the pairs that are similar so far, best when those are
+few. `ALONE` gives a candidate tiles of its own, of which most are skipped or counted whole."""
 
 
-def plan_scoring(
-    memory: Memory,
-    chosen: Sequence[int],
-    candidates: NDArray[np.intp],
-    patterns: Patterns | None,
-    rows: int,
-    pairs: int,
-    lines: int,
-    one_conflict: bool,
-) -> Plan:
-    """`rows` are unsettled and have `pairs` similar rows in all. `one_conflict` is all that the measure needs."""
-    alone = _times_alone(memory, chosen, candidates, rows, pairs, one_conflict)
-    by_patterns = np.full(len(candidates), np.inf)
-    if patterns:
+class Job(NamedTuple):
+    chosen: Sequence[int]
+    patterns: Patterns | None
+    rows: int
+    """How many may be unsettled."""
+    company: int
+    """How many rows count for those."""
+    pairs: int
+    lines: int
+    """How many counts each row needs."""
+    one_conflict: bool
+    """Whether that is all the measure needs to see."""
+
+
+def plan_scoring(memory: Memory, job: Job, candidates: NDArray[np.intp]) -> tuple[NDArray[np.intp], int]:
+    """The way to score each candidate, and the time of those that go together."""
+    shapes, times = memory.shapes, np.full((4, len(candidates)), np.inf)
+    if job.patterns:
         coded = ~np.isin(candidates, list(memory.encoded.measured))
-        by_patterns[coded] = patterns.times(candidates[coded])
-    apart = np.minimum(alone, by_patterns)
-    shares = pairs * memory.candidates.pair_times(candidates) + rows * lines
-    together = (shares < apart) & (lines * len(candidates) <= max(_MOST_COUNTERS, 2 * len(candidates)))
-    work = shares[together].sum() + 2 * pairs + rows * (250 if patterns else 100)
-    together &= work < apart[together].sum()
-    patterned = ~together & (by_patterns < alone)
-    return Plan(candidates[patterned], candidates[together], candidates[~together & ~patterned], int(work))
+        times[PATTERNS, coded] = job.patterns.times(candidates[coded])
+    if job.lines == 2 and job.company > BLOCK and not shapes.has_ball[list(job.chosen)].any():
+        boxes = ~shapes.has_ball[candidates]
+        times[PREFIXES, boxes] = (
+            (1 + 2 * shapes.depth[candidates[boxes]]) * (job.rows + 4 * BLOCK) * job.company / BLOCK
+        )
+        times[PREFIXES] *= 1 + len(job.chosen) / min(len(candidates), 16)
+    times[ALONE] = _times_alone(memory, job, candidates)
+    apart = times.min(axis=0)
+    shares = job.pairs * memory.candidates.pair_times(candidates) + job.rows * job.lines
+    together = (shares < apart) & (job.lines == 2 or job.lines * len(candidates) <= _MOST_COUNTERS)
+    work = shares[together].sum() + 3 * job.pairs + job.rows * (250 if job.patterns else 100)
+    return np.where(together & (work < apart[together].sum()), TOGETHER, times.argmin(axis=0)), int(work)
 
 
-def _times_alone(
-    memory: Memory, chosen: Sequence[int], candidates: NDArray[np.intp], rows: int, pairs: int, one_conflict: bool
-) -> Floats:
-    shapes = memory.shapes
-    axes = shapes.depth[list(chosen)].sum() + shapes.depth[candidates]
-    balls = shapes.has_ball[list(chosen)].sum() + shapes.has_ball[candidates]
+def _times_alone(memory: Memory, job: Job, candidates: NDArray[np.intp]) -> Floats:
+    shapes, tiles = memory.shapes, job.company / TILE
+    axes = shapes.depth[list(job.chosen)].sum() + shapes.depth[candidates]
+    balls = shapes.has_ball[list(job.chosen)].sum() + shapes.has_ball[candidates]
     # Only tiles on the edge of a neighbourhood are opened, and in few dimensions the edge is a small part of it.
-    opened = np.minimum(2 + 2 * pairs / rows / TILE, 3 * (rows / TILE) ** (1 - 1 / (axes + balls / 2)))
-    opened = np.minimum(opened, 8) if one_conflict else opened
-    return 300_000 + rows * (80 + 10 * axes + opened * (2 + axes / 2 + 4 * balls))
+    opened = np.minimum(2 + 2 * job.pairs / job.rows / TILE, 4 * tiles ** (1 - 1 / (axes + balls / 2)))
+    opened = np.minimum(opened, 8) if job.one_conflict else opened
+    return 300_000 + job.company * (60 + 5 * axes) + job.rows * (tiles / 8 + opened * (4 + axes / 2 + 4 * balls))

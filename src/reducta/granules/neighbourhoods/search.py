@@ -90,6 +90,18 @@ def _touching(boxes: Keys, block: int, low: int, high: int, ours: Keys, place: i
 
 
 @borrowing
+def _touching_rows(boxes: Keys, tile: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
+    """Like `_touching`, from the last axis back: the bounds have seen to the first ones, along which tiles are cut."""
+    for done in range(boxes.shape[1]):
+        axis = np.uintp(boxes.shape[1] - 1 - done)
+        mask &= load64(boxes, (tile, axis, 0, 0)) <= ours[np.uintp(place), axis, 1, np.uintp(lane)]
+        mask &= load64(boxes, (tile, axis, 1, 0)) >= ours[np.uintp(place), axis, 0, np.uintp(lane)]
+        if done % 8 == 7 and not mask:
+            break
+    return mask
+
+
+@borrowing
 def lane_costs(
     balls: Floats, block: int, slot: int, first: int, view: int, centre: float, reach: float, cap: float
 ) -> Any:
@@ -193,7 +205,7 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             while lanes:
                 lane, lanes = take_lowest(lanes)
                 others = present & (load64(theirs.labels, (tile, 0)) != ours.labels[np.uintp(place), np.uintp(lane)])
-                similar = _touching(boxes, tile, 0, 1, our_boxes, place, lane, present if with_own else others)
+                similar = _touching_rows(boxes, tile, our_boxes, place, lane, present if with_own else others)
                 if has_balls:
                     similar = _affordable(balls, tile, _EACH_ROW, our_balls, place, lane, caps, ends, similar)
                 counts[0, np.uintp(lane)] += count_bits(similar & others)

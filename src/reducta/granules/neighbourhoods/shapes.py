@@ -45,6 +45,8 @@ class Shapes:
         self._first_axis = (self.depth.cumsum() - self.depth).tolist()
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
         """`keys[axis, row]`: the two ends of a range."""
+        self.ceilings = np.zeros(len(self.keys), np.int64)
+        """For each axis of an attribute with no ball, a key that only the upper end of a gap can pass."""
         self._rules: dict[int, Rule] = {}
         self._ready: set[int] = set()
         self._lock = Lock()
@@ -65,8 +67,10 @@ class Shapes:
 
     def _prepare(self, attribute: int) -> None:
         encoded, rule = self.encoded, self.rule(attribute)
-        keys, top = self.keys[self._first_axis[attribute] :], np.iinfo(self.keys.dtype).max
+        keys, ceilings = self.keys[self._first_axis[attribute] :], self.ceilings[self._first_axis[attribute] :]
+        top = np.iinfo(self.keys.dtype).max
         if attribute not in encoded.measured:
+            ceilings[0] = encoded.sizes[attribute]
             _code_keys(encoded.codes(attribute), tolerated_code(encoded, attribute), top, keys[0])
         elif self.has_ball[attribute]:
             low, high, _ = encoded.measured[attribute]
@@ -76,7 +80,7 @@ class Shapes:
         else:
             low, high, _ = encoded.measured[attribute]
             for axis, ends in enumerate(_exact_ends(rule, low, high)):
-                _rank_keys(ends, keys[axis])
+                ceilings[axis] = _rank_keys(ends, keys[axis])
                 if encoded.tolerate and encoded.has_gaps[attribute]:
                     keys[axis, np.isnan(low)] = 0, top
         self._ready.add(attribute)
@@ -191,20 +195,20 @@ def _overlap_ends(low: Floats, high: Floats, share: float) -> Floats:
     return ends
 
 
-def _rank_keys(ends: Floats, keys: Keys) -> None:
-    if not _ranked(ends[0], ends[1], ends[0].argsort(), keys):
-        _ranked(ends[0], ends[1], np.lexsort(ends[::-1]), keys)
+def _rank_keys(ends: Floats, keys: Keys) -> int:
+    return _ranked(ends[0], ends[1], ends[0].argsort(), keys) or _ranked(ends[0], ends[1], np.lexsort(ends[::-1]), keys)
 
 
 @kernel
-def _ranked(rough: Floats, rest: Floats, order: NDArray[np.intp], keys: Keys) -> bool:
-    """Number the ends so that just the same ranges meet. False if `order` has missed a difference in `rest`."""
+def _ranked(rough: Floats, rest: Floats, order: NDArray[np.intp], keys: Keys) -> int:
+    """Number the ends so that just the same ranges meet. Returns how many numbers that takes, or 0 if `order` has
+    missed a difference in `rest`."""
     ends, rank, after_high, first = keys.reshape(-1), 0, False, 0
     while first < len(order):
         last, highs = first + 1, order[first] & 1
         while last < len(order) and rough[order[last]] == rough[order[first]]:
             if rest[order[last]] < rest[order[first]]:
-                return False
+                return 0
             if rest[order[last]] > rest[order[first]]:
                 break
             highs, last = highs + (order[last] & 1), last + 1
@@ -212,4 +216,4 @@ def _ranked(rough: Floats, rest: Floats, order: NDArray[np.intp], keys: Keys) ->
         for at in range(first, last):
             ends[order[at]] = rank
         after_high, first = highs > 0, last
-    return True
+    return rank + 1

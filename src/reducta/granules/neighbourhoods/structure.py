@@ -13,8 +13,10 @@ from reducta.granules.base import Granules, Pair
 from reducta.granules.neighbourhoods import search
 from reducta.granules.neighbourhoods.costs import keep_similar
 from reducta.granules.neighbourhoods.memory import Memory, Recent
+from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.patterns import Patterns
-from reducta.granules.neighbourhoods.planning import Plan, plan_scoring
+from reducta.granules.neighbourhoods.planning import ALONE, PATTERNS, PREFIXES, TOGETHER, Job, plan_scoring
+from reducta.granules.neighbourhoods.prefixes import score_by_prefixes
 from reducta.granules.neighbourhoods.search import Counts, Flags
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.granules.neighbourhoods.tiles import Budgets, Tiles, lay_out
@@ -135,27 +137,31 @@ class Neighbourhoods(Granules):
         if len(rows) == 0:
             known |= dict.fromkeys(attributes.tolist(), 0)
             return
-        plan = Plan(attributes[:0], attributes[:0], attributes, 0)
-        if len(self._budgets) == 1:
-            plan = plan_scoring(
-                memory, self.attributes, attributes, self._patterns, len(rows), pairs, lines, measure is POSITIVE
-            )
+        company = (
+            self._company(rows, needs.own) if tiles is None else tiles.rows[np.arange(TILE) < tiles.sizes[:, None]]
+        )
+        job = Job(self.attributes, self._patterns, len(rows), len(company), pairs, lines, measure is POSITIVE)
+        ways, work = plan_scoring(memory, job, attributes)
+        if len(self._budgets) > 1:
+            ways[:] = ALONE
 
         def record(scored: NDArray[np.intp], totals: Counts) -> None:
             known.update(zip(scored.tolist(), totals[0].tolist(), strict=True))
             if self.decided:  # the default search ranks by entropy, then asks for this
                 memory.totals(self._budgets, GRANULARITY).update(zip(scored.tolist(), totals[1].tolist(), strict=True))
 
-        if self._patterns and len(plan.by_patterns):
-            record(plan.by_patterns, self._patterns.score(plan.by_patterns, formula))
-        if len(plan.together):
-            tiles, task = tiles or self._tiles(rows, needs.own), search.LIST_ALL if needs.own else search.LIST_CONFLICTS
-            scores = memory.candidates.score(plan.together, tiles, self._flags(rows), task, lines, formula, plan.work)
-            record(plan.together, scores.totals)
+        if self._patterns and len(some := attributes[ways == PATTERNS]):
+            record(some, self._patterns.score(some, formula))
+        if len(some := attributes[ways == PREFIXES]):
+            record(some, score_by_prefixes(memory.shapes, list(self.attributes), some.tolist(), rows, company, formula))
+        if len(some := attributes[ways == TOGETHER]):
+            tiles, task = tiles or self._lay_out(company), search.LIST_ALL if needs.own else search.LIST_CONFLICTS
+            scores = memory.candidates.score(some, tiles, self._flags(rows), task, lines, formula, work)
+            record(some, scores.totals)
             self._settle(scores.unsettled)
             if needs.own:
                 memory.company.put(self._budgets[0], np.flatnonzero(scores.company).astype(np.uint32))
-        alone = plan.alone.tolist()
+        alone = attributes[ways == ALONE].tolist()
         known.update(zip(alone, parallel_map(lambda one: self.refine([one]).total(measure), alone), strict=True))
 
     def _size_up(self, with_own: bool) -> tuple[Tiles | None, Rows, int]:
@@ -164,7 +170,7 @@ class Neighbourhoods(Granules):
         if self._patterns or len(rows) == 0:
             rows, conflicts, own = self._tally(True)
             return None, rows, int(conflicts.sum() + with_own * own.sum())
-        tiles = self._tiles(rows, with_own)
+        tiles = self._lay_out(self._company(rows, with_own))
         if len(rows) <= 4 * _SAMPLED_ROWS:
             return tiles, rows, len(rows) * tiles.rows.size // 4
         step = len(rows) // _SAMPLED_ROWS
@@ -194,15 +200,16 @@ class Neighbourhoods(Granules):
         memory = self._memory
         return lay_out(memory.shapes, self._budgets, rows, memory.labels, self.encoded.classes * self.decided)
 
-    def _tiles(self, unsettled: Rows, with_own: bool) -> Tiles:
-        return self._lay_out(self._narrowed(self._memory.company)[0] if with_own else unsettled)
+    def _company(self, unsettled: Rows, with_own: bool) -> Rows:
+        """Rows that include all that count for the unsettled ones. A row's conflicts are unsettled themselves."""
+        return self._narrowed(self._memory.company)[0] if with_own else unsettled
 
     def _survey(self, with_own: bool) -> tuple[Tiles | None, Rows]:
         """The unsettled rows, and tiles that hold them and all the rows that count for them."""
         rows, exact = self._narrowed(self._memory.unsettled)
         if len(rows) == 0:
             return None, rows
-        tiles = self._tiles(rows, with_own)
+        tiles = self._lay_out(self._company(rows, with_own))
         return tiles, rows if exact else self._find_unsettled(tiles, rows)
 
     def _find_unsettled(self, tiles: Tiles, rows: Rows) -> Rows:

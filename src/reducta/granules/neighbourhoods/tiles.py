@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import extremes, load64
+from reducta.granules.neighbourhoods.lanes import aligned, extremes, load64
 from reducta.granules.neighbourhoods.ordering import TILE, tile_rows
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
 from reducta.runtime.jit import kernel
@@ -53,8 +53,8 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
     with_balls = [sorted(attribute for attribute in budget if shapes.has_ball[attribute]) for budget in budgets]
     attributes = [attribute for budget in with_balls for attribute in budget]
     tiled, sizes = tile_rows(shapes.keys, axes, _parts(rows, labels, classes))
-    boxes = np.empty((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
-    balls = np.empty((len(tiled), len(attributes), 2, TILE))
+    boxes = aligned((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
+    balls = aligned((len(tiled), len(attributes), 2, TILE), np.float64)
 
     def copy_balls(start: int, stop: int) -> None:
         for slot in range(start, stop):
@@ -106,7 +106,7 @@ def _copy_boxes(keys: Keys, axes: NDArray[np.int64], rows: Rows, boxes: Keys, st
 
 def _bounds_of(blocks: Keys) -> Keys:
     """The next level up: the extremes of the first two planes of each block, as one lane."""
-    bounds = np.zeros((-(-len(blocks) // TILE), blocks.shape[1], 4, TILE), blocks.dtype)
+    bounds = aligned((-(-len(blocks) // TILE), blocks.shape[1], 4, TILE), blocks.dtype)
     if blocks.size:
         map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
     return bounds

@@ -1,0 +1,161 @@
+"""Score boxes where most pairs are still similar, a bit to a pair.
+
+Sorted by one end of their ranges, the rows of a block that pass one comparison are a prefix. With a table of all
+prefixes as sets of bits, a row meets the whole block in two look-ups for each axis, however many rows are similar.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.granules.neighbourhoods.lanes import ALL, aligned, bit, bits_in, borrowing, load16, store, total_of
+from reducta.granules.neighbourhoods.search import Counts
+from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
+from reducta.measures import Formula, row_loss
+from reducta.runtime.jit import kernel
+from reducta.runtime.threads import map_spans
+
+_WORDS = 16
+BLOCK = 64 * _WORDS
+_MOST_COUNTS = 1 << 20  # for one call; they should stay in the last cache
+
+Bits = NDArray[np.uint64]
+
+
+class _Scratch(NamedTuple):
+    below: NDArray[np.uint16]
+    """[plane, key]: how many rows of the block have a lower key. The planes are the two ends of up to two axes."""
+    prefixes: Bits
+    """[plane, count, word]"""
+    similar: Bits
+    """For each asked row that has any, its similar rows in the block."""
+    places: Rows
+    """Which asked rows those are."""
+    of_label: Bits
+
+
+def score_by_prefixes(
+    shapes: Shapes, chosen: list[int], candidates: list[int], asked: Rows, company: Rows, formula: Formula
+) -> Counts:
+    """The total, then the conflicts, of the asked rows in this company under each candidate. None may have a ball."""
+    encoded, ready = shapes.encoded, shapes.axes([*chosen, *candidates])
+    depths = shapes.depth[[*chosen, *candidates]]
+    axes = np.stack((ready[depths.cumsum() - depths], ready[depths.cumsum() - 1]), axis=1)
+    labels = np.zeros(encoded.rows, np.uint32) if encoded.labels is None else encoded.labels
+    most_keys = max(encoded.rows + 1 if encoded.measured else 0, encoded.sizes.max()) + 2
+
+    def score_span(start: int, stop: int) -> list[Counts]:
+        scratch = _Scratch(
+            np.empty((4, most_keys), np.uint16),
+            aligned((4, BLOCK + 1, _WORDS), np.uint64),
+            aligned((len(asked), _WORDS), np.uint64),
+            np.empty(len(asked), np.uint32),
+            aligned((encoded.classes, _WORDS), np.uint64),
+        )
+        step, given, tried = max(_MOST_COUNTS // len(asked), 4), axes[: len(chosen)], axes[len(chosen) :][start:stop]
+        return [
+            _score(shapes.keys, shapes.ceilings, given, tried[at : at + step], asked, company, labels, formula, scratch)
+            for at in range(0, len(tried), step)
+        ]
+
+    work = len(candidates) * len(asked) * len(company) // 400
+    return np.hstack([totals for span in map_spans(score_span, len(candidates), work) for totals in span])
+
+
+@borrowing
+def _tabulate(keys: Keys, ceilings: Counts, first: int, last: int, block: Rows, scratch: _Scratch) -> None:
+    below, prefixes = scratch.below, scratch.prefixes
+    for plane in range(2 if first == last else 4):
+        axis, end = np.uintp(first if plane < 2 else last), plane % 2
+        ceiling = np.uintp(ceilings[axis])
+        for key in range(ceiling + np.uintp(2)):
+            below[plane, key] = 0
+        for row in block:
+            below[plane, min(keys[axis, row, end], ceiling) + np.uintp(1)] += 1
+        count = np.uint16(0)
+        for key in range(ceiling + np.uintp(2)):
+            count = np.uint16(count + below[plane, key])
+            below[plane, key] = count
+        for place in range(len(block) + 1):
+            store(prefixes, (plane, place, 0), load16(prefixes, (0, 0, 0)) & 0)
+        for place, row in enumerate(block):
+            after_ties = below[plane, min(keys[axis, row, end], ceiling) + np.uintp(1)]
+            prefixes[plane, after_ties, place // 64] |= bit(place % 64)
+        prefix = load16(prefixes, (plane, 0, 0))
+        for place in range(len(block) + 1):
+            prefix = prefix | load16(prefixes, (plane, place, 0))
+            store(prefixes, (plane, place, 0), prefix)
+
+
+@borrowing
+def _meeting(keys: Keys, ceiling: Any, axis: Any, plane: int, row: int, scratch: _Scratch) -> Any:
+    """The rows of the block that start by the time this row's range ends, less those that end before it starts."""
+    started = scratch.below[plane, min(keys[axis, row, 1], ceiling) + np.uintp(1)]
+    ended = scratch.below[plane + 1, keys[axis, row, 0]]
+    return load16(scratch.prefixes, (plane, started, 0)) ^ load16(scratch.prefixes, (plane + 1, ended, 0))
+
+
+@borrowing
+def _touching(keys: Keys, ceilings: Counts, first: int, last: int, row: int, scratch: _Scratch) -> Any:
+    touching = _meeting(keys, np.uintp(ceilings[np.uintp(first)]), np.uintp(first), 0, row, scratch)
+    if first != last:
+        return touching & _meeting(keys, np.uintp(ceilings[np.uintp(last)]), np.uintp(last), 2, row, scratch)
+    return touching
+
+
+@borrowing
+def _start_block(keys: Keys, ceilings: Counts, chosen: Counts, asked: Rows, block: Rows, scratch: _Scratch) -> int:
+    """Find the similar rows under the chosen attributes. Returns how many asked rows have any."""
+    similar, places, live = scratch.similar, scratch.places, len(asked)
+    for place in range(live):
+        places[place] = place
+        store(similar, (place, 0), load16(similar, (0, 0)) | ALL)
+    for attribute in range(len(chosen)):
+        first, last, kept = chosen[attribute, 0], chosen[attribute, 1], 0
+        _tabulate(keys, ceilings, first, last, block, scratch)
+        for at in range(live):
+            rows = load16(similar, (at, 0)) & _touching(keys, ceilings, first, last, asked[places[at]], scratch)
+            store(similar, (kept, 0), rows)
+            places[kept] = places[at]
+            kept += (rows != 0) != 0
+        live = kept
+    return live
+
+
+@kernel
+def _score(
+    keys: Keys,
+    ceilings: Counts,
+    chosen: Counts,
+    candidates: Counts,
+    asked: Rows,
+    company: Rows,
+    labels: Rows,
+    formula: Formula,
+    scratch: _Scratch,
+) -> Counts:
+    similar, places, of_label = scratch.similar, scratch.places, scratch.of_label
+    counts = np.zeros((len(candidates), len(asked)), np.int64)  # the similar rows, and above them those of own label
+    for start in range(0, len(company), BLOCK):
+        block = company[start : start + BLOCK]
+        for label in range(len(of_label)):
+            store(of_label, (label, 0), load16(of_label, (0, 0)) & 0)
+        for place, row in enumerate(block):
+            of_label[labels[row], place // 64] |= bit(place % 64)
+        live = _start_block(keys, ceilings, chosen, asked, block, scratch)
+        for candidate in range(len(candidates)):
+            first, last = candidates[candidate, 0], candidates[candidate, 1]
+            _tabulate(keys, ceilings, first, last, block, scratch)
+            for at in range(live):
+                row = asked[places[at]]
+                rows = load16(similar, (at, 0)) & _touching(keys, ceilings, first, last, row, scratch)
+                own = rows & load16(of_label, (labels[row], 0))
+                counts[candidate, places[at]] += total_of(bits_in(rows) | bits_in(own) << 32)
+    totals = np.zeros((2, len(candidates)), np.int64)
+    for candidate in range(len(candidates)):
+        for both in counts[candidate]:
+            size, own = both & 0xFFFFFFFF, both >> 32
+            totals[0, candidate] += row_loss(formula, size, own, 1 + (own < size)) if size else 0
+            totals[1, candidate] += size - own
+    return totals

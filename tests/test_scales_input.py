@@ -234,6 +234,25 @@ def test_the_command_names_a_faulty_change_and_writes_nothing(command, files, te
     assert not output.exists()
 
 
+def test_changes_have_their_own_layout_and_mix_words_with_numbers(command, files):
+    table, changes, output = files
+    table.write_text("Survey\nn;grade;d\n1;bad;x\n2;good;y\n2;good;y\n")
+    changes.write_text("action,row,attribute,value\nset,0,n,2\nset,1,grade,bad\nset,1,d,NaN\nremove,2\nset,0,n,1\n")
+    outcome = command("scale", table, "--skip", 1, "--separator", ";", "--changes", changes, "-o", output, "--json")
+    assert outcome.json["rows"] == 1 and "'bad'" not in outcome.err
+    assert [one["values"] for one in outcome.json["attributes"]] == [[2], [2]]
+    system = MultiScale({"grade": ["1", "none", "good"], "d": list("xyx")})
+    system.add_rows({"grade": ["1", "none"], "d": list("xy")})
+    assert system.frame()["grade"].to_list()[3:] == ["1", "none"]
+
+
+def test_a_column_that_was_probably_misread_is_refused():
+    frame = {"a@1": [*map(str, range(200)), "1O"], "a@2": [0] * 201, "d": [0] * 201}
+    with pytest.raises(ReductaError, match="1O"):
+        MultiScale(frame)
+    assert MultiScale(frame, nominal="a@1").optimal_scale() == 2
+
+
 def test_the_command_never_writes_over_an_input(command, files):
     table, changes, _ = files
     changes.write_text("action,row\nremove,0\n")

@@ -72,7 +72,7 @@ def command(
     """Find the coarsest level of detail that still says as much about the decision as the finest."""
     from reducta.options import require_count
     from reducta.reading import check_output, read_source, write_frame
-    from reducta.scales.changes import Changes
+    from reducta.scales.changes import Changes, read_changes
     from reducta.scales.kinds import KINDS, as_kind
     from reducta.scales.scheme import read_scale_file
 
@@ -87,7 +87,7 @@ def command(
     with working():
         edits = None
         if changes is not None:
-            edited = read_source(changes, reading.options())
+            edited = read_changes(changes, reading.options())
             notify(edited.notices)
             edits, inputs = Changes(edited), [*inputs, *edited.paths]
         source = read_source(file, reading.options())

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reducta.errors import ReductaError, listed, require_choice
-from reducta.reading import Source
+from reducta.reading import ReadOptions, Source, read_source
+from reducta.reading.rules import Rules
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import shown
 from reducta.scales.records import records
@@ -26,6 +28,16 @@ class Move(NamedTuple):
     place: str
     change: str
     scales: dict[str, tuple[int, int]]
+
+
+def read_changes(path: str, options: ReadOptions) -> Source:
+    """Cells are spelled as in the table that `options` describe, but the file has its own layout."""
+    rules = Rules(options)
+    words = set(rules.number_gaps).difference(
+        rules.text_gaps, rules.gaps
+    )  # among numbers, but maybe another attribute's
+    layout = replace(options, separator=None, header=True, skip=None, sheet=None, ragged="pad")
+    return read_source(path, replace(layout, not_gaps=(*options.not_gaps, *words)))
 
 
 class Changes:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, counted, unknown_name
-from reducta.reading.cells import GAP_MARKS
+from reducta.reading.rules import GAP_MARKS
 
 
 def is_number(value: object) -> bool:

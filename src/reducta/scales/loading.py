@@ -48,6 +48,7 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     target, numbered = read_decision(source, decision, options)
     scheme, ignored = scheme_of(scales, source.names, options.ignore)
+    source.refuse_doubts(lambda name: name in ignored or options.is_nominal(name))
     _require_distinct_roles(target.name, scheme, ignored, source.names)
     levels = levels or min(max(map(len, scheme.values()), default=_QUANTILE_LEVELS), _MOST_QUANTILE_LEVELS)
 

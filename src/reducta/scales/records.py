@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import takewhile
+from itertools import repeat, takewhile
 from typing import Any
 
 from reducta.errors import ReductaError
@@ -11,15 +11,16 @@ from reducta.scales.hierarchy import Hierarchy, is_number
 
 
 def records(source: Source) -> Iterator[dict[str, Any]]:
+    gaps = {*source.rules.gaps, *source.rules.text_gaps}
     for row in zip(source.frame.iter_rows(), source.original(source.names).iter_rows(), strict=True):
-        yield dict(zip(source.names, map(_cell, *row), strict=True))
+        yield dict(zip(source.names, map(_cell, *row, repeat(gaps)), strict=True))
 
 
-def _cell(typed: Any, written: Any) -> Any:
-    """A few rows can mislead about a column's type, so '007' stays as written until it meets its attribute."""
-    if isinstance(written, str):
+def _cell(typed: Any, written: Any, gaps: set[str]) -> Any:
+    """A few rows can mislead about a column's type, so '007' and 'none' stay until they meet their attribute."""
+    if isinstance(written, str) and written.strip() not in gaps:
         with suppress(ValueError):
-            if isinstance(typed, bool) or (is_number(typed) and float(written) == typed):
+            if isinstance(typed, bool | None) or (is_number(typed) and float(written) == typed):
                 return written.strip()
     return typed
 

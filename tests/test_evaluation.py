@@ -174,3 +174,13 @@ def test_the_command_gives_what_python_does(command):
     assert "recall of worn" in command("evaluate", PUMPS, "--cv", 3).out
     assert command("evaluate", PUMPS, "--sweep", "epsilon").status == 2
     assert command("evaluate", PUMPS, "--no-decision").status == 2
+
+
+def test_the_report_holds_the_validation_and_leaves_the_group_out(command, tmp_path):
+    log().with_columns(state=pl.col("unit") > "q").write_csv(tmp_path / "log.csv")
+    arguments = "evaluate", tmp_path / "log.csv", "--group", "unit", "--report", tmp_path / "page.html"
+    assert command(*arguments, "--sweep", "epsilon=0,1").status == 2
+    assert command(*arguments).status == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert 'id="validation"' in page
+    assert "if unit" not in page

@@ -2,10 +2,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
+import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, say, share, working
 from reducta.cli.flags import File, GoalFlags, Json, TableFlags, split_names
 from reducta.cli.option import option
+from reducta.cli.report_flags import ReportFlags
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError
 
@@ -22,6 +24,7 @@ def command(
     reading: TableFlags,
     goal: GoalFlags,
     blocks: BlockFlags,
+    page: ReportFlags,
     rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None,
     search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward",
     cv: Annotated[int, option("Validation", "The number of folds. Default: 10.")] = 10,
@@ -51,6 +54,9 @@ def command(
     from reducta.uses.evaluation.validation import Trial
 
     settings = dict(map(_setting, sweep or ()))
+    if settings and page.report:
+        raise ReductaError("--report shows one evaluation, so it cannot go with --sweep. Run it on the best setting.")
+    page.check([file])
     first_length = combinations(settings)[0][0] if settings else {}
     trial = Trial(Folding(cv, split, seed), classifier)
     with working():
@@ -61,6 +67,9 @@ def command(
             return subject if length == first_length else _subject(file, reading, blocks, length)
 
         result = trial.sweep(subject_of, settings) if settings else trial.run(subject)
+        if page.report and not isinstance(result, Sweep):
+            table = subject.without_bookkeeping()
+            page.write(table, reducta.find_reduct(table, **trial.searching), result)
     if as_json:
         emit_json(result.to_dict())
         return

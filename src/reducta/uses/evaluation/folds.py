@@ -1,7 +1,7 @@
 """Which rows are held out together."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -15,6 +15,7 @@ from reducta.blocks.clock import read_times
 from reducta.errors import ReductaError, require_choice, unknown_name
 from reducta.options import as_names, require_count
 from reducta.table import Table
+from reducta.uses.evaluation.settings import table_arguments
 
 Rows = NDArray[np.intp]
 Fold = tuple[Rows, Rows]
@@ -62,6 +63,15 @@ class Subject:
     def of_blocks(cls, table: Table, blocks: Blocks) -> "Subject":
         starts = blocks.index[["start" if "start" in blocks.index else "first_row"]]
         return cls(table, _ranks(blocks.groups) if blocks.groups.width else None, _ranks(starts))
+
+    def without_bookkeeping(self) -> Table:
+        """The table of all rows, with the attributes that the folds have. Its decision must be a column."""
+        table = self.table
+        if table.decision is None or not self.bookkeeping:
+            return table
+        ignore = (*table.options.ignore, *self.bookkeeping)
+        options = replace(table.options, ignore=ignore, include=tuple(self.columns))
+        return Table(table.source, table.decision.name, **table_arguments(options))
 
     @cached_property
     def rows(self) -> Rows:

@@ -61,6 +61,7 @@ def evaluate(  # type: ignore[misc]
     The other arguments are those of `find_reduct`.
     """
     require_table(table)
+    _ = table.encoded  # refuses a table whose rows are only on a cluster
     searching = {"measure": measure, "rank": rank, "search": search, "epsilon": epsilon, "keep": as_names("keep", keep)}
     trial = Trial(Folding(cv, split, seed), classifier, searching)
 

@@ -35,6 +35,7 @@ def induce_rules(table: Table, attributes: Names | None = None, *, prune: bool =
     require_table(table)
     if table.decision is None:
         raise ReductaError("Rules predict a decision, and this table has none. Name one.")
+    _ = table.encoded  # refuses a table whose rows are only on a cluster, before the search
     names = find_reduct(table).attributes if attributes is None else table.names(table.indices(attributes))
     report("Drafting rules")
     examples = Examples.of(table, names)

@@ -54,12 +54,12 @@ class Grower:
             counts * np.log2(np.maximum(counts, 1)),
         )
 
-    def grow(self, fold: int | None = None) -> Tree:
-        """The whole tree, of all rows or of those outside one fold."""
+    def grow(self, held: Flags | None = None) -> Tree:
+        """The whole tree, of all rows or of those not held out. Rows come in the order of their examples."""
         growth, weights, size = self._growth, self._examples.weights, len(self._growth.facts)
-        if fold is not None:
+        if held is not None:
             growth = growth._replace(facts=growth.facts.copy())
-            dealt = np.diff((np.cumsum(weights) + fold) // _FOLDS, prepend=0)
+            dealt = np.add.reduceat(held, np.cumsum(weights) - weights, dtype=np.int64)
             growth.facts[:, 1], growth.facts[:, 2] = weights - dealt, dealt
         nodes, order = np.zeros((2 * size, splitting.NODE_COLUMNS), np.int64), np.arange(size)
         nodes[0, STOP] = size
@@ -70,8 +70,11 @@ class Grower:
 
     def grow_and_price(self) -> tuple[Tree, float]:
         """The whole tree, and the price of a leaf under which held-out rows are predicted best."""
-        folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // int(self._examples.weights.sum())))
-        tree, *trials = parallel_map(self.grow, [None, *range(folds)])
+        rows = int(self._examples.weights.sum())
+        # At random: copies of a row that were dealt out in turn would make every fold a mirror of the others.
+        fold_of = np.resize(np.random.default_rng(0).permutation(min(rows, 1 << 16)) % _FOLDS, rows)
+        folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // rows))
+        tree, *trials = parallel_map(self.grow, [None, *(fold_of == fold for fold in range(folds))])
         errors = np.sum([[trial.cut(price)[1] for price in _PRICES] for trial in trials], axis=0)
         good = np.flatnonzero(errors <= errors.min() + min(_DOUBT * errors.min() ** 0.5, _MOST_DOUBTED))
         return tree, _PRICES[good[-1] if errors.min() else good[0]]  # with no error there is no noise to cut away

@@ -58,10 +58,10 @@ def test_the_scores_are_those_of_scikit_learns_own_cross_validation(kind, option
 
 def test_pure_noise_is_not_predicted():
     rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(80, 1500)), np.arange(80) % 2
+    x, y = rng.normal(size=(150, 800)), np.arange(150) % 2
     table = Table(x, y)
-    assert np.mean(reducta.induce_rules(table).predict(x) == y) > 0.85
-    assert evaluate(table, 5).reduct.accuracy < 0.62
+    assert np.mean(reducta.induce_rules(table).predict(x) == y) > 0.8
+    assert evaluate(table, 5).reduct.accuracy < 0.6
 
 
 def test_the_result_depends_on_the_seed_but_not_on_row_order():

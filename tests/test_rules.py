@@ -144,7 +144,8 @@ def test_a_rare_class_keeps_its_rule_amid_noise():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 10, (200_000, 4))
     y = np.where((x[:, :3] == 9).all(axis=1), 2, (x[:, 3] > 4) ^ (rng.random(len(x)) < 0.3))
-    assert "if x0 = 9 and x1 = 9 and x2 = 9 then decision = 2" in map(str, induce_rules(Table(x, y)))
+    rules = induce_rules(Table(x, y), ["x0", "x1", "x2", "x3"])
+    assert str(rules[0]) == "if x0 = 9 and x1 = 9 and x2 = 9 then decision = 2"
 
 
 def test_the_pumps_rules_are_those_that_made_the_table():

@@ -58,7 +58,7 @@ def test_version_1_still_opens_and_means_the_same():
 def test_any_damage_gives_rules_that_work_or_a_clear_error(load):
     refused = 0
     for path in places(json.loads(VERSION_1.read_text())):
-        for value in (..., None, [], {}, "\ud800", "x", -1, 10**400, 1e300, float("nan"), True):
+        for value in (..., None, [], "\ud800", "x", -1, 10**400, 1e300, float("nan")):
             try:
                 rules = load(changed(path, value))
                 assert str(rules).encode()

@@ -96,8 +96,19 @@ def _pruned(examples: Examples) -> Drafts:
         if len(waiting):
             met = examples.masks(batch.accepts).first(examples.codes.take(owed, axis=1))
             owed = owed[(met == NO_RULE) | (batch.decisions[met] != examples.labels[owed])]
-    order = np.argsort(_risk(outcomes), kind="stable")
+    order = _ranking(drafts, outcomes)
     return drafts[order].thinned(outcomes[order, 0], price if len(drafts) > 1 else 0.0)
+
+
+def _ranking(drafts: Drafts, outcomes: Counts) -> Counts:
+    """Safest first. A broad rule moves behind its exceptions if it does worse on the rows that are left to it."""
+    risks, examples = _risk(outcomes), drafts.examples
+    order = np.argsort(risks, kind="stable")
+    first = drafts[order].first()
+    wrong = drafts.decisions[order[first]] != examples.labels
+    left = np.bincount(2 * order[first] + wrong, examples.weights * (first != NO_RULE), outcomes.size).reshape(-1, 2)
+    smoothed = left + 2 * outcomes / outcomes.sum(axis=1, keepdims=True)
+    return np.argsort(np.maximum(risks, smoothed[:, 1] / smoothed.sum(axis=1)), kind="stable")
 
 
 def _exact(examples: Examples) -> Drafts:

@@ -131,3 +131,8 @@ def test_the_vote_on_intervals_gaps_and_unseen_values():
     model = SimilarityClassifier(attributes="all").fit(known, ["low", "low", "mid", "high"])
     new = pl.DataFrame({"t": ["[1,2]", "[1,2]", "[20,30]", "[8,9]", None], "mode": ["b", None, "a", "new", "new"]})
     assert model.predict(new).tolist() == ["mid", "low", "high", "high", "high"]
+
+
+def test_a_gap_in_the_decision_is_explained():
+    with pytest.raises(reducta.ReductaError, match="y has gaps"):
+        RuleClassifier().fit(X[:3], ["good", None, "worn"])

@@ -32,7 +32,13 @@ def compare(name: str, x: np.ndarray, y: np.ndarray) -> Iterator[Result]:
     inducing = best_time(lambda: reducta.induce_rules(reducta.Table(x, y)))
     rules = reducta.induce_rules(reducta.Table(x, y))
     yield faster(f"induce {len(rules):,} rules: {name}", inducing, growing, "tree", 1)
-    yield faster(f"predict: {name}", best_time(partial(rules.predict, x), 0.3), best_time(partial(tree.predict, x), 0.3), "tree", 1)
+    yield faster(
+        f"predict: {name}",
+        best_time(partial(rules.predict, x), 0.3),
+        best_time(partial(tree.predict, x), 0.3),
+        "tree",
+        1,
+    )
     frame = pl.from_numpy(x, schema=[f"x{at}" for at in range(x.shape[1])])
     ours, theirs = best_time(partial(rules.predict, frame), 0.3), best_time(lambda: tree.predict(frame.to_numpy()), 0.3)
     yield faster(f"predict a Polars frame: {name}", ours, theirs, "tree", 1)

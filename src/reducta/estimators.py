@@ -12,6 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from reducta.errors import ReductaError
 from reducta.options import Bins, Dominance, Names, Overlap, Radius
 from reducta.reading import Source, as_source
 from reducta.searches.reducts import find_reduct
@@ -104,6 +105,8 @@ class _OverTable(BaseEstimator):
 
 
 def _numbered(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if y.dtype == object and len(set(map(type, y))) > 1:
+        raise ReductaError("y has gaps, or values of several types. Leave out the rows that have no decision.")
     check_classification_targets(y)
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) ** 2 < len(y):

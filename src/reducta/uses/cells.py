@@ -21,10 +21,10 @@ _SMALL = 1 << 16
 
 def source_with(data: Any, columns: Sequence[str]) -> Source:
     """The new rows, with at least these columns. A frame's other columns are not looked at."""
-    if columns and hasattr(data, "columns") and hasattr(data, "iloc"):
-        data = data.loc[:, [str(name) in columns for name in data.columns]] if _has(data, columns) else data
-    elif columns and isinstance(data, pl.DataFrame) and _has(data, columns):
+    if isinstance(data, pl.DataFrame) and _has(data, columns):
         data = data[list(columns)]
+    elif hasattr(data, "iloc") and data.ndim == 2 and _has(data, columns):
+        data = data.loc[:, [str(name) in columns for name in data.columns]]
     source = as_source(data)
     if absent := [name for name in columns if name not in source.names]:
         raise ReductaError(f"The new rows lack {listed(absent)}. They need the columns {listed(columns)}.")
@@ -32,7 +32,7 @@ def source_with(data: Any, columns: Sequence[str]) -> Source:
 
 
 def _has(frame: Any, columns: Sequence[str]) -> bool:
-    return set(map(str, frame.columns)) >= set(columns)
+    return bool(columns) and set(map(str, frame.columns)) >= set(columns)
 
 
 def _cells(source: Source, name: str) -> Cells:

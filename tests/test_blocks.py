@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 import reducta
 from reducta.blocks import BlockOptions, cut_blocks
+from reducta.reading import streaming
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 
@@ -219,6 +220,24 @@ def test_bad_input(change, options, message):
     log = small_log(60).with_columns(pl.Series(name, list(cells)) for name, cells in change.items())
     with pytest.raises(reducta.ReductaError, match=message):
         reducta.to_blocks(log, **options)
+
+
+def test_stray_text_does_not_turn_a_sensor_into_categories(command, tmp_path):
+    log, path = small_log(60), tmp_path / "log.csv"
+    log = log.with_columns(log["x"].cast(pl.String).scatter(7, "1O.5"))
+    log.write_csv(path)
+    for data in (log, log.lazy(), path):
+        with pytest.raises(reducta.ReductaError, match=r"'x' holds numbers, but .* has '1O\.5'"):
+            reducta.to_blocks(data, rows=10)
+        assert reducta.to_blocks(data, rows=10, ignore="x").columns == ["t", "y_min", "y_max", "state"]
+    assert command("blocks", path, "--rows", 10, "--gaps", "1O.5", "--json").json["attributes"] == ["x", "y"]
+
+
+def test_a_file_that_is_read_in_pieces(monkeypatch, tmp_path):
+    monkeypatch.setattr(streaming, "PIECE_BYTES", 2000)
+    log = small_log(400)
+    log.write_csv(tmp_path / "log.csv")
+    assert reducta.to_blocks(tmp_path / "log.csv", rows=7).rows() == reducta.to_blocks(log, rows=7).rows()
 
 
 def test_no_rows_and_no_file(tmp_path):

@@ -4,84 +4,21 @@ Two passes: the first holds the few columns that are not measurements, and the s
 """
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from reducta.blocks import clock, summaries
 from reducta.blocks.log import Log
 from reducta.blocks.options import BlockOptions, Span
+from reducta.blocks.result import Blocks
+from reducta.blocks.selection import select
 from reducta.blocks.timeline import Timeline, lay_out
 from reducta.errors import ReductaError, counted, listed, unknown_name
 from reducta.options import Names
-from reducta.reading import Source
 from reducta.runtime.progress import report
-
-_MOST_FRACTIONAL_LABELS = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    """The blocks of a log, and what became of its rows."""
-
-    frame: pl.DataFrame
-    """The interval table. Of the bookkeeping it holds only a timestamp, which `Table` never takes for an attribute."""
-    index: pl.DataFrame
-    """Row for row with `frame`: each block's `first_row` in the log, its `rows`, its `start`, `end` and `window`."""
-    groups: pl.DataFrame
-    """Row for row with `frame`: the group columns."""
-    decision: str | None
-    log_rows: int
-    log_columns: int
-    attributes: tuple[str, ...]
-    mixed: int
-    """How many blocks held more than one label."""
-    gaps: int
-    losses: tuple[str, ...]
-    """What was left out."""
-    remarks: tuple[str, ...]
-    paths: tuple[Path, ...] = ()
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return self.remarks + self.losses
-
-    @property
-    def source(self) -> Source:
-        """The blocks for a `Table`: without their timestamps, which it would only leave out again."""
-        is_stamped = self.frame.dtypes[0] == pl.Datetime and self.frame.columns[0] not in (
-            *self.attributes,
-            self.decision,
-        )
-        return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices)
-
-    @property
-    def listing(self) -> pl.DataFrame:
-        """The groups and the index in one frame."""
-        return pl.DataFrame([*self.groups, *(cells.alias(f"block_{cells.name}") for cells in self.index)])
-
-    def table_options(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Arguments of `Table` that were meant for the log, as they apply to its blocks."""
-        left = {role: [name for name in options[role] if name in self.frame] for role in ("include", "nominal")}
-        left |= {"nominal": "all"} if options["nominal"] == "all" else {}  # type: ignore[dict-item]
-        return options | left | {"decision": self.decision, "ignore": ()}
-
-    def to_dict(self) -> dict[str, Any]:
-        """The shrinkage, as plain values ready for JSON."""
-        return {
-            "log_rows": self.log_rows,
-            "log_columns": self.log_columns,
-            "blocks": len(self.frame),
-            "attributes": list(self.attributes),
-            "decision": self.decision,
-            "rows_used": int(self.index["rows"].sum()),
-            "mixed_blocks": self.mixed,
-            "time_gaps": self.gaps,
-            "notices": list(self.notices),
-        }
 
 
 def to_blocks(
@@ -143,7 +80,9 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
     streamed = [name for name in names if schema[name].is_numeric() and name not in roles and name not in nominal]
 
     report("Finding the blocks")
-    held = log.hold([name for name in names if name not in streamed])
+    source = log.hold([name for name in names if name not in streamed])
+    source.refuse_doubts(lambda name: name in nominal or name == options.time)
+    held = source.frame
     rows = len(held) if held.width else log.frame.select(pl.len()).collect().item()
     if not rows:
         raise ReductaError("The log has no rows.")
@@ -160,7 +99,7 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
     groups = pl.DataFrame([held[name] for name in options.groups])
     timeline = lay_out(rows, times, groups, options)
     groups = groups[timeline.blocks["first_row"]] if groups.width else groups
-    kept = _keep(timeline, None if label is None else held[label], options)
+    kept = select(timeline, None if label is None else held[label], options)
 
     report(f"Summarising {counted(len(timeline.blocks), 'block')}")
     conditions = [name for name in names if name not in {*roles, options.time, *stamps}]
@@ -195,7 +134,7 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
         mixed=kept.mixed,
         gaps=timeline.gaps,
         losses=(*kept.losses, *losses),
-        remarks=(*log.notices, *remarks, *_remarks(timeline, kept.mixed, options)),
+        remarks=(*log.notices, *source.notices, *remarks, *_remarks(timeline, kept.mixed, options)),
         paths=log.paths,
     )
 
@@ -245,45 +184,6 @@ def _frame(columns: list[pl.Series]) -> pl.DataFrame:
         name = names.filter(names.is_duplicated())[0]
         raise ReductaError(f"Column {name!r} has the name that an end of {name[:-4]!r} needs. Rename one of them.")
     return pl.DataFrame(columns)
-
-
-class _Kept(NamedTuple):
-    mask: pl.Series
-    labels: list[pl.Series]
-    mixed: int
-    losses: list[str]
-
-
-def _keep(timeline: Timeline, labels: pl.Series | None, options: BlockOptions) -> _Kept:
-    """The blocks that are long enough and have one label."""
-    losses = []
-    if untimed := timeline.block_of_row.null_count():
-        losses.append(f"Left out {counted(untimed, 'row')} with no time.")
-    mask = timeline.blocks["rows"] >= options.min_rows
-    if not mask.any():
-        raise ReductaError(f"No block has {options.min_rows:,} rows. Lower min_rows, or make the blocks longer.")
-    if short := int((~mask).sum()):
-        losses.append(f"Left out {counted(short, 'block')} of fewer than {options.min_rows:,} rows.")
-    if labels is None:
-        return _Kept(mask, [], 0, losses)
-    if labels.dtype.is_float() and labels.name not in options.nominal and labels.n_unique() > _MOST_FRACTIONAL_LABELS:
-        raise ReductaError(
-            f"The decision {labels.name!r} looks like a measurement: it has {labels.n_unique():,} different values. "
-            "Name another decision, or none for a log with no label (decision=None, --no-decision)."
-        )
-    winners, is_mixed = summaries.most_frequent(labels, timeline.block_of_row)
-    mixed = int((is_mixed & mask).sum())
-    if mixed and options.mixed == "drop":
-        mask &= ~is_mixed
-        if not mask.any():
-            raise ReductaError(
-                f"Every block holds more than one value of the decision {labels.name!r}. Make the blocks shorter, "
-                "name the group that tells machines apart, set mixed to 'majority', or name another decision."
-            )
-        losses.append(f"Left out {counted(mixed, 'block')} with mixed labels, of {len(mask):,}.")
-    if lost := sorted(set(labels.unique().drop_nulls().drop_nans()) - set(winners.filter(mask).unique())):
-        losses.append(f"No block is left with the label {listed(lost)}. Shorter blocks would keep it.")
-    return _Kept(mask, [winners], mixed, losses)
 
 
 def _remarks(timeline: Timeline, mixed: int, options: BlockOptions) -> list[str]:

@@ -1,9 +1,9 @@
 """A log that is read a few columns at a time."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 import polars as pl
 
 from reducta.errors import ReductaError
-from reducta.reading import ReadOptions, as_source, scan_source
+from reducta.reading import ReadOptions, Source, as_source, scan_source
+from reducta.reading.cells import typed
+from reducta.reading.rules import Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +21,10 @@ class Log:
     frame: pl.LazyFrame
     paths: tuple[Path, ...] = ()
     notices: tuple[str, ...] = ()
-    is_typed: bool = True
-    """Whether its gaps are marked and its numbers recognised, as in a `Source`."""
+    doubts: Mapping[str, str] | None = None
+    """As in a `Source`; None where they are found when the columns are held."""
+    rules: Rules | None = None
+    """How a file's cells were typed; None for a lazy frame, whose cells have not been."""
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> "Log":
@@ -28,12 +32,13 @@ class Log:
         if isinstance(data, Log):
             return data
         if isinstance(data, pl.LazyFrame):
-            return cls(data, is_typed=False)
+            return cls(data)
         if isinstance(data, str | os.PathLike):
             notices: list[str] = []
-            return cls(scan_source(data, options, notices.extend), (Path(data),), tuple(notices))
+            frame, rules = scan_source(data, options, notices.extend), Rules(options or ReadOptions(), str(data))
+            return cls(frame, (Path(data),), tuple(notices), None if notices else {}, rules)
         source = as_source(data)
-        return cls(source.frame.lazy(), source.paths, source.notices)
+        return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.rules)
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -48,11 +53,12 @@ class Log:
         position = {name: at for at, name in enumerate(self.names)}  # Polars takes some names for patterns
         return self.frame.select(pl.nth(position[name]) for name in names)
 
-    def hold(self, names: list[str]) -> pl.DataFrame:
-        if not names:
-            return pl.DataFrame()
-        frame = self.stream(names).collect(engine="streaming")
-        return frame if self.is_typed else as_source(frame).frame
+    def hold(self, names: list[str]) -> Source:
+        held = Source(self.stream(names).collect(engine="streaming") if names else pl.DataFrame())
+        if self.rules is None:
+            return typed(held)
+        doubts = typed(replace(held, rules=self.rules)).doubts if self.doubts is None else self.doubts
+        return replace(held, doubts={name: doubt for name, doubt in doubts.items() if name in names})
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """Put questions to sites, in this process or each on its own Dask worker, and count what travels."""
 
-import glob
 import pickle
 import warnings
 from collections import Counter
@@ -11,6 +10,7 @@ from typing import Any
 
 from reducta.cluster.engine import gather, require_client, workers_of
 from reducta.errors import ReductaError, listed, unknown_name
+from reducta.reading.locations import is_url, local_files
 from reducta.sites.site import Site
 
 Question = tuple[Any, ...]
@@ -123,7 +123,7 @@ def _locate(client: Any, data: Mapping[str, Any], pinned: Mapping[str, str]) -> 
             "Give the path of its file on that worker, or drop the engine."
         )
     # A relative path means what it means here, if it means anything; else what it means on the worker.
-    spellings = {name: [str(Path(path).absolute())] * _exists(path) + [path] for name, path in data.items()}
+    spellings = {name: [str(Path(path).absolute())] * bool(local_files(path)) + [path] for name, path in data.items()}
     found = client.run(_first_existing, spellings, workers=workers)
     pinned = {str(name): worker for name, worker in pinned.items()}
     chosen: list[str] = []
@@ -143,4 +143,4 @@ def _first_existing(spellings: Mapping[str, list[str]]) -> dict[str, str | None]
 
 
 def _exists(path: str) -> bool:
-    return Path(path).exists() or any(glob.iglob(path, recursive=True))  # noqa: PTH207
+    return is_url(path) or bool(local_files(path))

@@ -29,6 +29,8 @@ class Roster(NamedTuple):
     decisions: pl.Series | None
     notices: tuple[str, ...]
     log_rows: int
+    doubt: str | None
+    """Why the decision should not be used unless it is listed as nominal."""
 
 
 class SiteColumn(Column):
@@ -74,7 +76,13 @@ class Site:
             keys = pl.DataFrame([*blocks.groups, *(cells.alias(f"block_{cells.name}") for cells in when)])
             self._source, notices, rows = blocks.source, blocks.notices, blocks.log_rows
         self._shared = [name for name in self._source.names if name in (*key, decision)]
-        return Roster(keys, None if decision is None else self._source.frame[decision], notices, rows)
+        return Roster(
+            keys,
+            None if decision is None else self._source.frame[decision],
+            notices,
+            rows,
+            self._source.doubts.get(decision or ""),
+        )
 
     def encode(self, places: Integers, labels: Indices | None, classes: int, options: dict[str, Any]) -> Summary:
         """`places[i]` is row i's place in the order that all sites share, or -1. The label `classes` is a gap."""
@@ -89,7 +97,8 @@ class Site:
             frame = frame.with_columns(names.gather(labels[places]))
         options = self._blocks.table_options(options) if self._blocks else dict(options)
         options["decision"] = decision
-        table = Table(replace(source, cells=frame), **options)
+        doubts = {name: doubt for name, doubt in source.doubts.items() if name in frame}
+        table = Table(replace(source, cells=frame, doubts=doubts), **options)
         encoded = _in_order(table.encoded, rows_in_order(places[table.positions(np.arange(len(table)))]))
         self._encoded = {False: encoded.relabel(None), True: encoded}
         self._last: dict[bool, tuple[Classes, Granules]] = {}

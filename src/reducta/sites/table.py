@@ -57,6 +57,9 @@ class SiteTable(Table):
                 for at, site in enumerate(sites)
             }
         )
+        for roster in rosters.values():
+            if roster.doubt and not options.is_nominal(decision or ""):
+                raise ReductaError(roster.doubt)
         self._match = match = matching.match_rows(dict(zip(sites, rosters.values(), strict=True)), bool(cutting))
         self.log_rows = max(roster.log_rows for roster in rosters.values())
         self._notices = [f"{sites[at]}: {notice}" for at, roster in rosters.items() for notice in roster.notices]

@@ -1,0 +1,70 @@
+"""A log once it is cut."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from reducta.reading import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of a log, and what became of its rows."""
+
+    frame: pl.DataFrame
+    """The interval table. Of the bookkeeping it holds only a timestamp, which `Table` never takes for an attribute."""
+    index: pl.DataFrame
+    """Row for row with `frame`: each block's `first_row` in the log, its `rows`, its `start`, `end` and `window`."""
+    groups: pl.DataFrame
+    """Row for row with `frame`: the group columns."""
+    decision: str | None
+    log_rows: int
+    log_columns: int
+    attributes: tuple[str, ...]
+    mixed: int
+    """How many blocks held more than one label."""
+    gaps: int
+    losses: tuple[str, ...]
+    """What was left out."""
+    remarks: tuple[str, ...]
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self.remarks + self.losses
+
+    @property
+    def source(self) -> Source:
+        """The blocks for a `Table`: without their timestamps, which it would only leave out again."""
+        is_stamped = self.frame.dtypes[0] == pl.Datetime and self.frame.columns[0] not in (
+            *self.attributes,
+            self.decision,
+        )
+        return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices)
+
+    @property
+    def listing(self) -> pl.DataFrame:
+        """The groups and the index in one frame."""
+        return pl.DataFrame([*self.groups, *(cells.alias(f"block_{cells.name}") for cells in self.index)])
+
+    def table_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Arguments of `Table` that were meant for the log, as they apply to its blocks."""
+        left = {role: [name for name in options[role] if name in self.frame] for role in ("include", "nominal")}
+        left |= {"nominal": "all"} if options["nominal"] == "all" else {}  # type: ignore[dict-item]
+        return options | left | {"decision": self.decision, "ignore": ()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shrinkage, as plain values ready for JSON."""
+        return {
+            "log_rows": self.log_rows,
+            "log_columns": self.log_columns,
+            "blocks": len(self.frame),
+            "attributes": list(self.attributes),
+            "decision": self.decision,
+            "rows_used": int(self.index["rows"].sum()),
+            "mixed_blocks": self.mixed,
+            "time_gaps": self.gaps,
+            "notices": list(self.notices),
+        }

@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -205,6 +206,16 @@ def test_codes_that_look_like_numbers_stay_apart():
     rules = induce_rules(Table({"a": ["007", "7", "x"] * 2, "d": ["p", "q", "r"] * 2}))
     assert rules.predict({"a": ["007", "7"]}).tolist() == ["p", "q"]
     assert rules.predict({"a": ["007", "7", "x"]}).tolist() == ["p", "q", "r"]
+
+
+def test_a_row_gets_the_same_prediction_in_any_company():
+    doors = ["2", "none", "more", "1,5", "01/02/2024", "NA"]
+    rules = induce_rules(Table({"doors": doors * 2, "d": list("abcdef") * 2}))
+    for pair in product(range(6), repeat=2):
+        new = {"doors": [doors[at] for at in pair]}
+        assert rules.predict(new, abstain=True).tolist() == ["abcdef"[at] for at in pair]
+    rules = induce_rules(reducta.read(PUMPS))
+    assert rules.predict({"seal": ["leaking"], "vibration_mms": ["NA"], "bearing_c": ["-"]}).tolist() == ["fault"]
 
 
 def test_new_rows_may_be_empty_or_all_gaps():

@@ -132,7 +132,7 @@ class ReductSelector(SelectorMixin, _OverTable):
         self.reduct_ = find_reduct(table, **self._given(_SEARCH_OPTIONS))
         self.attributes_ = self.reduct_.attributes
         wanted = {name for index in table.indices(self.attributes_) for name in table.conditions[index].sources}
-        self.support_ = np.array([name in wanted for name in self._names])
+        self.support_ = np.isin(np.arange(self.n_features_in_), [self._names.index(name) for name in wanted])
         return self
 
     def transform(self, X: Any) -> Any:

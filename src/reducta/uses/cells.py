@@ -27,7 +27,10 @@ def source_with(data: Any, columns: Sequence[str]) -> Source:
         data = data.loc[:, [str(name) in columns for name in data.columns]]
     source = as_source(data)
     if absent := [name for name in columns if name not in source.names]:
-        raise ReductaError(f"The new rows lack {listed(absent)}. They need the columns {listed(columns)}.")
+        others = [name for name in source.names if name not in columns]
+        advice = f"Add or rename {'it' if len(absent) == 1 else 'them'}"
+        rest = f"; their other columns are {listed(others)}" if others else ""
+        raise ReductaError(f"The new rows lack {listed(absent)}. {advice}{rest}.")
     return source
 
 
@@ -44,6 +47,8 @@ def numbers_of(source: Source, name: str) -> Floats:
     cells = _cells(source, name)
     if isinstance(cells, pl.Series):
         if cells.dtype == pl.String:
+            source.refuse_doubts(lambda doubted: doubted != name)
+            cells = cells.set(cells.is_in(source.rules.number_gaps).fill_null(False), None)
             with suppress(pl.exceptions.PolarsError):
                 cells = cells.str.to_datetime()
         cells = as_numbers(name, cells)
@@ -65,16 +70,28 @@ def spelling_matters(values: Sequence[Any]) -> bool:
 def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling: bool) -> NDArray[Any]:
     """Each cell's position in `values`; their number for any other value, and one more for a gap."""
     cells = _cells(source, name)
-    if by_spelling and isinstance(cells, pl.Series) and cells.dtype != pl.String:
-        written = source.original([name]).to_series()
-        if written.dtype in (pl.String, pl.Categorical, pl.Enum):
-            cells = written.cast(pl.String).str.strip_chars().set(cells.is_null(), None)
+    if isinstance(cells, pl.Series):
+        cells = _as_written(source, cells, [value for value in values if isinstance(value, str)], by_spelling)
     codes, seen = _numbered(name, cells)
     exact = {str(value): code for code, value in enumerate(values)}
     as_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
     alike = {} if by_spelling and as_text else {_meaning(value): code for code, value in enumerate(values)}
     known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
     return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
+
+
+def _as_written(source: Source, cells: pl.Series, texts: list[str], by_spelling: bool) -> pl.Series:
+    """Undo what the reader made of known texts: among few rows, 007 may pass for a number and "none" for a gap."""
+    texts = [text for text in texts if text not in source.rules.options.gaps]
+    lost = cells.has_nulls() and not set(texts).isdisjoint([*source.rules.gaps, *source.rules.number_gaps])
+    if not texts or (cells.dtype == pl.String and not lost):
+        return cells
+    written = source.original([cells.name]).to_series()
+    if written.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    written = written.cast(pl.String).str.strip_chars()
+    restored = written.is_in(texts).fill_null(False) | (cells.is_not_null() & by_spelling)
+    return written.zip_with(restored, cells.cast(pl.String))
 
 
 def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:

@@ -237,7 +237,7 @@ def test_the_command_names_a_faulty_change_and_writes_nothing(command, files, te
 def test_changes_have_their_own_layout_and_mix_words_with_numbers(command, files):
     table, changes, output = files
     table.write_text("Survey\nn;grade;d\n1;bad;x\n2;good;y\n2;good;y\n")
-    changes.write_text("action,row,attribute,value\nset,0,n,2\nset,1,grade,bad\nset,1,d,NaN\nremove,2\nset,0,n,1\n")
+    changes.write_text("Action,Row,Attribute,Value\nset,0,n,2\nset,1,grade,bad\nset,1,d,NaN\nremove,2\nset,0,n,1\n")
     outcome = command("scale", table, "--skip", 1, "--separator", ";", "--changes", changes, "-o", output, "--json")
     assert outcome.json["rows"] == 1 and "'bad'" not in outcome.err
     assert [one["values"] for one in outcome.json["attributes"]] == [[2], [2]]

@@ -19,6 +19,7 @@ _COLUMNS_OF = {
     "add": (),
     "remove": ("row",),
 }
+_OWN_COLUMNS = ("action", "row", "attribute", "level", "value", "to", "coarser")
 _NEVER_BLANK = ("row", "attribute", "level")
 
 
@@ -46,11 +47,12 @@ class Changes:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._title = str(source.paths[0]) if source.paths else "the changes"
-        if "action" not in source.names:
+        spelling = {name.lower(): name for name in source.names if name.lower() in _OWN_COLUMNS}
+        if "action" not in spelling:
             raise ReductaError(
                 f"There is no column 'action' in {self._title}. It says what each change does: {listed(_COLUMNS_OF)}."
             )
-        self._changes = list(records(source))
+        self._changes = [{own: row[name] for own, name in spelling.items()} | row for row in records(source)]
         for at, change in enumerate(self._changes):
             with self._blaming(at):
                 _check(change)

@@ -94,7 +94,7 @@ def test_other_formats_are_refused_by_name(tmp_path, content, name):
 
 def test_workbooks(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "yyyy-mm-dd hh:mm"}) as workbook:
-        workbook.add_worksheet("blank")
+        workbook.add_worksheet("read me").write_column(0, 0, ["Exported", "today"])
         sheet = workbook.add_worksheet("数据")
         sheet.write("B1", "Plant report")
         rows = [["t", "x", "ok", "d"], [datetime(2024, 1, 31, 8), 1.234e-12, True, 1], [], [None, "Bad", False, "1.0"]]
@@ -108,6 +108,16 @@ def test_workbooks(tmp_path):
     assert read(tmp_path / "t.xlsx", sheet="more").names == read(tmp_path / "t.xlsx", sheet=2).names == ["only"]
     with pytest.raises(reducta.ReductaError, match="Did you mean 'more'"):
         read(tmp_path / "t.xlsx", sheet="mor")
+
+
+def test_a_merged_cell_is_in_all_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.merge_range("A1:B1", "Title")
+        sheet.write_row("A2", ["x", "d"])
+        sheet.write_column("A3", [1, 2, 3])
+        sheet.merge_range("B3:B5", "ok")
+    assert read(tmp_path / "t.xlsx").frame.rows() == [(1, "ok"), (2, "ok"), (3, "ok")]
 
 
 def test_matlab_files(tmp_path):
@@ -172,6 +182,13 @@ def test_a_hundred_thousand_columns(tmp_path):
     rows = [[f"c{at}" for at in range(100_000)], *([first, second] * 50_000 for first, second in ("1a", "?b", "2a"))]
     source = read(tmp_path / "t.csv", "\n".join(map(",".join, rows)))
     assert source.frame[:, -2:].rows() == [(1, "a"), (None, "b"), (2, "a")]
+
+
+def test_many_columns_of_the_same_odd_values(tmp_path):
+    rows = [[f"c{at}" for at in range(300)], *(list(row) * 100 for row in (("0/1", "1.0", "N/A"), ("1/1", "x", "a")))]
+    source = read(tmp_path / "t.csv", "\n".join(map(",".join, rows)))
+    assert source.frame.rows() == [("0/1", "1", None) * 100, ("1/1", "x", "a") * 100]
+    assert "'N/A' as a gap in column 'c2', first at line 2" in source.notices[0]
 
 
 def test_past_a_limit(tmp_path):

@@ -150,6 +150,11 @@ def test_unusual_names_are_still_a_header(read, rows):
     assert len(read(lines(*rows), header=False)) == len(rows)
 
 
+def test_a_title_is_not_the_header_of_a_file_without_one(read):
+    source = read(lines("Plant report,,,", *LINES))
+    assert (source.names[0], source.frame.rows()) == ("x0", ROWS)
+
+
 def test_repeated_and_missing_names_are_made_unique(read):
     source = read("x,x,,x_2,d\n1,2,3,4,a\n5,6,7,8,b\n")
     assert source.names == ["x", "x_3", "x2", "x_2", "d"]
@@ -298,6 +303,13 @@ def test_an_unclosed_quote_does_not_swallow_rows(read):
 def test_lines_are_true_after_a_cell_of_several(read):
     source = read(lines(HEADER, '1,"far\nnorth",3,ok', "", *LINES))
     assert [source.place(row) for row in range(2)] == ["line 2", "line 5"]
+
+
+def test_original_cells_never_come_from_a_newer_file(read):
+    source = read(CLEAN)
+    read(CLEAN.replace("ok", "good"))
+    with pytest.raises(reducta.ReductaError, match="has changed"):
+        source.original(["state"])
 
 
 def test_standard_input_keeps_its_original_cells(monkeypatch):

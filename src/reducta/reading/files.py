@@ -10,7 +10,7 @@ from itertools import accumulate
 import polars as pl
 
 from reducta.errors import ReductaError
-from reducta.reading.cells import batches
+from reducta.reading.batches import batches
 from reducta.reading.findings import worded
 from reducta.reading.limits import check_memory, check_shape
 from reducta.reading.locations import list_files

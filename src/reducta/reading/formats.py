@@ -1,7 +1,7 @@
 """Read one file, telling its format by its content: extensions such as .dat, .txt and .xls say little."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -44,7 +44,9 @@ def read_file(stored: Stored, options: ReadOptions) -> Source:
     with open_content(content) as stream:
         format = format_of(file, stream.read(16))
     if format == "text":
+        stamp = _stamp(content)
         source = _read_text(file, content, options)
+        source = replace(source, read_original=partial(_original_if_unchanged, source, content, stamp))
     elif format == "workbook":
         from reducta.reading.workbooks import read_workbook
 
@@ -62,6 +64,18 @@ def read_file(stored: Stored, options: ReadOptions) -> Source:
             check_memory(file, rows * width * BYTES_PER_CELL / 4)  # its columns may be as narrow as a byte
             source = columnar_source(scan.collect(), Rules(options, file))
     return replace(source, paths=(stored.path,))
+
+
+def _stamp(content: Path | bytes) -> tuple[int, int] | None:
+    status = content.stat() if isinstance(content, Path) and content.exists() else None
+    return status and (status.st_size, status.st_mtime_ns)
+
+
+def _original_if_unchanged(source: Source, content: Path | bytes, stamp: object, names: Sequence[str]) -> pl.DataFrame:
+    """Text is parsed again for its original cells, since keeping them would triple the memory."""
+    if _stamp(content) != stamp:
+        raise ReductaError(f"{source.rules.file} has changed or gone since it was read. Read it again.")
+    return source.original(names)
 
 
 def scan_columnar(content: Path | bytes, format: str) -> pl.LazyFrame:

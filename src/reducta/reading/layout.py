@@ -118,9 +118,13 @@ def _table_start(records: list[Record]) -> int:
 
 
 def _start_of_data(sparse: list[Record], width: int) -> int:
-    """Above a row of data, a record with few cells is a title only if it is also too short to be a row."""
-    is_row = (len(fields) >= max(2, width - 1) and not _COMMENT.match(fields[0]) for _, fields in sparse)
-    return next((at for at, found in enumerate(is_row) if found), len(sparse))
+    """Above a row of data, a record with few cells is a row too, unless it is too short or just one phrase."""
+    for at, record in enumerate(sparse):
+        first = record.fields[0]
+        is_phrase = first and _filled(record) == 1 and not _DATUM.fullmatch(first)
+        if len(record.fields) >= max(2, width - 1) and not is_phrase and not _COMMENT.match(first):
+            return at
+    return len(sparse)
 
 
 def _is_above_header(record: Record, below: list[Record], full: int) -> bool:

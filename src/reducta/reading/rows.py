@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError, counted
-from reducta.reading.cells import has_decimal_commas, typed
+from reducta.reading.cells import proves_decimal, typed
 from reducta.reading.layout import Layout
 from reducta.reading.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.reading.records import Record
@@ -59,7 +59,7 @@ def _is_mistyped(frame: pl.DataFrame, rules: Rules) -> bool:
     dtypes = set(frame.dtypes)
     if pl.Float64 in dtypes and not rules.has_native_numbers:  # beside a decimal comma, 1.234 is over a thousand
         return (
-            rules.options.decimal == "," or pl.Int128 in dtypes or (pl.String in dtypes and has_decimal_commas(frame))
+            rules.options.decimal == "," or pl.Int128 in dtypes or (pl.String in dtypes and proves_decimal(frame, ","))
         )
     return pl.Int128 in dtypes
 
@@ -131,7 +131,6 @@ class _Place:
 def source_of(parse: Parse, layout: Layout, rules: Rules, unit: str = "line", is_last: bool = True) -> Source:
     """The typed table. `parse` is kept, to give the original cells on request."""
     frame, lines, notices = parse(False)
-    parsed_rows = len(frame)
     check_shape(rules.file, *frame.shape)
     if is_last and layout.header and _ends_with_total(frame):
         notices += (f"Left out {unit} {lines[-1]}, which is a row of totals.",)
@@ -139,7 +138,7 @@ def source_of(parse: Parse, layout: Layout, rules: Rules, unit: str = "line", is
     unused = [name for name in layout.unnamed if _is_blank(frame.get_column(name))] + layout.names[: layout.has_index]
     for name in unused:
         frame.drop_in_place(name)
-    original = partial(_original, parse, rules.file, parsed_rows, len(frame))
+    original = partial(_original, parse, len(frame))
     rules = replace(rules, unnamed=layout.unnamed)
     return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, rules=rules))
 
@@ -157,8 +156,5 @@ def _ends_with_total(frame: pl.DataFrame) -> bool:
     return False
 
 
-def _original(parse: Parse, file: str, parsed_rows: int, rows: int, names: Sequence[str]) -> pl.DataFrame:
-    frame = parse(True).frame
-    if len(frame) != parsed_rows:
-        raise ReductaError(f"{file} has changed since it was read. Read it again.")
-    return pick(frame, names).head(rows)
+def _original(parse: Parse, rows: int, names: Sequence[str]) -> pl.DataFrame:
+    return pick(parse(True).frame, names).head(rows)

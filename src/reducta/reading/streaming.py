@@ -34,6 +34,7 @@ from reducta.reading.source import Source, pick
 from reducta.runtime.progress import report
 
 PIECE_BYTES = 1 << 24
+_HELD_PIECES = 4  # a table no larger than this is kept from the first pass
 
 
 def scan_source(
@@ -47,18 +48,20 @@ def scan_source(
     each `collect(engine="streaming")`. `notify` is given the notices that a `Source` would hold.
     """
     files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
-    surveys, notices = [], list[str]()
+    surveys, notices, held, size = [], list[str](), [], 0.0
     for shard in chain.from_iterable(files):
         surveys.append(survey(shard))
         notices += named_notices(shard) if len(files) > 1 else shard.notices
+        size += shard.frame.estimated_size()
+        held = [*held, shard] if size < _HELD_PIECES * PIECE_BYTES else []
         report(f"Checking {shard.rules.file}: {sum(one.rows for one in surveys):,} rows")
     agreed = agree(surveys)
     if not agreed.rows:
         raise ReductaError(f"{path} has no rows.")
     if notify:
         notify(without_repeats([*notices, *agreed.doubts.values()]))
-    if len(surveys) == 1:
-        return shard.frame.lazy()
+    if held:
+        return pl.concat(conform(shard, agreed).frame for shard in held).lazy()
 
     def frames(
         names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None

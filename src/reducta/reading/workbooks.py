@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -33,13 +32,15 @@ def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Sou
             stream.seek(0)
             workbook = calamine.load_workbook(stream)
         name, notices = _chosen_sheet(workbook, options.sheet)
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise ReductaError(f"Cannot read {file} as a workbook: {error}.") from error
-    records = list(_records(sheet.to_python(skip_empty_area=False)))
+    rows = _unmerged(sheet)
+    records = [Record(at, list(map(_as_text, row))) for at, row in enumerate(rows, 1)]
     head = list(islice((record for record in records[options.skip or 0 :] if any(record.fields)), _HEAD_ROWS))
     layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
-    rules = Rules(options, file, decimal=".", has_native_numbers=True)
+    has_fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
+    rules = Rules(options, file, has_native_numbers=has_fractions)
     source = source_of(partial(_parse, records, layout, rules), layout, rules, "sheet row")
     return replace(source, notices=notices + source.notices)
 
@@ -65,7 +66,8 @@ def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[s
     names: list[str] = workbook.sheet_names
     if wanted is None:
         visible = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-        name = next((name for name in visible[:-1] if workbook.get_sheet_by_name(name).height), (visible or names)[-1])
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible * (len(visible) > 1))
+        name = next((sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1), (visible or names)[0])
         return name, (f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.",) * (len(names) > 1)
     if wanted in names:
         return str(wanted), ()
@@ -74,6 +76,13 @@ def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[s
     raise unknown_name("sheet", wanted, names)
 
 
-def _records(rows: list[list[Any]]) -> Iterator[Record]:
-    for at, row in enumerate(rows, 1):
-        yield Record(at, [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row])
+def _unmerged(sheet: Any) -> list[list[Any]]:
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right else ():  # a cell merged downwards is in all its rows
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _as_text(cell: Any) -> str:
+    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)

@@ -226,7 +226,8 @@ def test_stray_text_does_not_turn_a_sensor_into_categories(command, tmp_path):
     log, path = small_log(60), tmp_path / "log.csv"
     log = log.with_columns(log["x"].cast(pl.String).scatter(7, "1O.5"))
     log.write_csv(path)
-    for data in (log, log.lazy(), path):
+    log.write_parquet(tmp_path / "log.parquet")
+    for data in (log, log.lazy(), path, tmp_path / "log.parquet"):
         with pytest.raises(reducta.ReductaError, match=r"'x' holds numbers, but .* has '1O\.5'"):
             reducta.to_blocks(data, rows=10)
         assert reducta.to_blocks(data, rows=10, ignore="x").columns == ["t", "y_min", "y_max", "state"]
@@ -235,6 +236,7 @@ def test_stray_text_does_not_turn_a_sensor_into_categories(command, tmp_path):
 
 def test_a_file_that_is_read_in_pieces(monkeypatch, tmp_path):
     monkeypatch.setattr(streaming, "PIECE_BYTES", 2000)
+    monkeypatch.setattr("reducta.blocks.log.WHOLE_BYTES", 0)
     log = small_log(400)
     log.write_csv(tmp_path / "log.csv")
     assert reducta.to_blocks(tmp_path / "log.csv", rows=7).rows() == reducta.to_blocks(log, rows=7).rows()

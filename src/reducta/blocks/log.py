@@ -11,9 +11,12 @@ from typing import Any
 import polars as pl
 
 from reducta.errors import ReductaError
-from reducta.reading import ReadOptions, Source, as_source, scan_source
+from reducta.reading import ReadOptions, Source, as_source, read_source, scan_source
 from reducta.reading.cells import typed
+from reducta.reading.locations import local_files
 from reducta.reading.rules import Rules
+
+WHOLE_BYTES = 1 << 29
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,9 @@ class Log:
             return data
         if isinstance(data, pl.LazyFrame):
             return cls(data)
-        if isinstance(data, str | os.PathLike):
+        if isinstance(data, str | os.PathLike) and _is_small_text(os.fspath(data)):
+            data = read_source(data, options)
+        elif isinstance(data, str | os.PathLike):
             notices: list[str] = []
             frame, rules = scan_source(data, options, notices.extend), Rules(options or ReadOptions(), str(data))
             return cls(frame, (Path(data),), tuple(notices), None if notices else {}, rules)
@@ -68,3 +73,10 @@ class Log:
         except (OSError, pl.exceptions.PolarsError) as error:
             name = self.paths[0] if self.paths else "the log"
             raise ReductaError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
+
+
+def _is_small_text(path: str) -> bool:
+    """Streaming parses text three times, so it is kept for files that need it, or whose size says too little."""
+    files = list(map(Path, local_files(path)))
+    is_text = all(file.suffix in (".csv", ".tsv", ".txt") and file.is_file() for file in files)
+    return is_text and 0 < sum(file.stat().st_size for file in files) <= WHOLE_BYTES

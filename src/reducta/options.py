@@ -113,5 +113,9 @@ class TableOptions:
 
         return replace(self, ignore=columns(self.ignore), include=columns(self.include), nominal=columns(self.nominal))
 
+    def accepts(self, name: str) -> bool:
+        """Whether a column is left out or taken as it is written, so that doubts about its cells do not matter."""
+        return name in self.ignore or self.is_nominal(name)
+
     def is_nominal(self, name: str) -> bool:
         return self.all_nominal or name in self.nominal

@@ -17,6 +17,7 @@ from reducta.errors import ReductaError, counted, listed, unknown_name
 from reducta.granules import Granules, Pair, granules_of
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, TableOptions, as_names, require_count
 from reducta.reading import ReadOptions, Source, as_source, read_source, write_frame
+from reducta.reading.locations import is_pipe
 
 if TYPE_CHECKING:
     from reducta.cluster.structures import OnWorkers
@@ -238,7 +239,7 @@ def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Ta
     With an `engine`, its workers read the files, each its own.
     """
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
-    if options.get("engine") is not None:
+    if options.get("engine") is not None and not (isinstance(path, str | os.PathLike) and is_pipe(os.fspath(path))):
         return _TableOfFiles((path, ReadOptions(**reading)), decision, **options)
     return Table(read_source(path, ReadOptions(**reading)), decision, **options)
 

@@ -96,12 +96,13 @@ class TableFlags:
     def open(self, file: str) -> "Table":
         """Read the table and pass on its notices."""
         from reducta.reading import read_source
+        from reducta.reading.locations import is_pipe
 
         self.options([])  # a bad option is reported before a long read
         reading = self.reading.options()
-        if self.client is None:
+        if self.client is None or is_pipe(file):
             source = read_source(file, reading)
-            table = reducta.Table(source, **self.options(source.names))
+            table = reducta.Table(source, engine=self.client, **self.options(source.names))
         else:
             from reducta.cluster.files import column_names
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from reducta.cli.block_flags import BlockFlags, show_shrinkage
 from reducta.cli.console import emit_json, grid, notify, number, say, share, working
 from reducta.cli.flags import GoalFlags, Json, TableFlags
 from reducta.cli.option import option
+from reducta.cli.report_flags import ReportFlags
 from reducta.cli.sites import reduce_sites
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError, require_choice
@@ -27,6 +29,7 @@ def command(
     reading: TableFlags,
     goal: GoalFlags,
     cutting: BlockFlags,
+    page: ReportFlags,
     rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None,
     search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward",
     key: Annotated[
@@ -38,13 +41,15 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
-    from reducta.reading import check_output
     from reducta.searches.greedy import SEARCHES
 
     require_choice("search", search, SEARCHES)
-    if output:
-        check_output(output, map(Path, files))
+    _check_outputs(output, page, [Path(file) for file in files])
     if key or (cutting.wanted and len(files) > 1):
+        if page.report:
+            raise ReductaError(
+                "--report shows cells, which stay at their sites. Write them with -o and report on that."
+            )
         reduce_sites(
             files,
             key,
@@ -71,11 +76,10 @@ def command(
                 table.send_to(reading.client)
         else:
             table, blocks = reading.open(files[0]), None
-        if output:
-            check_output(output, blocks.paths if blocks else table.source.paths)  # now that a glob is known
         result = reducta.find_reduct(table, rank=rank, search=search, **goal.arguments(table))
         if output:
             table.write(result.attributes, output)
+        page.write(table, result)
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:
@@ -84,6 +88,16 @@ def command(
             show_shrinkage(blocks, len(result.attributes))
     if output:
         notify([f"Wrote {output}."])
+
+
+def _check_outputs(output: Path | None, page: ReportFlags, inputs: Sequence[Path]) -> None:
+    from reducta.reading import check_output
+
+    page.check(inputs)
+    if output:
+        check_output(output, inputs)
+        if page.report and page.report.resolve() == output.resolve():
+            raise ReductaError("--output and --report name the same file. Give each its own.")
 
 
 def _show(table: "Table", result: "Reduct") -> None:

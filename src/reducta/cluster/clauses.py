@@ -40,7 +40,7 @@ class SpreadClauses(PairClauses):
         labels = self._spread.labels() if self._root.decided else None
         return marks_of(self._encoded.relabel(labels, self._encoded.classes), self._root, self._measure)
 
-    @cached_property
+    @property
     def seconds(self) -> float:
         return math.inf if self._root.rows > _MOST_PAIRED_ROWS else super().seconds
 

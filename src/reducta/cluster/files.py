@@ -69,15 +69,15 @@ def _column_names(file: str, reading: ReadOptions) -> list[str]:
 class RemoteSource:
     """Stands in for the `Source` of a table whose cells the client never holds."""
 
-    def __init__(self, cluster: Cluster, files: Files, names: list[str], notices: tuple[str, ...]) -> None:
-        self._cluster, self._files, self.names, self.notices = cluster, files, names, notices
-        self.paths = tuple(map(Path, files.names))
+    def __init__(self, cluster: Cluster, files: Files, heading: Source) -> None:
+        self._cluster, self._files = cluster, files
+        self.names, self.notices, self.paths = heading.names, heading.notices, heading.paths
 
     def __len__(self) -> int:
         return self._files.starts[-1]
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise needs_local_rows() if name in ("cells", "frame") else AttributeError(name)
+        raise needs_local_rows() if name in ("cells", "frame", "place") else AttributeError(name)
 
     def parts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These columns as written, a file at a time. Each worker reads one file ahead."""
@@ -98,6 +98,3 @@ class RemoteSource:
         asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_file]
         found = {row: citation for answer in self._cluster.gather(asked) for row, citation in answer.items()}
         return [found[row] for row in rows]
-
-    def place(self, row: int) -> str:
-        return self.cite([row])[0][0]

@@ -1,7 +1,6 @@
-"""Read and encode files on the workers, to the very codes that one machine would give.
+"""Encode files on the workers, to the very codes that one process would give.
 
-A column of few values is settled from the values that each file holds. Any other is brought together on one worker,
-a few columns at a time, and goes through the local `encode`: cuts and identifiers depend on all of its cells.
+A column of few values is settled from the values that each file holds. The others go to `whole_columns`.
 """
 
 import os
@@ -16,25 +15,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.cluster import pieces
-from reducta.cluster.files import Files, RemoteSource, listed_files
-from reducta.cluster.pieces import CodeMap, Digest, Recoding
-from reducta.cluster.shard import Shard
+from reducta.cluster.files import RemoteSource
+from reducta.cluster.intake import Intake, take_in
+from reducta.cluster.pieces import CodeMap, Home, Recoding
 from reducta.cluster.spread import Cluster, Future, Spread
 from reducta.cluster.structures import OnWorkers
-from reducta.encoding import Column, Encoded, encode
+from reducta.cluster.whole_columns import Fit, WholeColumns, batches
+from reducta.encoding import Column, Encoded
 from reducta.encoding.decision import check_decision, is_column
 from reducta.encoding.encoded import NARROW_CODES, Measured
-from reducta.encoding.encoder import ignored_columns, original_positions, resolved
+from reducta.encoding.encoder import ignored_columns, resolved
 from reducta.encoding.fitting import fit_distinct
 from reducta.encoding.nominal import number_values
 from reducta.errors import ReductaError
 from reducta.options import TableOptions
-from reducta.reading import ReadOptions, Source, agree
+from reducta.reading import ReadOptions
+from reducta.reading.files import without_repeats
+from reducta.reading.findings import worded
 from reducta.runtime.progress import report
-
-_MOST_ROWS = (1 << 31) - 1  # so that a total over pairs of rows fits 64 bits
-_BATCH_CELLS = 1 << 25
-_BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that finding cuts takes
 
 
 class Loaded(NamedTuple):
@@ -50,159 +48,111 @@ def load(
     if decision is not None and not is_column(decision):
         raise ReductaError("When workers read the files, the decision must be one of their columns. Name it.")
     cluster = Cluster(engine)
-    files, read, digests = _read(cluster, listed_files(cluster, path), reading, decision, options)
-    schema, rows = digests[0].schema, sum(digest.rows for digest in digests)
-    if files.starts[-1] == 0 or not schema:
-        raise ReductaError(f"{files.names[0]} has no rows.")
-    if rows > _MOST_ROWS:
-        raise ReductaError(f"A table can have at most {_MOST_ROWS:,} rows, and these files hold {rows:,}.")
-    undecided = np.concatenate([digest.undecided + start for digest, start in zip(digests, files.starts, strict=False)])
-
+    loader = _Loader(cluster, take_in(cluster, path, reading, decision, options), decision, options)
     report("Encoding the table on the workers")
-    names = list(schema)
-    options, pairs = resolved(names, options)
-    name = pieces.decision_name(names, decision)
-    columns = ignored_columns(options, name)
-    label_maps: Sequence[CodeMap | None] = [None] * len(digests)
-    if name is not None:
-        columns[name], label_maps = _merged([digest.decision for digest in digests if digest.decision], schema[name])
-        check_decision(columns[name], files.starts[-1], options)
-
-    filled = [at for at, digest in enumerate(digests) if digest.rows]
-    starts = list(accumulate((digest.rows for digest in digests), initial=0))
-    recodings = [Recoding(files.names[at], digests[at], starts[at], label_maps[at], {}) for at in filled]
-    ends = (
-        [name for name in names if not options.is_nominal(name)] if options.pair_adjacent else sum(pairs.values(), ())
-    )
-    columns |= _settle_few([n for n in names if n not in columns and n not in ends], recodings, options, rows)
-    homes: dict[str, str | tuple[int, int]] = {name: name for name in columns}
-
-    read, workers = [read[at] for at in filled], cluster.workers()
-    batches = _batches(cluster, [name for name in names if name not in columns], ends, rows)
-    lengths = [recoding.digest.rows for recoding in recodings]
-    fit = partial(cluster.submit, _fit, decision=name, options=options, names=names, files=files, undecided=undecided)
-    fitted = [
-        fit(
-            [
-                cluster.submit(pieces.cells_to_fit, piece, names=batch, recoding=recoding)
-                for piece, recoding in zip(read, recodings, strict=True)
-            ],
-            near=workers[at % len(workers)],
-        )
-        for at, batch in enumerate(batches)
-    ]
-    for batch, found in enumerate(cluster.gather([cluster.item(one, "columns") for one in fitted])):
-        columns |= {column.sources[0]: column for column in found}
-        homes |= {column.sources[0]: (batch, at) for at, column in enumerate(c for c in found if c.is_attribute)}
-
-    ordered = tuple(columns[name] for name in names if name in columns)
-    conditions = [column for column in ordered if column.is_attribute]
-    outline = _outline(conditions, None if name is None else columns[name], options)
-    finish = partial(cluster.submit, pieces.finish, outline=outline, homes=[homes[c.sources[0]] for c in conditions])
-    shards = [
-        finish(piece, [cluster.item(one, at) for one in fitted], recoding=recoding, near=holder)
-        for at, (piece, recoding, holder) in enumerate(zip(read, recodings, cluster.holders(read), strict=True))
-    ]
-    del read, fitted  # so that Dask frees each piece as soon as it is a shard
-    cluster.settle(shards)
-    notices = tuple(dict.fromkeys(notice for digest in digests for notice in digest.notices))
-    return Loaded(
-        ordered,
-        OnWorkers(Spread(cluster, outline, shards, lengths)),
-        undecided,
-        RemoteSource(cluster, files, names, notices),
-    )
+    loader.settle_few_values()
+    loader.fit_the_rest()
+    return loader.finish()
 
 
-def _read(
-    cluster: Cluster, names: list[str], reading: ReadOptions, decision: Any, options: TableOptions
-) -> tuple[Files, list[Future], list[Digest]]:
-    """Each file by its own types, and again only where those turn out not to be the table's."""
-    report(f"Reading {len(names):,} files on the workers")
-    workers = cluster.workers()
+class _Loader:
+    """What is known of the table so far. Columns are kept under the name of their first source."""
 
-    def start(at: int, agreed: Any) -> tuple[Future, Future]:
-        asked = {"file": names[at], "reading": reading, "decision": decision, "options": options, "agreed": agreed}
-        piece = cluster.submit(pieces.read_piece, near=workers[at % len(workers)], **asked)
-        return piece, cluster.submit(pieces.digest_of, piece)
+    def __init__(self, cluster: Cluster, intake: Intake, decision: Any, options: TableOptions) -> None:
+        heading, digests = intake.heading, intake.digests
+        self._cluster, self._names, self._schema = cluster, heading.names, heading.frame.schema
+        options, pairs = resolved(self._names, options)
+        heading.refuse_doubts(options.accepts)
+        name = pieces.decision_name(self._names, decision)
+        self._whole = WholeColumns(intake.files, heading, name, options, intake.undecided)
+        self._columns = ignored_columns(options, name)
+        self._ends = {end for pair in pairs.values() for end in pair}
+        self._ends |= {name for name in self._names if options.pair_adjacent and not options.is_nominal(name)}
+        self._homes: dict[str, Home] = {}
+        self._fitted: list[Future] = []
+        self._notices = list(heading.notices)
 
-    started = [start(at, None) for at in range(len(names))]
-    if columns := list(cluster.fetch(started[0][1]).schema):  # a misspelt name is refused before the other files are in
-        ignored_columns(resolved(columns, options)[0], pieces.decision_name(columns, decision))
-    digests: list[Digest] = cluster.gather([digest for _, digest in started])
-    agreed = agree([digest.survey for digest in digests])
-    if odd := [at for at, digest in enumerate(digests) if not fits(digest.survey, agreed)]:
-        for at in odd:
-            started[at] = start(at, agreed)
-        digests = cluster.gather([digest for _, digest in started])
-    starts = list(accumulate((digest.rows + len(digest.undecided) for digest in digests), initial=0))
-    return Files(names, reading, agreed, starts), [piece for piece, _ in started], digests
+        label_maps: Sequence[CodeMap | None] = [None] * len(digests)
+        if name is not None:
+            self._columns[name], label_maps = self._merged([one.decision for one in digests if one.decision])
+            check_decision(self._columns[name], intake.files.starts[-1], options)
+        *starts, self._rows = accumulate((digest.rows for digest in digests), initial=0)
+        filled = [at for at, digest in enumerate(digests) if digest.rows]
+        self._pieces = [intake.pieces[at] for at in filled]
+        self._recodings = [
+            Recoding(intake.files.names[at], digests[at], starts[at], label_maps[at], {}) for at in filled
+        ]
+        if name is not None:
+            self._check_spelling_of_classes(self._columns[name])
 
+    def _check_spelling_of_classes(self, decision: Column) -> None:
+        def place(code: int) -> str:
+            holds = (one.file for one in self._recodings if one.has_class(decision.values[code]))
+            return f"a row of {next(holds)}"
 
-def fits(survey: Any, agreed: Any) -> bool:
-    return list(survey.schema.items()) == list(agreed.schema.items())
+        notices, doubts = worded(self._whole.misspellings(self._values(decision)), place, True)
+        replace(self._whole.heading, doubts=doubts).refuse_doubts(self._whole.options.accepts)
+        self._notices += notices
 
+    def _values(self, column: Column) -> pl.Series:
+        return pieces.values_of(column, self._schema[column.name])
 
-def _merged(own: list[Column], dtype: pl.DataType) -> tuple[Column, list[CodeMap | None]]:
-    """One column from each piece's, and each piece's map of codes, or None where they stay."""
-    gaps = sum(column.gaps for column in own)
-    if all(column.values == own[0].values for column in own):
-        return own[0]._replace(gaps=gaps), [None] * len(own)
-    codes, values, _ = number_values(own[0].name, pl.concat([pieces.values_of(column, dtype) for column in own]))
-    spans = pairwise(accumulate((len(column.values) for column in own), initial=0))
-    maps = [np.append(codes[start:stop], np.uint32(len(values))) for start, stop in spans]
-    return own[0]._replace(values=values, gaps=gaps), list(maps)
+    def _merged(self, own: list[Column]) -> tuple[Column, Sequence[CodeMap | None]]:
+        """One column from each piece's, and each piece's map of codes, or None where they stay."""
+        gaps = sum(column.gaps for column in own)
+        if all(column.values == own[0].values for column in own):
+            return own[0]._replace(gaps=gaps), [None] * len(own)
+        codes, values, _ = number_values(own[0].name, pl.concat(map(self._values, own)))
+        spans = pairwise(accumulate((len(column.values) for column in own), initial=0))
+        maps = [np.append(codes[start:stop], np.uint32(len(values))) for start, stop in spans]
+        return own[0]._replace(values=values, gaps=gaps), maps
 
+    def settle_few_values(self) -> None:
+        for name in self._names:
+            if name in self._columns or name in self._ends or any(name not in r.digest.coded for r in self._recodings):
+                continue
+            merged, maps = self._merged([recoding.digest.coded[name] for recoding in self._recodings])
+            column = fit_distinct(name, merged.values, merged.gaps, self._rows, self._whole.options)
+            if column is None or (self._schema[name] == pl.String and self._whole.misspellings(self._values(merged))):
+                continue
+            self._columns[name], self._homes[name] = column, name
+            for recoding, code_map in zip(self._recodings, maps, strict=True):
+                if code_map is not None:
+                    recoding.maps[name] = code_map
 
-def _settle_few(names: list[str], recodings: list[Recoding], options: TableOptions, rows: int) -> dict[str, Column]:
-    """The columns that their values alone decide. Their maps go into `recodings`."""
-    columns = {}
-    for name in names:
-        if all(name in recoding.digest.coded for recoding in recodings):
-            merged, maps = _merged([one.digest.coded[name] for one in recodings], recodings[0].digest.schema[name])
-            if column := fit_distinct(name, merged.values, merged.gaps, rows, options):
-                columns[name] = column
-                for recoding, code_map in zip(recodings, maps, strict=True):
-                    recoding.maps.update({} if code_map is None else {name: code_map})
-    return columns
+    def fit_the_rest(self) -> None:
+        cluster, workers = self._cluster, self._cluster.workers()
+        rest = [name for name in self._names if name not in self._columns]
+        for at, names in enumerate(batches(cluster, rest, self._ends, self._rows)):
+            parts = [
+                cluster.submit(pieces.cells_to_fit, piece, names=names, recoding=recoding)
+                for piece, recoding in zip(self._pieces, self._recodings, strict=True)
+            ]
+            self._fitted.append(cluster.submit(self._whole.fit, parts, near=workers[at % len(workers)]))
+            del parts  # so that Dask can free these copies once they are used
+        fits: list[Fit] = cluster.gather([cluster.item(one, None) for one in self._fitted])
+        for batch, (columns, notices) in enumerate(fits):
+            conditions = [column for column in columns if column.is_attribute]
+            self._columns |= {column.sources[0]: column for column in columns}
+            self._homes |= {column.sources[0]: (batch, at) for at, column in enumerate(conditions)}
+            self._notices += notices
 
-
-def _batches(cluster: Cluster, names: list[str], ends: Sequence[str], rows: int) -> list[list[str]]:
-    """Columns to encode together. The possible ends of intervals must see each other."""
-    if names and rows * _BYTES_TO_FIT_A_CELL > (memory := cluster.memory_limit()):
-        raise ReductaError(
-            f"Column {names[0]!r} has many values, so one worker must sort all {rows:,} of them, which takes more than "
-            f"its {memory / 1e9:.1f} GB. Give the workers more memory, or ignore such columns or cut them beforehand."
-        )
-    single = [name for name in names if name not in ends]
-    step = max(1, min(_BATCH_CELLS // rows, -(-len(single) // len(cluster.workers()))))
-    batches = [
-        [name for name in names if name in ends],
-        *(single[at : at + step] for at in range(0, len(single), step)),
-    ]
-    return [batch for batch in batches if batch]
-
-
-def _fit(
-    parts: list[pl.DataFrame],
-    decision: str | None,
-    options: TableOptions,
-    names: list[str],
-    files: Files,
-    undecided: NDArray[np.intp],
-) -> dict[int | str, Any]:
-    """The whole table's "columns", and under each piece's number its rows of their codes."""
-
-    def place(row: int) -> str:
-        position = int(original_positions(np.array([row]), undecided)[0])
-        return files.cite([position])[position][0]
-
-    options = replace(options, ignore=(), nominal=(*options.nominal, *([] if decision is None else [decision])))
-    columns, encoded, _ = encode(Source(pl.concat(parts)), decision, options, among=names, place=place)
-    whole = Shard(encoded.relabel(None), range(encoded.rows))
-    spans = pairwise(accumulate(map(len, parts), initial=0))
-    fitted: dict[int | str, Any] = {at: whole.take(slice(*span)) for at, span in enumerate(spans)}
-    return fitted | {"columns": [column for column in columns if column.kind != "decision"]}
+    def finish(self) -> Loaded:
+        cluster, whole = self._cluster, self._whole
+        columns = tuple(self._columns[name] for name in self._names if name in self._columns)
+        conditions = [column for column in columns if column.is_attribute]
+        outline = _outline(conditions, None if whole.decision is None else self._columns[whole.decision], whole.options)
+        homes = [self._homes[column.sources[0]] for column in conditions]
+        finish = partial(cluster.submit, pieces.finish, outline=outline, homes=homes)
+        shards = [
+            finish(self._pieces[at], [cluster.item(one, at) for one in self._fitted], recoding=recoding, near=holder)
+            for at, (recoding, holder) in enumerate(zip(self._recodings, cluster.holders(self._pieces), strict=True))
+        ]
+        self._pieces, self._fitted = [], []  # so that Dask frees each piece as soon as it is a shard
+        cluster.settle(shards)
+        spread = Spread(cluster, outline, shards, [recoding.digest.rows for recoding in self._recodings])
+        source = RemoteSource(cluster, whole.files, replace(whole.heading, notices=without_repeats(self._notices)))
+        return Loaded(columns, OnWorkers(spread), whole.undecided, source)
 
 
 def _outline(conditions: list[Column], decision: Column | None, options: TableOptions) -> Encoded:

@@ -23,14 +23,17 @@ _MANY_CLASSES = 1 << 16
 
 CodeMap = NDArray[np.uint32]
 """The whole table's code for each of a piece's own."""
+Home = str | tuple[int, int]
+"""Where an attribute's codes are: in this column of a piece, or at this attribute of this batch of whole columns."""
 
 
 class Digest(NamedTuple):
     """All that the client learns of a file."""
 
     survey: Survey
-    schema: dict[str, pl.DataType]
-    notices: tuple[str, ...]
+    """Of the file by its own types."""
+    heading: Source
+    """Its columns as they were used, with the notices and doubts about them, and no rows."""
     rows: int
     """Those with a decision."""
     undecided: NDArray[np.intp]
@@ -59,7 +62,7 @@ class Piece:
         if name not in self.digest.coded:
             return self._raw[name]
         return (
-            values_of(self.digest.coded[name], self.digest.schema[name])
+            values_of(self.digest.coded[name], self.digest.heading.frame[name].dtype)
             .extend_constant(None, 1)
             .gather(self.codes(name))
         )
@@ -73,8 +76,9 @@ def read_piece(file: str, reading: ReadOptions, decision: Any, options: TableOpt
     """Without `agreed`, by the file's own types, which are nearly always those of all files."""
     source = read_shard(file, reading)
     surveyed = survey(source)
-    frame = (source if agreed is None else conform(source, agreed)).frame
-    schema, labels, decided = dict(frame.schema), None, None
+    source = source if agreed is None else conform(source, agreed)
+    frame, labels, decided = source.frame, None, None
+    heading = replace(source, cells=frame.clear(), locate=None, read_original=None)
     undecided = np.zeros(0, np.intp)
     if (name := decision_name(frame.columns, decision, strict=agreed is not None)) is not None:
         labels, values, gaps = number_values(name, frame[name])
@@ -99,7 +103,7 @@ def read_piece(file: str, reading: ReadOptions, decision: Any, options: TableOpt
     for codes in (*map(encoded.codes, slots.values()), *(() if labels is None else [labels])):
         checksum = zlib.crc32(codes.data, checksum & 0xFFFFFFFF)
     coded = {name: columns[at] for name, at in slots.items()}
-    digest = Digest(surveyed, schema, source.notices, rows, undecided, decided, coded, checksum)
+    digest = Digest(surveyed, heading, rows, undecided, decided, coded, checksum)
     return Piece(digest, Shard(encoded.relabel(labels), range(rows)), slots, raw)
 
 
@@ -135,6 +139,9 @@ class Recoding(NamedTuple):
     maps: dict[str, CodeMap]
     """Only for the columns whose codes change."""
 
+    def has_class(self, value: object) -> bool:
+        return self.digest.decision is not None and value in self.digest.decision.values
+
     def labels_of(self, piece: Piece) -> NDArray[np.uint32] | None:
         """Also the check that a piece, read again after its worker died, is the one that was planned for."""
         if (piece.digest.checksum, piece.digest.coded) != (self.digest.checksum, self.digest.coded):
@@ -148,11 +155,7 @@ def cells_to_fit(piece: Piece, names: Sequence[str], recoding: Recoding) -> pl.D
     return pl.DataFrame([*map(piece.cells, names), *([pl.Series(decision.name, labels)] if decision else [])])
 
 
-def finish(
-    piece: Piece, fitted: list[Shard], outline: Encoded, homes: Sequence[str | tuple[int, int]], recoding: Recoding
-) -> Shard:
-    """Each attribute's home is a column of the piece, or an attribute of one of `fitted`."""
-
+def finish(piece: Piece, fitted: list[Shard], outline: Encoded, homes: Sequence[Home], recoding: Recoding) -> Shard:
     def codes(attribute: int) -> Codes:
         home = homes[attribute]
         if not isinstance(home, str):

@@ -57,9 +57,9 @@ class Cluster:
         where = {"workers": [near], "allow_other_workers": True} if near else {}
         return engine.require_client(self.client).submit(task, *inputs, key=key, **where)
 
-    def item(self, future: Future, index: Any, near: str | None = None) -> Future:
-        """One entry of a task's result, so that only it travels."""
-        return self.submit(_item, future, near=near, index=index)
+    def item(self, future: Future, index: Any) -> Future:
+        """One entry of a task's result, so that only it travels. Dask leaves a task of this name where its input is."""
+        return self.client.submit(partial(_item, index=index), future, key=f"split-shuffle-{uuid4().hex}")
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.rounds += 1

@@ -11,7 +11,7 @@ from reducta.encoding.columns import Column
 from reducta.encoding.decision import decision_position, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
-from reducta.encoding.intervals import Place, paired_by_name, paired_by_position
+from reducta.encoding.intervals import paired_by_name, paired_by_position
 from reducta.encoding.nominal import Cells
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
@@ -53,15 +53,14 @@ def original_positions(rows: NDArray[np.intp], undecided: NDArray[np.intp]) -> N
     return rows + np.searchsorted(undecided - np.arange(len(undecided)), rows, "right") if len(undecided) else rows
 
 
-def encode(
-    source: Source, decision: Any, options: TableOptions, *, among: list[str] | None = None, place: Place | None = None
-) -> Encoding:
-    """Where `source` is only some columns of a table, `among` names all of them and `place` locates a row."""
+def encode(source: Source, decision: Any, options: TableOptions, *, among: list[str] | None = None) -> Encoding:
+    """Where `source` is only some columns of a table, `among` names all of them."""
     names, cells = source.names, source.cells
     if len(source) == 0 or not names:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     position_of = {name: position for position, name in enumerate(names)}
     options, named_pairs = resolved(among or names, options)
+    source.refuse_doubts(options.accepts)
     report("Encoding the table")
 
     columns, labels, classes, positions, decision_name = {}, None, 1, None, None
@@ -76,11 +75,11 @@ def encode(
             labels, cells = labels[positions], cells[positions]
     columns |= {position_of[name]: column for name, column in ignored_columns(options, decision_name).items()}
 
-    def place_in_source(row: int) -> str:
+    def place(row: int) -> str:
         return source.place(row if positions is None else int(positions[row]))
 
     wanted = {name: position for name, position in position_of.items() if position not in columns}
-    store = _Store(cells, names, ColumnFitter(options, labels, classes, place or place_in_source))
+    store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
     if options.pair_adjacent or named_pairs:
         free = [name for name in wanted if not options.is_nominal(name) and _may_be_end(store.cells_of(wanted[name]))]
         pairs = paired_by_position(free) if options.pair_adjacent else named_pairs

@@ -1,0 +1,151 @@
+"""Rows on Dask workers: against dask.dataframe, against one process, and what travels as workers grow."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+import reducta
+from benchmarks.harness import Result, best_time, faster, figure, planted, within
+from reducta.cluster.engine import local_cluster
+from reducta.cluster.placement import place
+from reducta.errors import counted
+
+_FILE_ROWS = 500_000
+_WORKERS = (1, 2, 4, 8)
+
+
+def write_parts(folder: str, rows: int, columns: int, noise: float = 0.0, file_rows: int = _FILE_ROWS) -> str:
+    """The planted table as Parquet files of 64-bit integers, made one file at a time."""
+    for part in range(rows // file_rows):
+        x, y = planted(file_rows, columns, noise, seed=part)
+        frame = pl.DataFrame(x, schema=[f"x{at}" for at in range(columns)], orient="row").with_columns(d=y)
+        frame.write_parquet(Path(folder, f"part-{part:04}.parquet"))
+    return str(Path(folder, "*.parquet"))
+
+
+def reduce(pattern: str, engine: Any = None) -> reducta.Reduct:
+    return reducta.find_reduct(reducta.read(pattern, engine=engine))
+
+
+def by_group_bys(client: Any, pattern: str) -> list[str]:
+    """Forward selection by entropy and then pruning, with all group-bys of a round in one graph."""
+    import dask.dataframe
+
+    frame = client.persist(dask.dataframe.read_parquet(pattern).astype("int8"))
+    names = list(frame.columns[:-1])
+
+    def entropies(sets: list[list[str]]) -> list[float]:
+        counted = client.compute([frame.groupby([*attributes, "d"]).size() for attributes in sets], sync=True)
+        return [entropy(cells, attributes) for cells, attributes in zip(counted, sets, strict=True)]
+
+    def entropy(cells: Any, attributes: list[str]) -> float:
+        sizes = cells.groupby(level=attributes).transform("sum")
+        return float((cells * np.log2(sizes / cells)).sum() / cells.sum())
+
+    # The table is known to be consistent, which spares this search the group-by over all columns.
+    chosen, loss = list[str](), 1.0
+    while loss > 0:
+        candidates = [name for name in names if name not in chosen]
+        losses = entropies([[*chosen, name] for name in candidates])
+        loss = min(losses)
+        chosen.append(candidates[losses.index(loss)])
+    for name in chosen[-2::-1]:
+        if entropies([others := [other for other in chosen if other != name]]) == [0]:
+            chosen = others
+    return chosen
+
+
+def against_dask_dataframe(client: Any) -> Iterator[Result]:
+    with TemporaryDirectory() as folder:
+        pattern = write_parts(folder, 2_000_000, 30)
+        start = time.perf_counter()
+        chosen = by_group_bys(client, pattern)
+        theirs = time.perf_counter() - start
+        assert list(reduce(pattern, client).attributes) == chosen
+        ours = best_time(lambda: reduce(pattern, client), 2)
+    yield faster("2,000,000 × 30 from Parquet, two workers", ours, theirs, "`dask.dataframe`", 10)
+
+
+def search_time(table: reducta.Table, search: str = "forward") -> float:
+    def run() -> None:
+        table._granules.clear()  # or a later run would find the earlier one's answers
+        reducta.find_reduct(table, search=search)
+
+    return best_time(run, 1.5)
+
+
+def against_one_process(client: Any) -> Iterator[Result]:
+    with TemporaryDirectory() as folder:
+        pattern = write_parts(folder, 10_000_000, 50)
+        assert reduce(pattern, client) == reduce(pattern)
+        ours, local = best_time(lambda: reduce(pattern, client), 3), best_time(lambda: reduce(pattern), 3)
+        yield within("10,000,000 × 50 from Parquet, two workers", ours, local, "one process", 2)
+        tables = reducta.read(pattern, engine=client), reducta.read(pattern)
+        for search in ("forward", "core-first"):
+            ours, local = (search_time(table, search) for table in tables)
+            yield within(f"the same, the `{search}` search alone", ours, local, "one process")
+
+
+class Traffic(NamedTuple):
+    rounds: int
+    count_tables: float
+    other: float
+    """Bytes on the wire, from workers to each other and to the client."""
+
+    def projected(self, is_equivalence: bool, measured: int, workers: int) -> "Traffic":
+        """By the rules in docs/clusters.md."""
+
+        def moved(count: int) -> float:
+            return (count - 1) / count if is_equivalence else float(count * place(count).share - 1)
+
+        tables = self.count_tables * (workers - 1) / (measured - 1)
+        return Traffic(self.rounds, tables, self.other * moved(workers) / moved(measured))
+
+    def __str__(self) -> str:
+        return f"{self.rounds} rounds, {figure((self.count_tables + self.other) / 1e6)} MB"
+
+
+def traffic(client: Any, table: reducta.Table) -> Traffic:
+    cluster = table._on_workers.spread.cluster
+    client.run(lambda dask_worker: setattr(dask_worker, "transfer_outgoing_log", deque()))
+    rounds = cluster.rounds
+    reducta.find_reduct(table)
+    logs = client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log)).values()
+    sent = [(any("count_cells" in key for key in one["keys"]), one["compressed"]) for log in logs for one in log]
+    tables = sum(size for is_table, size in sent if is_table)
+    return Traffic(cluster.rounds - rounds, tables, sum(size for _, size in sent) - tables)
+
+
+def growth() -> Iterator[Result]:
+    x, y = planted(4000, 16)
+    gappy = np.where(np.random.default_rng(0).random(x.shape) < 0.02, np.nan, x)
+    measured = defaultdict(list)
+    with TemporaryDirectory() as clean, TemporaryDirectory() as noisy:
+        patterns = write_parts(clean, 2_000_000, 50, 0, 250_000), write_parts(noisy, 2_000_000, 50, 0.1, 250_000)
+        for workers in _WORKERS:
+            with local_cluster(workers) as client:
+                tables = {
+                    "2,000,000 × 50": reducta.read(patterns[0], engine=client),
+                    "2,000,000 × 50, noisy labels": reducta.read(patterns[1], engine=client),
+                    "4,000 × 16 with gaps": reducta.Table(gappy, y, engine=client),
+                }
+                for name, table in tables.items():
+                    measured[name, table.is_equivalence].append(traffic(client, table))
+    for (name, is_equivalence), figures in measured.items():
+        for workers, found in zip(_WORKERS, figures, strict=True):
+            yield Result(f"search of {name}, {counted(workers, 'worker')}", str(found), "", "")
+        far = figures[-1].projected(is_equivalence, _WORKERS[-1], 100)
+        yield Result(f"search of {name}, **projected** to 100 workers", str(far), "", "")
+
+
+def run() -> Iterator[Result]:
+    with local_cluster(2) as client:
+        yield from against_dask_dataframe(client)
+        yield from against_one_process(client)
+    yield from growth()

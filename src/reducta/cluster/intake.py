@@ -1,0 +1,86 @@
+"""Have the workers read all files, with one type for each column."""
+
+import os
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.cluster import pieces
+from reducta.cluster.files import Files, listed_files
+from reducta.cluster.pieces import Digest
+from reducta.cluster.spread import Cluster, Future
+from reducta.encoding.encoder import ignored_columns, resolved
+from reducta.errors import ReductaError
+from reducta.options import TableOptions
+from reducta.reading import ReadOptions, Source, Survey, agree, conform
+from reducta.reading.files import named_notices, without_repeats
+from reducta.runtime.progress import report
+
+_MOST_ROWS = (1 << 31) - 1  # so that a total over pairs of rows fits 64 bits
+
+
+class Intake(NamedTuple):
+    files: Files
+    pieces: list[Future]
+    digests: list[Digest]
+    heading: Source
+    """The columns, with all that reading has to say about them, and no rows."""
+    undecided: NDArray[np.intp]
+
+
+def take_in(
+    cluster: Cluster, path: str | os.PathLike[str], reading: ReadOptions, decision: Any, options: TableOptions
+) -> Intake:
+    """Each file is read by its own types, and again only where those turn out not to be the table's."""
+    names, workers = listed_files(cluster, path), cluster.workers()
+    report(f"Reading {path} on the workers")
+
+    def start(at: int, agreed: Survey | None) -> tuple[Future, Future]:
+        asked = {"file": names[at], "reading": reading, "decision": decision, "options": options, "agreed": agreed}
+        piece = cluster.submit(pieces.read_piece, near=workers[at % len(workers)], **asked)
+        return piece, cluster.submit(pieces.digest_of, piece)
+
+    started = [start(at, None) for at in range(len(names))]
+    first: Digest = cluster.fetch(started[0][1])
+    if first.rows and not first.survey.rules.unnamed:  # a misspelt name is refused before the other files are in
+        ignored_columns(resolved(first.heading.names, options)[0], pieces.decision_name(first.heading.names, decision))
+    digests: list[Digest] = cluster.gather([digest for _, digest in started])
+
+    agreed = agree([digest.survey for digest in digests]) if len(names) > 1 else first.survey
+    if not agreed.rows:
+        raise ReductaError(f"{path} has no rows.")
+    if agreed.rows > _MOST_ROWS:
+        raise ReductaError(f"A table can have at most {_MOST_ROWS:,} rows, and {path} has {agreed.rows:,}.")
+    if odd := {at: start(at, agreed) for at, digest in enumerate(digests) if not _conforms(digest.survey, agreed)}:
+        started = [odd.get(at, own) for at, own in enumerate(started)]
+        digests = cluster.gather([digest for _, digest in started])
+
+    starts = list(accumulate((digest.survey.rows for digest in digests), initial=0))
+    return Intake(
+        Files(names, reading, agreed, starts),
+        [piece for piece, _ in started],
+        digests,
+        _joined([conform(digest.heading, agreed) for digest in digests], agreed),
+        np.concatenate([digest.undecided + first for digest, first in zip(digests, starts, strict=False)]),
+    )
+
+
+def _conforms(own: Survey, agreed: Survey) -> bool:
+    """Whether `conform` would leave every cell as it is."""
+    learns_of_gaps = agreed.rules.na_is_gap and not own.rules.na_is_gap and pl.String in own.schema.values()
+    return list(own.schema.items()) == list(agreed.schema.items()) and not learns_of_gaps
+
+
+def _joined(headings: list[Source], agreed: Survey) -> Source:
+    if len(headings) == 1:
+        return headings[0]
+    return Source(
+        headings[0].cells,
+        tuple(path for heading in headings for path in heading.paths),
+        without_repeats(notice for heading in headings for notice in named_notices(heading)),
+        doubts={name: doubt for heading in headings for name, doubt in heading.doubts.items()},
+        rules=agreed.rules,
+    )

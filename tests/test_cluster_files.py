@@ -162,7 +162,9 @@ def tall_parts(folder):
     return write_parts(folder, pl.DataFrame(x).with_columns(d=y).iter_slices(3000))
 
 
-def test_nothing_stays_on_the_workers(engine, tmp_path, spread_out):
+def test_nothing_stays_on_the_workers(engine, tmp_path, spread_out, monkeypatch):
+    monkeypatch.setattr("reducta.cluster.engine._CHECK_SECONDS", 0.002)  # as if every wait were long
+
     def held():
         return {key for keys in engine.has_what().values() for key in keys}
 

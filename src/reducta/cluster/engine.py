@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -140,6 +140,20 @@ def _explained() -> Iterator[None]:
         raise ReductaError(f"The Dask cluster dropped the work: {' '.join(str(error).split())[:160]}") from error
 
 
+@contextmanager
+def _up_to_its_timeout() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        error.__traceback__ = None  # it is in a cycle, and its frames would keep results on the workers
+
+
+def _retry_stranded(dask_scheduler: Any) -> None:
+    """A task that merely prefers a dead worker, and once found nobody running, is never looked at again by Dask."""
+    stranded = {task.key: "processing" for task in dask_scheduler.unrunnable if task.loose_restrictions}
+    dask_scheduler.transitions(stranded, "reducta-retry")
+
+
 def settle(client: "Client", futures: Sequence["Future[Any]"], needs: Collection[str] = ()) -> None:
     """Wait until all are done. Raises the first task's error, or a `ReductaError` when nobody is left to run them.
 
@@ -150,7 +164,7 @@ def settle(client: "Client", futures: Sequence["Future[Any]"], needs: Collection
     pending = [future for future in futures if future.status != "finished"]
     with _explained(), client.as_current():
         while pending:
-            with suppress(TimeoutError):
+            with _up_to_its_timeout():
                 wait(pending, timeout=_CHECK_SECONDS)
             for future in pending:
                 if future.status == "error":
@@ -158,6 +172,8 @@ def settle(client: "Client", futures: Sequence["Future[Any]"], needs: Collection
             pending = [future for future in pending if future.status != "finished"]
             if pending and (lost := set(needs) - set(_living(client) if needs else workers_of(client))):
                 raise ReductaError(f"Lost the worker at {min(lost)}, and no other has its data. Restart it, and rerun.")
+            if pending:
+                client.run_on_scheduler(_retry_stranded)
 
 
 def gather(client: "Client", futures: Sequence["Future[Any]"], needs: Collection[str] = ()) -> list[Any]:
@@ -166,6 +182,6 @@ def gather(client: "Client", futures: Sequence["Future[Any]"], needs: Collection
     while True:
         settle(client, futures, needs)
         # A worker can die between finishing a result and handing it over, so this wait has an end too.
-        with _explained(), suppress(TimeoutError):
+        with _explained(), _up_to_its_timeout():
             return client.sync(lambda: client.gather(list(futures), asynchronous=True), callback_timeout=patience)
         patience *= 2

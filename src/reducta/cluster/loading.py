@@ -82,15 +82,14 @@ class _Loader:
         self._recodings = [
             Recoding(intake.files.names[at], digests[at], starts[at], label_maps[at], {}) for at in filled
         ]
-        if name is not None:
-            self._check_spelling_of_classes(self._columns[name])
+        if name is not None and self._schema[name] == pl.String:
+            self._check_spelling_of_classes()
 
-    def _check_spelling_of_classes(self, decision: Column) -> None:
-        def place(code: int) -> str:
-            holds = (one.file for one in self._recodings if one.has_class(decision.values[code]))
-            return f"a row of {next(holds)}"
-
-        notices, doubts = worded(self._whole.misspellings(self._values(decision)), place, True)
+    def _check_spelling_of_classes(self) -> None:
+        own = [(one.file, one.digest.decision) for one in self._recodings if one.digest.decision]
+        places = [f"a row of {file}" for file, decision in own for _ in decision.values]
+        classes = pl.concat(self._values(decision) for _, decision in own)
+        notices, doubts = worded(self._whole.misspellings(classes), places.__getitem__, True)
         replace(self._whole.heading, doubts=doubts).refuse_doubts(self._whole.options.accepts)
         self._notices += notices
 

@@ -139,9 +139,6 @@ class Recoding(NamedTuple):
     maps: dict[str, CodeMap]
     """Only for the columns whose codes change."""
 
-    def has_class(self, value: object) -> bool:
-        return self.digest.decision is not None and value in self.digest.decision.values
-
     def labels_of(self, piece: Piece) -> NDArray[np.uint32] | None:
         """Also the check that a piece, read again after its worker died, is the one that was planned for."""
         if (piece.digest.checksum, piece.digest.coded) != (self.digest.checksum, self.digest.coded):

@@ -26,10 +26,10 @@ _PAPER_TABLES = [
 _TIMED_ROWS = 60
 
 
-def widened(values: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The recipe for intervals: each end moves out from the value by up to one standard deviation of its column."""
-    below, above = np.random.default_rng(seed).random((2, *values.shape)) * values.std(axis=1, keepdims=True)
-    return values - below, values + above
+def widened(values: np.ndarray, deviations: float = 2.0) -> tuple[np.ndarray, np.ndarray]:
+    """The recipe for intervals: a value ± so many standard deviations of its column, times a draw from 0.5 to 1.5."""
+    half = np.random.default_rng(0).uniform(0.5, 1.5, values.shape) * deviations * values.std(axis=1, keepdims=True)
+    return values - half, values + half
 
 
 def clustered(rows: int, columns: int, clusters: int, classes: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +123,7 @@ def greedy_time_by_definition(
 def reduct_case(rows: int, relation: Relation, measure: str, at_least: float | None) -> Result:
     values = np.random.default_rng(1).normal(size=(50, rows))
     labels = np.digitize(values[0] + values[3] * values[5] + values[7] / 2, [-0.5, 0.5])
-    low, high = (values, values) if isinstance(relation, Radius) else widened(values)
+    low, high = (values, values) if isinstance(relation, Radius) else widened(values, 0.75)
     frame = frame_of(low, high, labels, relation)
 
     def reduce() -> reducta.Reduct:

@@ -264,14 +264,14 @@ def _score(
             for at in range(len(box_chunks)):
                 first = 0
                 for run in range(runs):
-                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], batch.runs[run, 2]
+                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], signed(batch.runs[run, 2])
                     touching = _count_boxes(boxes, box_chunks[at], rows[place, lane], batch.others, first, last)
                     index, first = (lane, line, at * _BOX_LANES), last
                     store(counts, index, load32(counts, index) + touching)
             for at in range(len(ball_chunks)):
                 first, chunk = 0, ball_chunks[at]
                 for run in range(runs):
-                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], batch.runs[run, 2]
+                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], signed(batch.runs[run, 2])
                     index, row = (lane, line, len(box_chunks) * _BOX_LANES + at * _BALL_LANES), rows[place, lane]
                     sofar = load16(counts, index)
                     sofar = _count_balls(balls, chunk, caps[chunk], row, batch.others, batch.spares, first, last, sofar)

@@ -26,6 +26,7 @@ from reducta.granules.neighbourhoods.lanes import (
 )
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.shapes import Keys, ball_costs
+from reducta.granules.neighbourhoods.sketches import within_sketch
 from reducta.granules.neighbourhoods.tiles import (
     LEAST_CENTRE,
     LEAST_HIGH,
@@ -46,7 +47,6 @@ Counts = NDArray[np.int64]
 # What to find out about each row. A *conflict* is a similar row with another label.
 ANY_CONFLICT, COUNT_CONFLICTS, COUNT_ALL, LIST_CONFLICTS, LIST_ALL = range(5)
 
-_EACH_ROW, _NEAREST, _FARTHEST = range(3)
 _WORTH_BOUNDING = 4  # tiles; fewer are searched sooner than their bounds are tested
 
 
@@ -90,9 +90,9 @@ def _touching(boxes: Keys, block: int, low: int, high: int, ours: Keys, place: i
 
 
 @borrowing
-def _touching_rows(boxes: Keys, tile: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
+def _touching_rows(boxes: Keys, tile: int, skipped: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
     """Like `_touching`, from the last axis back: the bounds have seen to the first ones, along which tiles are cut."""
-    for done in range(boxes.shape[1]):
+    for done in range(boxes.shape[1] - skipped):
         axis = np.uintp(boxes.shape[1] - 1 - done)
         mask &= load64(boxes, (tile, axis, 0, 0)) <= ours[np.uintp(place), axis, 1, np.uintp(lane)]
         mask &= load64(boxes, (tile, axis, 1, 0)) >= ours[np.uintp(place), axis, 0, np.uintp(lane)]
@@ -102,25 +102,20 @@ def _touching_rows(boxes: Keys, tile: int, ours: Keys, place: int, lane: int, ma
 
 
 @borrowing
-def lane_costs(
-    balls: Floats, block: int, slot: int, first: int, view: int, centre: float, reach: float, cap: float
+def _lane_costs(
+    balls: Floats, block: int, slot: int, first: int, bounds: bool, centre: float, reach: float, cap: float
 ) -> Any:
-    """What one attribute charges for 16 rows, or at least or at most for the rows of 16 tiles."""
-    if view == _EACH_ROW:
-        return ball_costs(
-            load16(balls, (block, slot, 0, first)) - centre, load16(balls, (block, slot, 1, first)), reach, cap
-        )
-    least = load16(balls, (block, slot, LEAST_CENTRE, first))
-    most = load16(balls, (block, slot, MOST_CENTRE, first))
-    above, below = (least, most) if view == _NEAREST else (most, least)
-    apart = greater(greater(above - centre, filled(below, centre) - below), 0.0)
-    plane = MOST_REACH if (view == _NEAREST) == (cap < np.inf) else LEAST_REACH
+    """What one attribute charges for 16 rows, or at most for the rows within the `bounds` of 16 tiles."""
+    apart, plane = load16(balls, (block, slot, LEAST_CENTRE, first)) - centre, MOST_REACH
+    if bounds:
+        apart = greater(apart * -1.0, load16(balls, (block, slot, MOST_CENTRE, first)) - centre)
+        plane = LEAST_REACH if cap < np.inf else MOST_REACH
     return ball_costs(apart, load16(balls, (block, slot, plane, first)), reach, cap)
 
 
 @borrowing
 def _affordable(
-    balls: Floats, block: int, view: int, ours: Floats, place: int, lane: int, caps: Floats, ends: Counts, mask: Mask
+    balls: Floats, block: int, bounds: bool, ours: Floats, place: int, lane: int, caps: Floats, ends: Counts, mask: Mask
 ) -> Mask:
     """The lanes of the mask whose costs with one lane of ours stay within every budget."""
     kept = NONE
@@ -133,7 +128,7 @@ def _affordable(
             while slot < ends[budget] and live:
                 centre = ours[np.uintp(place), np.uintp(slot), 0, np.uintp(lane)]
                 reach = ours[np.uintp(place), np.uintp(slot), 1, np.uintp(lane)]
-                spent = spent + lane_costs(balls, block, slot, first, view, centre, reach, caps[np.uintp(slot)])
+                spent = spent + _lane_costs(balls, block, slot, first, bounds, centre, reach, caps[np.uintp(slot)])
                 live &= spent <= MOST_COST
                 slot += 1
         kept |= live << np.uint64(first)
@@ -147,6 +142,7 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
     boxes, balls, tile_boxes, tile_balls = theirs.boxes, theirs.balls, theirs.tile_boxes, theirs.tile_balls
     our_boxes, our_balls, caps, ends = ours.boxes, ours.balls, theirs.caps, theirs.budget_ends
     with_own, has_balls = task in (COUNT_ALL, LIST_ALL), len(caps) > 0
+    sketched, most = theirs.sketches.shape[1] > 0, theirs.most_sketched
     by_whole_tiles = ANY_CONFLICT < task < LIST_CONFLICTS and len(theirs.tallies) > 0
     for line in range(2):
         store(counts, (line, 0), filled(load64(counts, (0, 0)), 0))
@@ -180,12 +176,12 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             tiles = near if with_own else near & (load64(theirs.tile_labels, (group, 0)) != label)
             if count_bits(tiles) > 1:
                 tiles = _touching(tile_boxes, group, LEAST_LOW, MOST_HIGH, our_boxes, place, lane, tiles)
-            if has_balls and count_bits(tiles) >= _WORTH_BOUNDING:
-                tiles = _affordable(tile_balls, group, _NEAREST, our_balls, place, lane, caps, ends, tiles)
+            if sketched and count_bits(tiles) >= _WORTH_BOUNDING:
+                tiles = within_sketch(theirs.tile_sketches, group, True, ours.sketches, place, lane, most, tiles)
             if by_whole_tiles and count_bits(tiles) >= _WORTH_BOUNDING:
                 whole = _touching(tile_boxes, group, MOST_LOW, LEAST_HIGH, our_boxes, place, lane, tiles)
                 if has_balls:
-                    whole = _affordable(tile_balls, group, _FARTHEST, our_balls, place, lane, caps, ends, whole)
+                    whole = _affordable(tile_balls, group, True, our_balls, place, lane, caps, ends, whole)
                 if len(theirs.tallies) > 1:
                     own = sum_of(load64(theirs.tallies, (1 + label, group, 0)), whole)
                 else:  # each row has a label of its own, which only its own tile holds
@@ -205,9 +201,13 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             while lanes:
                 lane, lanes = take_lowest(lanes)
                 others = present & (load64(theirs.labels, (tile, 0)) != ours.labels[np.uintp(place), np.uintp(lane)])
-                similar = _touching_rows(boxes, tile, our_boxes, place, lane, present if with_own else others)
+                similar = _touching_rows(
+                    boxes, tile, theirs.filter_axes, our_boxes, place, lane, present if with_own else others
+                )
+                if sketched and similar:
+                    similar = within_sketch(theirs.sketches, tile, False, ours.sketches, place, lane, most, similar)
                 if has_balls:
-                    similar = _affordable(balls, tile, _EACH_ROW, our_balls, place, lane, caps, ends, similar)
+                    similar = _affordable(balls, tile, False, our_balls, place, lane, caps, ends, similar)
                 counts[0, np.uintp(lane)] += count_bits(similar & others)
                 counts[1, np.uintp(lane)] += count_bits(similar & ~others)
                 if task == ANY_CONFLICT:

@@ -7,7 +7,7 @@ only a filter, and the row's *ball*, a centre and a reach in float64, decides. A
 
 from collections.abc import Iterable
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,14 @@ Rows = NDArray[np.uint32]
 
 _TINY = 1e-300
 _SAMPLED = 128
+
+
+class Usual(NamedTuple):
+    """Where an attribute's balls lie and how large they are, outliers aside. Only speed depends on it."""
+
+    middle: float
+    span: float
+    reach: float
 
 
 class Shapes:
@@ -47,6 +55,7 @@ class Shapes:
         """`keys[axis, row]`: the two ends of a range."""
         self.ceilings = np.zeros(len(self.keys), np.int64)
         """For each axis of an attribute with no ball, a key that only the upper end of a gap can pass."""
+        self.usual: dict[int, Usual] = {}
         self._rules: dict[int, Rule] = {}
         self._ready: set[int] = set()
         self._lock = Lock()
@@ -74,7 +83,8 @@ class Shapes:
             _code_keys(encoded.codes(attribute), tolerated_code(encoded, attribute), top, keys[0])
         elif self.has_ball[attribute]:
             low, high, _ = encoded.measured[attribute]
-            _ball_keys(rule, low, high, *_usual_range(rule, low, high), top, keys[0])
+            usual = self.usual[attribute] = _usual(rule, low, high)
+            _ball_keys(rule, low, high, usual.middle - usual.span / 2, usual.span, top, keys[0])
             if self.depth[attribute] == 2:
                 keys[1] = np.isnan(low)[:, None]
         else:
@@ -130,14 +140,15 @@ def _code_keys(codes: NDArray[Any], gap: int, top: int, keys: Keys) -> None:
         ends[2 * row], ends[2 * row + 1] = (0, top) if code == gap else (code, code)
 
 
-def _usual_range(rule: Rule, low: Floats, high: Floats) -> tuple[float, float]:
-    """Where the keys begin and how far they span, with outliers left aside. Only speed depends on it."""
+def _usual(rule: Rule, low: Floats, high: Floats) -> Usual:
     step = 1 + len(low) // _SAMPLED
     ends = np.sort(np.concatenate((low[::step], high[::step])))
     known = int(ends.searchsorted(np.nan))
     least, most = float(ends[known // 50]), float(ends[known - 1 - known // 50])
-    margin = most - least + (rule.parameter if rule.kind == RADIUS else 0)
-    return least - margin, 3 * margin
+    halves = np.sort(high[::step] / 2 - low[::step] / 2)
+    reach = rule.parameter * (0.5 if rule.kind == RADIUS else float(halves[known // 4]))
+    span = 3 * (most - least + 2 * reach * (rule.kind == RADIUS))
+    return Usual(least / 2 + most / 2 if known else 0.0, span, reach if _TINY < reach < 1 / _TINY else 1.0)
 
 
 @kernel

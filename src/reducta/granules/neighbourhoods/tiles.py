@@ -11,6 +11,7 @@ from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.lanes import aligned, extremes, load64
 from reducta.granules.neighbourhoods.ordering import TILE, tile_rows
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
+from reducta.granules.neighbourhoods.sketches import Sketches, most_sketched_cost, sketch
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
 
@@ -35,8 +36,11 @@ class Tiles(NamedTuple):
     """[tile, axis, low or high, lane]"""
     balls: Floats
     """[tile, attribute, centre or reach, lane]"""
+    sketches: Sketches
+    """For the attributes of the first budget."""
     tile_boxes: Keys
     tile_balls: Floats
+    tile_sketches: Sketches
     group_boxes: Keys
     tile_labels: Rows
     """The one label of each tile, or `MIXED`."""
@@ -45,20 +49,33 @@ class Tiles(NamedTuple):
     caps: Floats
     budget_ends: NDArray[np.int64]
     """Where each budget's attributes end in `balls`."""
+    filter_axes: int
+    """How many axes, the first, only filter for a ball."""
+    most_sketched: float
 
 
 def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes: int) -> Tiles:
     """Tile these rows of a table, of which there is at least one. `classes` is 0 if each row has its own label."""
-    axes = shapes.axes(sorted(frozenset().union(*budgets)))
+    everything = sorted(frozenset().union(*budgets))
+    axes = shapes.axes(everything)
+    filters = np.repeat(shapes.has_ball[everything], shapes.depth[everything])
+    filters[shapes.depth[everything].cumsum()[shapes.depth[everything] == 2] - 1] = False
+    axes = np.concatenate((axes[filters], axes[~filters]))
     with_balls = [sorted(attribute for attribute in budget if shapes.has_ball[attribute]) for budget in budgets]
     attributes = [attribute for budget in with_balls for attribute in budget]
     tiled, sizes = tile_rows(shapes.keys, axes, _parts(rows, labels, classes))
     boxes = aligned((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
     balls = aligned((len(tiled), len(attributes), 2, TILE), np.float64)
+    # Where no attribute alone can part two rows, a cost may be capped, and a sketch knows no cap.
+    caps = [shapes.cap(attribute) for attribute in attributes]
+    sketches = aligned((len(tiled), len(with_balls[0]), 2, TILE), np.float32)
 
     def copy_balls(start: int, stop: int) -> None:
         for slot in range(start, stop):
             shapes.copy_balls(attributes[slot], tiled, balls, slot)
+            if slot < sketches.shape[1] and caps[slot] > 1.001:
+                usual = shapes.usual[attributes[slot]]
+                sketch(balls, slot, caps[slot] == np.inf, usual.middle, usual.reach, sketches)
 
     map_spans(partial(_copy_boxes, shapes.keys, axes, tiled, boxes), len(axes), tiled.size * len(axes))
     map_spans(copy_balls, len(attributes), 2 * tiled.size * len(attributes))
@@ -72,13 +89,17 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
         lane_labels,
         boxes,
         balls,
+        sketches,
         tile_boxes,
         _bounds_of(balls),
+        _bounds_of(sketches),
         _bounds_of(tile_boxes),
         tile_labels,
         tallies,
-        np.array([shapes.cap(attribute) for attribute in attributes], np.float64),
+        np.array(caps, np.float64),
         np.cumsum([len(budget) for budget in with_balls], dtype=np.int64),
+        int(np.count_nonzero(filters)),
+        most_sketched_cost(sketches.shape[1]),
     )
 
 

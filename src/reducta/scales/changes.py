@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from reducta.errors import ReductaError, listed, require_choice
 from reducta.reading import ReadOptions, Source, read_source
-from reducta.reading.rules import Rules
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import shown
 from reducta.scales.records import records
@@ -33,12 +32,9 @@ class Move(NamedTuple):
 
 def read_changes(path: str, options: ReadOptions) -> Source:
     """Cells are spelled as in the table that `options` describe, but the file has its own layout."""
-    rules = Rules(options)
-    words = set(rules.number_gaps).difference(
-        rules.text_gaps, rules.gaps
-    )  # among numbers, but maybe another attribute's
-    layout = replace(options, separator=None, header=True, skip=None, sheet=None, ragged="pad")
-    return read_source(path, replace(layout, not_gaps=(*options.not_gaps, *words)))
+    source = read_source(path, replace(options, separator=None, header=True, skip=None, sheet=None, ragged="pad"))
+    # Words among numbers are usual here, and `records` keeps them, so advice on taking them for gaps would mislead.
+    return replace(source, notices=tuple(notice for notice in source.notices if "-gaps " not in notice))
 
 
 class Changes:

@@ -103,7 +103,7 @@ def absorb(sets: Sets, most: int | None = None) -> Sets:
         return sets
     most = len(sets) if most is None else most
     width = int(sets.max()).bit_length() if sets.shape[1] == 1 else 64
-    if width > lattice.WIDEST or 1 << width > max(len(sets) * min(len(sets), most) // 4, 1 << 20):
+    if width > lattice.WIDEST or 1 << width > max(len(sets) * min(len(sets), most) // 32, 1 << 20):
         return _by_index(sets, most)
     minimal = lattice.Lattice(sets.ravel(), width).minimal(np.zeros(64, np.int64), repeat(0))
     return smallest_first(np.concatenate(list(minimal))[:, None])[:most]

@@ -86,10 +86,10 @@ class PairClauses(ClauseSource):
         known = len(self.sample())
         count = min(known * self._step**2, pairs) if known < _SAMPLE_CLAUSES else pairs
         if self.width <= lattice.WIDEST:
-            return comparing + count * 3e-8 + min(count**2 * 2e-11, 2.0**self.width * 3e-10)
+            return comparing + count * 3e-8 + min(count**2 * 3e-12, 2.0**self.width * 3e-10)
         if count * words_for(self.width) > _MOST_WORDS:
             return math.inf
-        return comparing + (count * self.width * 1e-9 + count**2 * 4e-11) / threads
+        return comparing + (count * self.width * 1e-9 + count**2 * 6e-12) / threads
 
     def all(self) -> Sets:
         if self._known is not None and self._step == 1 and len(self._sample) < _SAMPLE_CLAUSES:

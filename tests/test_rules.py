@@ -170,6 +170,12 @@ def test_the_cars_have_certain_and_possible_rules(papers):
     assert rules.predict(new, min_confidence=0.9).tolist() == ["good", None]
 
 
+def test_gaps_do_not_turn_a_rule_into_a_guess():
+    rules = induce_rules(Table({"a": ["n"] * 30 + ["y"] * 20 + [None] * 5, "d": [0] * 30 + [1] * 20 + [0] * 5}), ["a"])
+    assert list(map(str, rules)) == ["if a = n then d = 0", "if a = y then d = 1"]
+    assert rules.predict({"a": [None]}).tolist() == [0]
+
+
 def test_voting_with_gaps_tolerated(shared):
     assert reducta.evaluate(reducta.read(shared / "data/incomplete/voting.csv")).reduct.accuracy >= 0.93
 

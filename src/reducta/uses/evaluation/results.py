@@ -50,7 +50,7 @@ class Evaluation:
     """How many attributes there were to choose from."""
     cautions: tuple[str, ...] = field(repr=False)
     search_seconds: float = field(repr=False, compare=False)
-    """The mean time that a fold took to find its reduct."""
+    """The median time that a fold took to find its reduct; the first may include compiling."""
 
     @property
     def folds(self) -> int:

@@ -138,7 +138,7 @@ class Trial:
                 rows=len(table),
                 width=len(fold.table.attributes),
                 cautions=_cautions(subject, split, folds),
-                search_seconds=float(times.mean()),
+                search_seconds=float(np.median(times)),
             )
             for right, chosen, times in zip(by_reduct, reducts, seconds, strict=True)
         ]

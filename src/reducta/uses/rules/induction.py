@@ -86,6 +86,8 @@ def _pruned(examples: Examples) -> Drafts:
     # Large leaves go first, since once shortened they often do the work of many small ones.
     owed = np.flatnonzero(leaves.decisions[leaf_of] == examples.labels)
     drafts, outcomes, waiting = leaves[np.arange(0)], np.empty((0, 2), np.int64), np.arange(len(leaves))
+    if len(leaves) > 1:  # a leaf reached by gaps alone asks nothing, and would push out the rules that do
+        waiting = waiting[~leaves.accepts.all(axis=1)]
     while len(waiting):
         debts = np.bincount(leaf_of[owed], examples.weights[owed], len(leaves))
         waiting = waiting[np.argsort(-debts[waiting], kind="stable")]

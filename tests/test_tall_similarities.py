@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import reducta
+from benchmarks.suites.similarity import frame_of, similar_by_definition, table_of
 from reducta import Dominance, Overlap, Radius
 from reducta.granules.neighbourhoods import class_counts, planning, structure
 
@@ -30,7 +31,7 @@ def cost_matrix(low, high, relation, missing):
     return costs
 
 
-def tall_case(kinds, intervals, missing, classes, rows=500, seed=0):
+def tall_case(kinds, intervals, missing, classes, rows=400, seed=0):
     rng = np.random.default_rng(seed)
     cells, costs, signal = {}, {}, np.zeros(rows)
     for at, kind in enumerate(kinds):
@@ -142,3 +143,29 @@ def test_regions_counts_and_dependency(shape, monkeypatch):
             assert np.array_equal(regions.positive, np.flatnonzero(np.count_nonzero(tallies, axis=1) == 1))
             for decision, tally in list(zip(table.decision.values, tallies.T, strict=True))[:5]:
                 assert np.array_equal(regions.upper(decision), np.flatnonzero(tally))
+
+
+@pytest.mark.parametrize("shape", [CASES[0], ("iii", Overlap(0.1), "tolerate", 3)], ids=str)
+def test_several_blocks_of_prefixes(shape, monkeypatch):
+    monkeypatch.setattr(structure, "plan_scoring", lambda _, __, some: (np.full(len(some), planning.PREFIXES), 0))
+    table, costs, labels = tall_case(*shape, rows=1500)
+    first, *others = table.attributes
+    losses = [losses_of(similar_under(costs, {first, name}), labels)["entropy"] for name in table.attributes]
+    found = reducta.significance(table, [first], "entropy")
+    assert [found[name] for name in others] == pytest.approx([losses[0] - loss for loss in losses[1:]], abs=1e-10)
+
+
+@pytest.mark.parametrize("relation", [Overlap(0.3), Dominance(0.3), Radius(0.5)], ids=str)
+def test_more_tiles_than_one_group_holds(relation):
+    rng = np.random.default_rng(2)
+    low = rng.normal(size=(2, 9000))
+    high = low if isinstance(relation, Radius) else low + rng.exponential(1, low.shape)
+    labels = (low[0] + low[1] / 4 > 1).astype(int)
+    frame = frame_of(low, high, labels, relation)
+    similar = similar_by_definition(low, high, relation)
+    tallies = np.array([np.bincount(labels[similar(row)], minlength=2) for row in range(len(labels))])
+    size, own = tallies.sum(axis=1), tallies[np.arange(len(labels)), labels]
+    table = table_of(frame, relation)
+    assert np.array_equal(reducta.approximate(table).positive, np.flatnonzero(own == size))
+    assert reducta.loss(table, measure="entropy") == pytest.approx(np.log2(size / own).mean(), abs=1e-10)
+    assert reducta.quantities(table).compatibility == size.sum()

@@ -19,5 +19,9 @@ def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
     grid(["column", "kind", "detail"], ((column.name, column.kind, column.describe()) for column in table.columns))
     if summary.positive_share is not None:
         say(f"All attributes together decide {share(summary.positive_share)} of the rows.")
+    if not table.is_equivalence and len(table) > 1:
+        others = summary.compatibility / len(table) - 1
+        company = f"a row is similar to {others:,.2f} others on average" if others else "every row is alone"
+        say(f"Under all attributes together, {company}.")
     for warning in warnings:
         say(warning, "yellow")

@@ -1,12 +1,89 @@
 """What about a table could make its reduct mislead."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from reducta.errors import listed
+from reducta.options import Dominance, Overlap, Radius
 from reducta.table import Table
+
+# A row that is similar to nine in ten is all but sure to be similar to half of a dozen rows drawn at random.
+_PROBES = 12
+_NEARLY_ALL = 0.9
+_HARDLY_ANY = 0.05
+_MOST_NAMED = 5
 
 
 def relation_cautions(table: Table) -> list[str]:
     """Where a similarity is too loose or too tight to mean much. Cheap enough to come with every reduct."""
-    return []
+    if table.is_equivalence or len(table) < 3:
+        return []
+    full = table.granules().full()
+    probes = np.random.default_rng(0).choice(len(table), min(_PROBES, len(table)), replace=False).tolist()
+    company = [full.similar(row) for row in probes]
+    shares = np.array([_share(table, rows) for rows in company])
+    relations = _relations(table)
+    if np.median(shares) >= _NEARLY_ALL:
+        ways = [_way_out(relation, tighter=True) for relation in relations.values()]
+        ways += ["use missing='value'"] * _tolerates_gaps(table)
+        causes = " and ".join([*map(_named, relations.values()), *["tolerated gaps"] * _tolerates_gaps(table)])
+        return [f"Under {causes}, all or nearly all rows are alike. To tell them apart, {' or '.join(ways)}."]
+    found = [
+        f"{_named(relation)} leaves every row alone, or nearly: one column parts almost all pairs, so almost any few "
+        f"make a reduct. To give rows company, {_way_out(relation, tighter=False)}."
+        for kind, relation in relations.items()
+        if np.median(shares) == 0 and _share_under_one(table, kind, probes) < _HARDLY_ANY
+    ]
+    return found + _hubs(table, company)
+
+
+def _share(table: Table, similar: NDArray[np.intp]) -> float:
+    return (len(similar) - 1) / (len(table) - 1)
+
+
+def _tolerates_gaps(table: Table) -> bool:
+    return table.options.missing == "tolerate" and any(column.gaps for column in table.conditions)
+
+
+def _relations(table: Table) -> dict[str, Overlap | Dominance | Radius]:
+    """The relations with a threshold that the table uses, by the kind of column."""
+    kinds, numeric = {column.kind for column in table.conditions}, table.options.numeric
+    relations: dict[str, Overlap | Dominance | Radius] = {"interval": table.options.intervals}
+    relations |= {"numeric": numeric} if isinstance(numeric, Radius) else {}
+    return {kind: relation for kind, relation in relations.items() if kind in kinds}
+
+
+def _named(relation: Overlap | Dominance | Radius) -> str:
+    return f"{type(relation).__name__}({relation.radius if isinstance(relation, Radius) else relation.threshold:g})"
+
+
+def _way_out(relation: Overlap | Dominance | Radius, tighter: bool) -> str:
+    verb = "raise" if tighter == isinstance(relation, Overlap) else "lower"
+    return f"{verb} the {'radius' if isinstance(relation, Radius) else 'threshold'}"
+
+
+def _share_under_one(table: Table, kind: str, probes: list[int]) -> float:
+    """How much of the table is similar to a row under one column of this kind, on average."""
+    attributes = [at for at, column in enumerate(table.conditions) if column.kind == kind]
+    singles = [table.granules().refine([attributes[at * len(attributes) // len(probes)]]) for at in range(len(probes))]
+    return float(np.mean([_share(table, one.similar(row)) for one, row in zip(singles, probes, strict=True)]))
+
+
+def _hubs(table: Table, company: list[NDArray[np.intp]]) -> list[str]:
+    """Name the rows that are similar to nearly all others. The probes only propose them; each is then counted."""
+    rows, votes = np.unique(np.concatenate(company), return_counts=True)
+    suspects = rows[np.argsort(-votes, kind="stable")][: np.count_nonzero(2 * votes >= len(company))]
+    full = table.granules().full()
+    hubs = [row for row in suspects[: 2 * _MOST_NAMED].tolist() if _share(table, full.similar(row)) >= _NEARLY_ALL]
+    if not hubs:
+        return []
+    places = [table.source.place(row) for row in table.positions(np.sort(hubs[:_MOST_NAMED])).tolist()]
+    named = ", ".join(places) + " and more" * (len(hubs) > _MOST_NAMED)
+    way_out = ", or use missing='value'" * _tolerates_gaps(table)
+    return [
+        f"Similar to nearly every row: {named}. One such row can keep all rows of other decisions out of the positive "
+        f"region. Correct or remove {'it' if len(hubs) == 1 else 'them'}{way_out}."
+    ]
 
 
 def cautions(table: Table) -> list[str]:

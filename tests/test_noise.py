@@ -87,3 +87,11 @@ def test_the_held_out_loss_is_that_of_leaving_each_row_out(case, data):
 def test_auto_is_refused_where_it_has_no_meaning(options, measure):
     with pytest.raises(reducta.ReductaError, match="auto"):
         reducta.find_reduct(reducta.Table(np.eye(3), **options), measure, epsilon="auto")
+
+
+def test_the_selector_leaves_out_a_majority_of_useless_columns():
+    x, y = planted(100_000, noise=0.05)
+    assert set(reducta.ReductSelector().fit(x, y).attributes_) == PLANTED
+    exact = reducta.find_reduct(reducta.Table(x, y)).attributes
+    assert reducta.ReductSelector(screen=False).fit(x, y).attributes_ == exact
+    assert set(exact) > PLANTED

@@ -13,9 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from reducta.errors import ReductaError
-from reducta.options import Bins, Dominance, Names, Overlap, Radius
+from reducta.errors import counted
+from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
 from reducta.reading import Source, as_source
-from reducta.searches.reducts import find_reduct
+from reducta.searches.reducts import distractions, find_reduct
 from reducta.table import Table
 from reducta.uses.rules import induce_rules
 from reducta.uses.voting import Vote
@@ -119,17 +120,32 @@ def _numbered(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 class ReductSelector(SelectorMixin, _OverTable):
     """Keep the columns of a reduct. Takes the options of `Table` and of `find_reduct`; y may be None.
 
+    Args:
+        screen: Where most columns are of no help on held-out rows and the exact reduct takes some of them all the
+            same, reduce the others instead. Never done under a named measure or rank, or with an epsilon.
+
     Attributes:
         reduct_: The result of `find_reduct`.
         attributes_: Its attributes, in the order picked. An interval is one attribute and may be two columns.
         notices_: What was done to the table that its user may not expect.
     """
 
-    epsilon: Epsilon = 0.0
+    screen: bool = True
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table, _ = self._table(X, y)
         self.reduct_ = find_reduct(table, **self._given(_SEARCH_OPTIONS))
+        if self.screen and self.measure is None and self.rank is None and self.epsilon == 0:
+            useless = set(distractions(table)) - set(as_names("keep", self.keep))
+            if useless.intersection(self.reduct_.attributes):
+                ignored = [name for column in table.conditions if column.name in useless for name in column.sources]
+                options = {
+                    "ignore": [*table.options.ignore, *ignored],
+                    "include": set(table.options.include) - set(ignored),
+                }
+                table = Table(table.source, _numbered(column_or_1d(y))[1], **self._given(_TABLE_OPTIONS) | options)
+                self.reduct_ = find_reduct(table, **self._given(_SEARCH_OPTIONS))
+                self.notices_ += (f"Left out {counted(len(useless), 'attribute')} of no help on held-out rows.",)
         self.attributes_ = self.reduct_.attributes
         wanted = {name for index in table.indices(self.attributes_) for name in table.conditions[index].sources}
         self.support_ = np.isin(np.arange(self.n_features_in_), [self._names.index(name) for name in wanted])

@@ -59,10 +59,17 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except Exception as error:
+        if _is_interrupt(error):
+            return 130
         if not isinstance(error, _USAGE_ERROR):
             raise
         fail(f"{error.format_message().rstrip('.')}. See --help.")  # type: ignore[attr-defined]
     return 2
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Numba reports a Ctrl-C that arrives while a kernel returns as the cause of a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
 
 
 def main() -> None:

@@ -77,6 +77,8 @@ def test_every_search_and_measure_gives_the_joined_answer(kind, seed, missing):
         assert (apart.attributes, apart.is_equivalence) == (table.attributes, table.is_equivalence)
         for goal in goals(table):
             assert_same(reducta.find_reduct(apart, **goal), reducta.find_reduct(table, **goal))
+        order = (sites[0]["id"] // 7).to_numpy()
+        assert sorted(order[reducta.similar_rows(apart, 0)]) == reducta.similar_rows(table, order[0]).tolist()
         assert reducta.find_core(apart) == reducta.find_core(table)
         assert (apart.granules().full().boundary().sum()) == table.granules().full().boundary().sum()
 
@@ -134,6 +136,14 @@ def test_shares_and_bytes():
 def test_sites_may_differ_in_harmless_ways(change, options):
     left, right = two_sites()
     assert reducta.global_reduct([left, change(right)], "id", **options).attributes == ("a", "b")
+
+
+def test_a_row_that_is_similar_to_all_is_named_by_its_key():
+    ids = pl.int_range(100, 140, eager=True)
+    known = pl.when(pl.col("id") != 107)
+    base = pl.DataFrame({"id": ids, "d": ids % 2}).with_columns(d=pl.when(pl.col("id") > 102).then("d"))
+    sites = [base.with_columns(a=known.then(ids % 4)), base.with_columns(b=known.then(ids % 5)).reverse()]
+    assert "Similar to nearly every row: the row with the key 107." in reducta.global_reduct(sites, "id").cautions[0]
 
 
 def test_a_key_of_several_columns_and_rows_with_no_decision():

@@ -189,7 +189,16 @@ class SiteGranules(Granules):
             unsettled[rows] = True
         return unsettled
 
-    def _withheld(self, *_: object, **__: object) -> NoReturn:
-        raise ReductaError("Sites find a reduct, and answer no questions about single rows. Join the tables for those.")
+    def similar(self, row: int) -> NDArray[np.intp]:
+        everyone = np.arange(self.rows, dtype=np.uint32)
+        strip = Strip(np.array([row], np.uint32), np.zeros(1, np.int64), np.array([self.rows], np.int64), everyone)
+        for site, own in self._holdings.by_site(self.attributes).items():
+            strip = self._ask(site, Site.sift, False, strip, own)
+            if not len(strip.rows):
+                return np.array([row], np.intp)
+        return strip.others.astype(np.intp)
 
-    conflicts = upper = similar = _withheld
+    def _withheld(self, *_: object, **__: object) -> NoReturn:
+        raise ReductaError("Sites list neither conflicts nor approximations. Join the tables for those.")
+
+    conflicts = upper = _withheld

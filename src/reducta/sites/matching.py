@@ -22,6 +22,9 @@ class Match(NamedTuple):
     decisions: pl.Series | None
     unmatched: int
 
+    def place(self, row: int) -> str:
+        return f"the row with the key {_key(self.keys.row(row))}"
+
 
 def shared_decision(columns: Mapping[str, Sequence[str]], key: Sequence[str], decision: Any) -> str | None:
     """The decision's name. By default it is the one column, besides the key, that every site has."""

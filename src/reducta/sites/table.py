@@ -85,7 +85,9 @@ class SiteTable(Table):
         self.columns = (*(column for summary in summaries for column in summary.columns), *decision_columns)
         self._homes = [(at, one) for at, held in enumerate(self.attributes_at.values()) for one in range(len(held))]
         self._transitive = [flag for summary in summaries for flag in summary.transitive]
-        labels = None if labels is None else labels[labels < classes]
+        self.source = Source(match.keys, locate=match.place)
+        if labels is not None:
+            self._undecided, labels = np.flatnonzero(labels == classes), labels[labels < classes]
         rows, none = len(match.keys if labels is None else labels), np.zeros(0, np.int64)
         self._decisions = Encoded(np.empty((0, rows), np.uint8), none, none, np.zeros(0, np.bool_), labels, classes)
         self._granules = {}

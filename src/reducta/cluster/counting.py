@@ -45,6 +45,9 @@ class Counts(NamedTuple):
         """For each block, whether it has two decisions or, with no decision, two rows."""
         return np.count_nonzero(self.cells, axis=0) > 1 if decided else self.cells[0] > 1
 
+    def unsettled_sizes(self, decided: bool) -> NDArray[np.int64]:
+        return self.cells.sum(axis=0, dtype=np.int64)[self.unsettled(decided)]
+
 
 def _total(cells: Indices, formula: Formula) -> int:
     by_block = cells.T.flatten()

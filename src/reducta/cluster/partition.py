@@ -24,6 +24,7 @@ from reducta.measures import POSITIVE, Measure, Signature
 _FEWEST_COUNTERS, _MOST_COUNTERS = 1 << 16, 1 << 23
 _CELLS_PER_COUNTER = 32
 _BLOCKS_PER_WORKER = 64  # fewer would not share out evenly
+_LARGEST_MERGED_BLOCK = 1 << 17  # rows
 _MOST_SHUFFLES = 8
 _MOST_TOTALS = 10_000
 
@@ -110,6 +111,8 @@ class SpreadPartition(SpreadGranules):
         if known := self._known_shuffle():
             return known
         memory, counts = self._memory, self._counts()
+        counts = counts and self._coarsest_even(counts)
+        attributes = counts.attributes if counts else self.attributes
         # The largest go first, so that workers never hold much more than the table twice.
         while (
             sum(spread.rows for _, spread in memory.shuffles) > self.rows // 2 or len(memory.shuffles) > _MOST_SHUFFLES
@@ -117,9 +120,24 @@ class SpreadPartition(SpreadGranules):
             largest = max(memory.shuffles, key=lambda shuffle: shuffle[1].rows)
             memory.shuffles = tuple(shuffle for shuffle in memory.shuffles if shuffle is not largest)
             del largest
-        spread = shuffled(self._spread, self.attributes, self.decided, counts)
-        memory.shuffles = (*memory.shuffles, (self._set, spread))
+        spread = shuffled(self._spread, attributes, self.decided, counts)
+        memory.shuffles = (*memory.shuffles, (frozenset(attributes), spread))
         return spread
+
+    def _coarsest_even(self, counts: Counts) -> Counts:
+        """Leave out the last attributes while hardly more rows would move and no block is large.
+
+        A shuffle by fewer attributes serves more of the sets that a search goes on to try.
+        """
+        most = counts.unsettled_sizes(self.decided).sum() * 5 // 4
+        while counts.attributes:
+            coarser = counts.under(counts.attributes[:-1])
+            sizes = coarser.unsettled_sizes(self.decided)
+            largest = min(most // (_BLOCKS_PER_WORKER * self._memory.workers), _LARGEST_MERGED_BLOCK)
+            if sizes.sum() > most or sizes.max(initial=0) > largest:
+                break
+            counts = coarser
+        return counts
 
     def _counts_if_cheaper(self) -> Counts | None:
         return self._known_counts() if self._known_shuffle() else self._counts()
@@ -169,7 +187,7 @@ class SpreadPartition(SpreadGranules):
     def _mostly_settled(self) -> bool:
         """Whether so few rows are left that moving them costs less than counting the others again and again."""
         counts = self._known_counts()
-        left = counts.cells[:, counts.unsettled(self.decided)].sum() if counts else self.rows
+        left = counts.unsettled_sizes(self.decided).sum() if counts else self.rows
         return bool(left * 8 * self._memory.workers < self.rows)
 
     def changed_rows(self, signature: Signature) -> int:

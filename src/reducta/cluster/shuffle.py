@@ -36,8 +36,7 @@ def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: C
     if counts is None:
         rows, sieve = _sieve_by_hashes(spread, attributes, decided, workers)
     else:
-        blocks = counts.unsettled(decided)
-        rows = int(counts.cells.sum(axis=0)[blocks].sum())
+        blocks, rows = counts.unsettled(decided), int(counts.unsettled_sizes(decided).sum())
         sieve = cluster.submit(_block_sieve, attributes=counts.attributes, bits=np.packbits(blocks))
     if rows == 0:
         return Spread(cluster, spread.outline, [], [])

@@ -7,7 +7,7 @@ import pytest
 import reducta
 from benchmarks.suites.similarity import frame_of, similar_by_definition, table_of
 from reducta import Dominance, Overlap, Radius
-from reducta.granules.neighbourhoods import class_counts, planning, structure
+from reducta.granules.neighbourhoods import census, class_counts, planning, structure
 
 
 def cost_matrix(low, high, relation, missing):
@@ -108,7 +108,7 @@ def each_way_of_scoring(request, monkeypatch):
         return np.where(possible, getattr(planning, request.param), planning.ALONE), 10**7
 
     monkeypatch.setattr(structure, "plan_scoring", forced)
-    monkeypatch.setattr(structure, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "PATTERNS" else 10**9)
+    monkeypatch.setattr(census, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "PATTERNS" else 10**9)
 
 
 @pytest.mark.parametrize("shape", CASES, ids=str)
@@ -130,7 +130,7 @@ def test_losses_with_one_attribute_more_or_less(shape, each_way_of_scoring):
 
 @pytest.mark.parametrize("shape", CASES, ids=str)
 def test_regions_counts_and_dependency(shape, monkeypatch):
-    monkeypatch.setattr(structure, "_FEWEST_ROWS_FOR_PATTERNS", 1)
+    monkeypatch.setattr(census, "_FEWEST_ROWS_FOR_PATTERNS", 1)
     table, costs, labels = tall_case(*shape, seed=1)
     for chosen in (table.attributes[:2], table.attributes):
         similar, others = similar_under(costs, chosen), table.attributes[1:4]

@@ -1,5 +1,8 @@
 """Granules for a similarity: tolerated gaps, intervals and radii.
 
+`shapes` turns every relation into boxes and balls, `tiles` lays rows out in spatial order, and `search` finds similar
+rows among them. `census` counts them for one set of attributes. `planning` chooses how to score the next candidates.
+
 Besides the structure itself, other layers may use:
 
 - `pair_costs`: what each attribute charges given pairs of rows, to be added up against `MOST_COST`.

@@ -1,45 +1,25 @@
-"""Score many candidates in one pass over the similar pairs, with a lane for each candidate."""
+"""The table row by row, with a lane for each attribute: what it takes to try many candidates on one pair."""
 
 from functools import cached_property, partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
+from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.lanes import (
-    Mask,
     aligned,
-    borrowing,
-    counted,
-    filled,
-    load16,
-    load32,
-    load64,
-    signed,
-    store,
-    take_lowest,
 )
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.search import (
-    LIST_ALL,
     Counts,
-    Flags,
-    Found,
-    asked_lanes,
-    new_found,
-    tile_spans,
-    visit,
 )
-from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes, ball_costs
-from reducta.granules.neighbourhoods.tiles import Tiles
-from reducta.measures import Formula, row_loss
+from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.runtime.jit import kernel
-from reducta.runtime.threads import map_spans, parallel_map
+from reducta.runtime.threads import map_spans
 
-_BOX_LANES, _BALL_LANES = 32, 16
-_BATCH_PAIRS = 256
+BOX_LANES, BALL_LANES = 32, 16
 
 
 class Chunks(NamedTuple):
@@ -52,27 +32,8 @@ class Chunks(NamedTuple):
     caps: Floats
     box_chunks: Counts
     ball_chunks: Counts
-
-
-class _Batch(NamedTuple):
-    """Some similar pairs of one tile's rows."""
-
-    runs: Rows
-    """The lane of the first row, the line to count in, and where its second rows end in `others`."""
-    others: Rows
-    spares: Floats
-    """What each pair has left of its budget. Empty when no candidate needs to know."""
-    lane_spares: Floats
-    seen: NDArray[np.uint64]
-    """For each tile, the lanes that have been among `others`."""
-
-
-class Scores(NamedTuple):
-    totals: Counts
-    """[total or conflicts, candidate]"""
-    unsettled: Flags
-    """Before any candidate is added, like `company`."""
-    company: Flags
+    columns: Counts
+    """Where each candidate is among the lanes of the wanted chunks, boxes first."""
 
 
 class Candidates:
@@ -88,7 +49,7 @@ class Candidates:
         depths = shapes.depth[attributes]
         axes, ends = shapes.axes(attributes.tolist()), depths.cumsum()
         planes = np.stack((axes[ends - depths], axes[ends - 1]))[: depths.max(initial=1)]  # a lone axis serves twice
-        boxes = aligned((-(-len(attributes) // _BOX_LANES), rows, 2 * len(planes), _BOX_LANES), shapes.keys.dtype)
+        boxes = aligned((-(-len(attributes) // BOX_LANES), rows, 2 * len(planes), BOX_LANES), shapes.keys.dtype)
         map_spans(partial(_transpose, shapes.keys, planes, boxes), rows, boxes.size)
         return boxes
 
@@ -99,11 +60,11 @@ class Candidates:
         shapes.axes(attributes)
         for cap, group in groupby(sorted(attributes, key=shapes.cap), shapes.cap):
             members = list(group)
-            self._places[members] = np.arange(len(members)) + len(caps) * _BALL_LANES
-            caps += [cap] * -(-len(members) // _BALL_LANES)
-        balls = aligned((len(caps), len(rows), 2, _BALL_LANES), np.float64)
+            self._places[members] = np.arange(len(members)) + len(caps) * BALL_LANES
+            caps += [cap] * -(-len(members) // BALL_LANES)
+        balls = aligned((len(caps), len(rows), 2, BALL_LANES), np.float64)
         for attribute in attributes:
-            chunk, lane = divmod(int(self._places[attribute]), _BALL_LANES)
+            chunk, lane = divmod(int(self._places[attribute]), BALL_LANES)
             shapes.copy_balls(attribute, rows, balls[chunk, :, None], 0, lane)
         return balls, np.array(caps, np.float64)
 
@@ -115,190 +76,23 @@ class Candidates:
             shapes.has_ball[attributes], np.where(depths > 1, np.inf, 0.12), depths * shapes.keys.itemsize / 80
         )
 
-    def score(
-        self,
-        attributes: NDArray[np.intp],
-        tiles: Tiles,
-        asked: Flags,
-        task: int,
-        lines: int,
-        formula: Formula,
-        work: int,
-    ) -> Scores:
-        """Score the asked rows, which must include the unsettled ones.
-
-        Similar rows are counted in `lines` lines: 2, or one for each class. Line 1 is for a row's own class.
-        """
+    def chunks(self, attributes: NDArray[np.intp]) -> Chunks:
         boxes, (balls, caps), has_ball = self._boxes, self._balls, self._shapes.has_ball[attributes]
         columns, wanted, width = np.empty(len(attributes), np.int64), [], 0
-        for chosen, lanes in ((~has_ball, _BOX_LANES), (has_ball, _BALL_LANES)):
+        for chosen, lanes in ((~has_ball, BOX_LANES), (has_ball, BALL_LANES)):
             chunk, lane = np.divmod(self._places[attributes[chosen]], lanes)
             wanted.append(np.flatnonzero(np.bincount(chunk)))
             columns[chosen] = width + wanted[-1].searchsorted(chunk) * lanes + lane
             width += len(wanted[-1]) * lanes
-        chunks, reached = Chunks(boxes, balls, caps, *wanted), np.zeros((2, len(asked)), np.bool_)
-
-        def score_span(span: tuple[int, int]) -> Counts:
-            most, totals = _BATCH_PAIRS + TILE * TILE, np.zeros((2, len(columns)), np.int64)
-            spares, seen = np.empty(most if has_ball.any() else 0), np.zeros(len(tiles.rows), np.uint64)
-            batch = _Batch(np.empty((most, 3), np.uint32), np.empty(most, np.uint32), spares, np.zeros(TILE), seen)
-            counts = aligned((TILE, lines, width), np.uint32)
-            _score(tiles, *span, asked, task, chunks, columns, formula, counts, batch, totals, reached)
-            return totals
-
-        totals = parallel_map(score_span, tile_spans(len(tiles.rows), work))
-        return Scores(np.sum(totals, axis=0), reached[0], reached[1])
+        return Chunks(boxes, balls, caps, wanted[0], wanted[1], columns)
 
 
 @kernel
 def _transpose(keys: Keys, planes: Counts, boxes: Keys, start: int, stop: int) -> None:
     for first in range(start, stop, TILE):
         for place in range(planes.shape[1]):
-            chunk, lane = place // _BOX_LANES, place % _BOX_LANES
+            chunk, lane = place // BOX_LANES, place % BOX_LANES
             for plane in range(2 * len(planes)):
                 axis = np.uintp(planes[plane // 2, place])
                 for row in range(np.uintp(first), np.uintp(min(first + TILE, stop))):
                     boxes[chunk, row, plane, lane] = keys[axis, row, plane % 2]
-
-
-@borrowing
-def _count_boxes(boxes: Keys, chunk: int, row: int, others: Rows, start: int, stop: int) -> Any:
-    """For each attribute of a chunk, how many of `others[start:stop]` touch the row."""
-    deep = boxes.shape[2] > 2
-    low, high = load32(boxes, (chunk, row, 0, 0)), load32(boxes, (chunk, row, 1, 0))
-    next_low, next_high = load32(boxes, (chunk, row, 2 * deep, 0)), load32(boxes, (chunk, row, 2 * deep + 1, 0))
-    counts = filled(low, 0)
-    for at in range(np.uintp(start), np.uintp(stop)):
-        other = others[at]
-        touch = (load32(boxes, (chunk, other, 0, 0)) <= high) & (load32(boxes, (chunk, other, 1, 0)) >= low)
-        if deep:
-            touch &= load32(boxes, (chunk, other, 2, 0)) <= next_high
-            touch &= load32(boxes, (chunk, other, 3, 0)) >= next_low
-        counts = counted(counts, touch)
-    return counts
-
-
-@borrowing
-def _count_balls(
-    balls: Floats, chunk: int, cap: float, row: int, others: Rows, spares: Floats, start: int, stop: int, counts: Any
-) -> Any:
-    """For each attribute of a chunk, add how many of `others[start:stop]` can spare its cost with the row."""
-    centre, reach = load16(balls, (chunk, row, 0, 0)), load16(balls, (chunk, row, 1, 0))
-    for at in range(np.uintp(start), np.uintp(stop)):
-        apart = load16(balls, (chunk, others[at], 0, 0)) - centre
-        counts = counted(counts, ball_costs(apart, load16(balls, (chunk, others[at], 1, 0)), reach, cap) <= spares[at])
-    return counts
-
-
-@borrowing
-def _find_spares(tiles: Tiles, place: int, lane: int, tile: int, similar: Mask, spares: Floats) -> None:
-    """What is left of the budget between one row and the similar rows of a tile, by their lanes."""
-    balls = tiles.balls
-    for first in range(0, TILE, 16):
-        if similar >> np.uint64(first) & np.uint64(0xFFFF):
-            left = filled(load16(spares, (0,)), MOST_COST)
-            for slot in range(len(tiles.caps)):
-                centre, reach = balls[place, slot, 0, np.uintp(lane)], balls[place, slot, 1, np.uintp(lane)]
-                apart = load16(balls, (tile, slot, 0, first)) - centre
-                left = left - ball_costs(apart, load16(balls, (tile, slot, 1, first)), reach, tiles.caps[slot])
-            store(spares, (first,), left)
-
-
-@borrowing
-def _unpack(tiles: Tiles, place: int, found: Found, hit: int, hits: int, lines: int, batch: _Batch) -> tuple[int, int]:
-    """Turn hits, from `hit` on, into runs of rows. Returns the next hit and the number of runs.
-
-    A batch stops where the tile changes, once it is worth a pass, so that its rows stay in the fastest cache.
-    """
-    labels, runs, pairs, tile = tiles.labels, 0, 0, -1
-    while hit < hits and (pairs < _BATCH_PAIRS or signed(found.hits[hit, 1]) == tile):
-        lane, tile, similar = signed(found.hits[hit, 0]), signed(found.hits[hit, 1]), found.hits[hit, 2]
-        hit += 1
-        if found.counts[0, lane] == 0:
-            continue
-        batch.seen[tile] |= similar
-        if len(batch.spares):
-            _find_spares(tiles, place, lane, tile, similar, batch.lane_spares)
-        while similar:
-            if lines == 2:
-                conflicts = similar & (load64(labels, (tile, 0)) != labels[place, lane])
-                line, part = (0, conflicts) if conflicts else (1, similar)
-            else:
-                label = labels[tile, take_lowest(similar)[0]]
-                line = (signed(label) - signed(labels[place, lane]) + 1) % lines
-                part = similar & (load64(labels, (tile, 0)) == label)
-            similar ^= part
-            while part:
-                other, part = take_lowest(part)
-                batch.others[np.uintp(pairs)] = tiles.rows[np.uintp(tile), np.uintp(other)]
-                if len(batch.spares):
-                    batch.spares[np.uintp(pairs)] = batch.lane_spares[np.uintp(other)]
-                pairs += 1
-            batch.runs[runs, 0], batch.runs[runs, 1], batch.runs[runs, 2] = lane, line, pairs
-            runs += 1
-    return hit, runs
-
-
-@kernel
-def _score(
-    tiles: Tiles,
-    start: int,
-    stop: int,
-    asked: Flags,
-    task: int,
-    chunks: Chunks,
-    columns: Counts,
-    formula: Formula,
-    counts: Rows,
-    batch: _Batch,
-    totals: Counts,
-    reached: Flags,
-) -> None:
-    boxes, balls, caps, box_chunks, ball_chunks = chunks
-    rows, found = tiles.rows, new_found(tiles.rows.size + 1)
-    for place in range(start, stop):
-        asking = asked_lanes(tiles, place, asked)
-        hit, hits = 0, visit(tiles, place, asking, tiles, task, found) if asking else 0
-        while hit < hits:
-            hit, runs = _unpack(tiles, place, found, hit, hits, counts.shape[1], batch)
-            for at in range(len(box_chunks)):
-                first = 0
-                for run in range(runs):
-                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], signed(batch.runs[run, 2])
-                    touching = _count_boxes(boxes, box_chunks[at], rows[place, lane], batch.others, first, last)
-                    index, first = (lane, line, at * _BOX_LANES), last
-                    store(counts, index, load32(counts, index) + touching)
-            for at in range(len(ball_chunks)):
-                first, chunk = 0, ball_chunks[at]
-                for run in range(runs):
-                    lane, line, last = batch.runs[run, 0], batch.runs[run, 1], signed(batch.runs[run, 2])
-                    index, row = (lane, line, len(box_chunks) * _BOX_LANES + at * _BALL_LANES), rows[place, lane]
-                    sofar = load16(counts, index)
-                    sofar = _count_balls(balls, chunk, caps[chunk], row, batch.others, batch.spares, first, last, sofar)
-                    store(counts, index, sofar)
-                    first = last
-        while asking:
-            lane, asking = take_lowest(asking)
-            if found.counts[0, lane]:
-                reached[0, rows[place, lane]] = True
-                _add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
-    for tile in range(len(rows)):
-        while batch.seen[tile]:
-            lane, batch.seen[tile] = take_lowest(batch.seen[tile])
-            reached[1, rows[tile, lane]] = True
-
-
-@borrowing
-def _add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
-    """Add one row's loss and conflicts under each candidate, and clear its counts."""
-    for at in range(len(columns)):
-        column = np.uintp(columns[at])
-        conflicts, own = signed(counts[0, column]), signed(counts[1, column]) if with_own else 1
-        classes = 1 + (conflicts > 0)
-        for line in range(2, len(counts)):
-            conflicts, classes = conflicts + counts[line, column], classes + (counts[line, column] > 0)
-        totals[0, at] += row_loss(formula, conflicts + own, own, classes)
-        totals[1, at] += conflicts
-    for line in range(len(counts)):
-        for column in range(counts.shape[1]):
-            counts[line, column] = 0

@@ -10,7 +10,7 @@ from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.memory import Memory
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.patterns import Patterns
-from reducta.granules.neighbourhoods.prefixes import BLOCK
+from reducta.granules.neighbourhoods.prefixes import BATCH, BLOCK
 
 _MOST_COUNTERS = 1 << 16  # for each row of a tile
 
@@ -45,7 +45,7 @@ def plan_scoring(memory: Memory, job: Job, candidates: NDArray[np.intp]) -> tupl
         times[PREFIXES, boxes] = (
             (1 + 2 * shapes.depth[candidates[boxes]]) * (job.rows + 4 * BLOCK) * job.company / BLOCK
         )
-        times[PREFIXES] *= 1 + len(job.chosen) / min(len(candidates), 16)
+        times[PREFIXES] *= 1 + len(job.chosen) / min(len(candidates), BATCH)
     times[ALONE] = _times_alone(memory, job, candidates)
     apart = times.min(axis=0)
     shares = job.pairs * memory.candidates.pair_times(candidates) + job.rows * job.lines

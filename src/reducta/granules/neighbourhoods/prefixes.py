@@ -4,6 +4,8 @@ Sorted by one end of their ranges, the rows of a block that pass one comparison 
 prefixes as sets of bits, a row meets the whole block in two look-ups for each axis, however many rows are similar.
 """
 
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +16,13 @@ from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
 from reducta.measures import Formula, row_loss
 from reducta.runtime.jit import kernel
-from reducta.runtime.threads import map_spans
+from reducta.runtime.threads import parallel_map, thread_count
 
 _WORDS = 16
 BLOCK = 64 * _WORDS
-_MOST_COUNTS = 1 << 20  # for one call; they should stay in the last cache
+BATCH = 16
+"""How many candidates share one pass over the chosen attributes."""
+_LOOK_UPS_PER_CALL = 30_000_000
 
 Bits = NDArray[np.uint64]
 
@@ -45,22 +49,26 @@ def score_by_prefixes(
     labels = np.zeros(encoded.rows, np.uint32) if encoded.labels is None else encoded.labels
     most_keys = max(encoded.rows + 1 if encoded.measured else 0, encoded.sizes.max()) + 2
 
-    def score_span(start: int, stop: int) -> list[Counts]:
-        scratch = _Scratch(
+    threads = min(thread_count(), len(candidates))
+    scratches = [
+        _Scratch(
             np.empty((4, most_keys), np.uint16),
             aligned((4, BLOCK + 1, _WORDS), np.uint64),
             aligned((len(asked), _WORDS), np.uint64),
             np.empty(len(asked), np.uint32),
             aligned((encoded.classes, _WORDS), np.uint64),
         )
-        step, given, tried = max(_MOST_COUNTS // len(asked), 4), axes[: len(chosen)], axes[len(chosen) :][start:stop]
-        return [
-            _score(shapes.keys, shapes.ceilings, given, tried[at : at + step], asked, company, labels, formula, scratch)
-            for at in range(0, len(tried), step)
-        ]
-
-    work = len(candidates) * len(asked) * len(company) // 400
-    return np.hstack([totals for span in map_spans(score_span, len(candidates), work) for totals in span])
+        for _ in range(threads)
+    ]
+    count = partial(_count, shapes.keys, shapes.ceilings, axes[: len(chosen)], asked, labels)
+    step, totals = BLOCK * (1 + _LOOK_UPS_PER_CALL // (len(asked) * (BATCH + len(chosen)))), []
+    for batch in np.array_split(axes[len(chosen) :], -(-len(candidates) // (BATCH * threads))):
+        counts = np.zeros((len(batch), len(asked)), np.int64)
+        shares = list(zip(np.array_split(batch, threads), np.array_split(counts, threads), scratches, strict=True))
+        for start in range(0, len(company), step):
+            parallel_map(call, [partial(count, company[start : start + step], *share) for share in shares])
+        totals += parallel_map(partial(_totals, formula), [share[1] for share in shares])
+    return np.hstack(totals)
 
 
 @borrowing
@@ -124,19 +132,19 @@ def _start_block(keys: Keys, ceilings: Counts, chosen: Counts, asked: Rows, bloc
 
 
 @kernel
-def _score(
+def _count(
     keys: Keys,
     ceilings: Counts,
     chosen: Counts,
-    candidates: Counts,
     asked: Rows,
-    company: Rows,
     labels: Rows,
-    formula: Formula,
+    company: Rows,
+    candidates: Counts,
+    counts: Counts,
     scratch: _Scratch,
-) -> Counts:
+) -> None:
+    """Add to `counts[candidate, asked]` the similar rows, and in its upper half those of the row's own label."""
     similar, places, of_label = scratch.similar, scratch.places, scratch.of_label
-    counts = np.zeros((len(candidates), len(asked)), np.int64)  # the similar rows, and above them those of own label
     for start in range(0, len(company), BLOCK):
         block = company[start : start + BLOCK]
         for label in range(len(of_label)):
@@ -152,8 +160,12 @@ def _score(
                 rows = load16(similar, (at, 0)) & _touching(keys, ceilings, first, last, row, scratch)
                 own = rows & load16(of_label, (labels[row], 0))
                 counts[candidate, places[at]] += total_of(bits_in(rows) | bits_in(own) << 32)
-    totals = np.zeros((2, len(candidates)), np.int64)
-    for candidate in range(len(candidates)):
+
+
+@kernel
+def _totals(formula: Formula, counts: Counts) -> Counts:
+    totals = np.zeros((2, len(counts)), np.int64)
+    for candidate in range(len(counts)):
         for both in counts[candidate]:
             size, own = both & 0xFFFFFFFF, both >> 32
             totals[0, candidate] += row_loss(formula, size, own, 1 + (own < size)) if size else 0

@@ -52,6 +52,10 @@ def test_a_bad_arff_row_is_named(tmp_path, row, fault):
         read(tmp_path / "t.arff", ARFF + row)
 
 
+def test_arff_is_known_below_a_long_comment(tmp_path):
+    assert len(read(tmp_path / "t.txt", "% about, the data\n" * 500 + ARFF)) == 3
+
+
 def test_declared_categories_stay_categories(tmp_path):
     codes = list(map(str, range(20)))
     read(tmp_path / "t.arff", f"@relation r\n@attribute x {{{','.join(codes)}}}\n@data\n" + "\n".join(codes * 2))

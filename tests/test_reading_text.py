@@ -49,6 +49,7 @@ SAME = {
     "bzip2": (bz2.compress(CLEAN.encode()), 2),
     "xz": (lzma.compress(CLEAN.encode()), 2),
     "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), 2),
+    "Chinese commas": (CLEAN.replace(",", "，"), 2),
     "bars": (CLEAN.replace(",", "|"), 2),
     "spaces": (CLEAN.replace(",", " "), 2),
     "runs of blanks": (CLEAN.replace(",", "  \t "), 2),
@@ -120,6 +121,8 @@ def test_the_encoding_is_found_late_and_can_be_given(read):
     [
         LINES,
         ["1,2,3", "1,2,3", "2,2,1"],
+        ["1,2,3", "4,5,6"],
+        ["x1,high,yes", "x2,low,no", "x3,high,no"],
         ["sunny,hot,no", "rain,hot,yes", "sunny,cool,no", "rain,cool,yes"],
         ["x,x,o,win", "x,o,o,win", "o,o,x,loss"],
         ["?,1.5,a", "1,2.5,a", "2,3.5,b"],
@@ -148,6 +151,18 @@ def test_a_headerless_file_keeps_its_first_row(read, rows):
 def test_unusual_names_are_still_a_header(read, rows):
     assert read(lines(*rows)).names == rows[0].split(",")
     assert len(read(lines(*rows), header=False)) == len(rows)
+
+
+def test_a_header_that_is_too_short_is_no_title(read):
+    with pytest.raises(reducta.ReductaError, match=r"Line 2 .* 5 fields .* has 3"):
+        read("a,b,d\n1,5,2,5,x\n2,5,3,5,y\n")
+
+
+def test_intervals_need_no_quotes(read):
+    assert read('x,y,d\n[1,2],"a,[1,2],b",p\n[2, 3.5],c,q\n').frame.rows() == [
+        ("[1,2]", "a,[1,2],b", "p"),
+        ("[2, 3.5]", "c", "q"),
+    ]
 
 
 def test_a_title_is_not_the_header_of_a_file_without_one(read):
@@ -295,9 +310,11 @@ def test_a_ragged_row_is_named(read, row, fields, before):
         assert read(content, ragged="pad").frame.row(before)[2:] == (None, None)
 
 
-def test_an_unclosed_quote_does_not_swallow_rows(read):
-    with pytest.raises(reducta.ReductaError, match=r"Line 3 .* quote"):
-        read(lines(HEADER, LINES[0], '1,north,3,"ok', *LINES))
+@pytest.mark.parametrize("before", [0, 1, 300])
+@pytest.mark.parametrize("row", ['1,north,3,"ok', '"1,north,3,ok'])
+def test_an_unclosed_quote_does_not_swallow_rows(read, before, row):
+    with pytest.raises(reducta.ReductaError, match=f"Line {before + 2} .* quote"):
+        read(lines(HEADER, *[LINES[0]] * before, row, *LINES))
 
 
 def test_lines_are_true_after_a_cell_of_several(read):

@@ -48,7 +48,7 @@ def declaring_format(file: str, head: list[str]) -> Declare | None:
     ):
         if is_it:
             raise ReductaError(f"{file} is in {name} format, which Reducta does not read. Save it as CSV or ARFF.")
-    if re.match(r"@(relation|attribute)\b", first, re.IGNORECASE) or (not lines and file.lower().endswith(".arff")):
+    if re.match(r"@(relation|attribute)\b", first, re.IGNORECASE):
         return _arff
     if first.upper().startswith("TABLE") and re.fullmatch(r"ATTRIBUTES\s+\d+", second, re.IGNORECASE):
         return _rses

@@ -16,7 +16,7 @@ from reducta.reading.layout import Layout, find_layout
 from reducta.reading.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
 from reducta.reading.locations import open_content, size_of
 from reducta.reading.options import ReadOptions
-from reducta.reading.records import find_separator, sample_records, split_records, text_lines
+from reducta.reading.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
 from reducta.reading.rows import Rows, parse_csv, parse_records, source_of
 from reducta.reading.rules import Rules
 from reducta.reading.source import Source
@@ -36,18 +36,22 @@ class Dialect(NamedTuple):
 
 def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     separator = options.separator or find_separator(file, head)
-    records = sample_records(file, head, separator)
+    records = sample_records(file, head, separator, mend=True)
     layout = find_layout(file, records, options)
     rules = Rules(options, file, decimal="." if separator == "," else None)
     seen = {cell for _, fields in records for cell in fields}
-    # Polars knows neither a bare carriage return nor runs of blanks.
-    is_regular = not any(
-        line.endswith("\r")
-        or (separator == " " and ("\t" in line or line != " ".join(line.split()) + line[len(line.rstrip("\r\n")) :]))
-        for line in head
-    )
+    is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
     gaps = [mark for mark in rules.gaps if mark and mark in seen]
     return Dialect(separator, layout, rules, gaps, sum(map(len, head)) / len(head), is_regular)
+
+
+def _suits_polars(line: str, separator: str) -> bool:
+    """It knows no bare carriage return, no run of blanks and no interval without quotes."""
+    if line.endswith("\r"):
+        return False
+    if separator == " ":
+        return line.rstrip("\r\n") == " ".join(line.split())
+    return separator != "," or line == with_quoted_intervals(line)
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,9 @@ def _start_of_data(sparse: list[Record], width: int) -> int:
     for at, record in enumerate(sparse):
         first = record.fields[0]
         is_phrase = first and _filled(record) == 1 and not _DATUM.fullmatch(first)
-        if len(record.fields) >= max(2, width - 1) and not is_phrase and not _COMMENT.match(first):
+        # Three cells right above the data may be a header that is too short, which must not pass as a title.
+        fewest = min(3, width - 1) if at == len(sparse) - 1 else width - 1
+        if len(record.fields) >= max(2, fewest) and not is_phrase and not _COMMENT.match(first):
             return at
     return len(sparse)
 
@@ -174,11 +176,11 @@ def _is_header(first: Record, rows: list[Record]) -> tuple[bool, bool]:
         # Names may be numbers too: positions, years or wavelengths, which rise from left to right.
         values = [float(cell) for cell in cells if _NUMBER.fullmatch(cell)]
         is_rising = len(values) >= max(3, numbers) and values == sorted(set(values)) and not known
-        is_positions = cells in ([str(at + start) for at in range(len(cells))] for start in (0, 1))
+        is_positions = cells in ([str(at + start) for at in range(len(cells))] for start in (0, len(cells) > 4))
         is_apart = is_positions and rows and all(row.fields[-1:] != cells[-1:] for row in rows)
         return is_rising and bool(new or is_apart), False
     is_lettered = all(len(cell) == 1 for cell in cells) and not _has_repeats(first)
-    return known <= new or (is_lettered and new > 0), not known and (bool(new) or not _has_repeats(first))
+    return not known or known < new or (is_lettered and new > 0), not known and (bool(new) or not _has_repeats(first))
 
 
 def _is_repeated_header(first: Record, rows: list[Record]) -> bool:

@@ -26,8 +26,8 @@ def check_shape(file: str, rows: int, columns: int) -> None:
 def check_memory(file: str, needed: float) -> None:
     if needed > _SURELY_FITS and needed > (memory := usable_memory()):
         raise ReductaError(
-            f"{file} is too large for memory: it needs at least {needed / 1e9:,.1f} GB, and there is "
-            f"{memory / 1e9:,.1f} GB. Split it into several files and spread them over workers with --engine."
+            f"{file} is too large for memory, of which there is {memory / 1e9:,.1f} GB. "
+            "Split it into several files and spread them over workers with --engine."
         )
 
 

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import IO, NamedTuple
 
 from reducta.errors import ReductaError
@@ -13,13 +12,18 @@ from reducta.reading.limits import LONGEST_CELL, LONGEST_LINE, MOST_COLUMNS, che
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
-_SEPARATORS = "\t;|,"  # a comma comes last because it may also stand inside numbers
+_SEPARATORS = "\t;|,，"  # commas come last because they may also stand inside numbers and sentences
+_QUOTED_OR_INTERVAL = re.compile(r'"[^"]*"|(?<![^,]) *(\[[-+\d.eE ]+,[-+\d.eE ]+\]) *(?![^,\r\n])')
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 200_000, 4
 
 
 class Record(NamedTuple):
     line: int
     fields: list[str]
+
+
+class _BadQuote(ReductaError):
+    line: int
 
 
 def text_lines(file: str, stream: IO[bytes], encoding: str = "utf-8") -> Iterator[str]:
@@ -35,11 +39,18 @@ def first_lines(lines: Iterable[str], skip: int = 0) -> list[str]:
     head, characters, filled = list[str](), 0, 0
     for line in lines:
         head.append("\n" if len(head) < skip else line)
-        characters, filled = characters + len(head[-1]), filled + (not head[-1].isspace())
+        characters, filled = characters + len(head[-1]), filled + (not head[-1].isspace() and line[:1] != "%")
         is_enough = filled >= (_FEWEST_HEAD_LINES if characters > _HEAD_CHARACTERS else _HEAD_LINES)
         if is_enough or len(head) > skip + _HEAD_CHARACTERS:
             break
     return head
+
+
+def with_quoted_intervals(line: str) -> str:
+    """People type [1,2] into a CSV without the quotes that its comma needs."""
+    return (
+        _QUOTED_OR_INTERVAL.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], line) if "[" in line else line
+    )
 
 
 def split_records(file: str, lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
@@ -50,6 +61,8 @@ def split_records(file: str, lines: Iterable[str], separator: str, first_line: i
         mark = re.escape(separator)
         padded_quote = re.compile(rf'(^|{mark}) *("(?:[^"]|"")*+") *(?={mark}|\r?$)')
         lines = (padded_quote.sub(r"\1\2", line) if ' "' in line or '" ' in line else line for line in lines)
+    if separator == ",":
+        lines = map(with_quoted_intervals, lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator == " ", strict=True)
     line = first_line
     try:
@@ -61,23 +74,28 @@ def split_records(file: str, lines: Iterable[str], separator: str, first_line: i
             raise ReductaError(
                 f"Line {line} of {file} has a cell of over {LONGEST_CELL:,} characters, the limit."
             ) from None
-        raise ReductaError(
+        fault = _BadQuote(
             f"Line {line} of {file} opens a quote that does not close at the end of a cell. Close it or remove it."
-        ) from None
+        )
+        fault.line = line
+        raise fault from None
 
 
-def sample_records(file: str, head: list[str], separator: str) -> list[Record]:
-    """The records of a file's first lines, which may end inside a quoted cell or have a title with quotes."""
+def sample_records(file: str, head: list[str], separator: str, mend: bool = False) -> list[Record]:
+    """The records of a file's first lines, which may end inside a quoted cell or have a title with quotes.
+
+    A line with a faulty quote is passed over, or with `mend` split at every separator.
+    """
     records: list[Record] = []
     start = 0
-    while start < len(head):
-        with suppress(ReductaError):
-            for record in split_records(file, head[start:], separator, start + 1):
-                records.append(record)
-                start = record.line
-            break
-        start += 1
-    return records
+    while True:
+        try:
+            records.extend(split_records(file, head[start:], separator, start + 1))
+            return records
+        except _BadQuote as fault:
+            start = fault.line
+            if mend:
+                records.append(Record(start, head[start - 1].replace('"', "").split(separator)))
 
 
 def usual_width(records: Iterable[Record]) -> int:

@@ -112,6 +112,9 @@ def _checked(
                 way = "--ragged skip leaves such rows out" + (
                     ", and --ragged pad fills them with gaps" * (len(fields) < width)
                 )
+                way += ". If a title was taken for the header, give --skip" * (
+                    line == layout.first_line and bool(header)
+                )
                 raise ReductaError(
                     f"{unit.title()} {line} of {file} has {counted(len(fields), 'field')} where the table has "
                     f"{fewest:,}. Correct it; or {way}."

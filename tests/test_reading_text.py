@@ -209,11 +209,14 @@ def test_status_words_among_readings_are_gaps_and_named(read):
     assert "'Sensor offline' as a gap in column 'x', first at line 52" in source.notices[0]
 
 
-def test_text_that_holds_a_reading_is_doubted(read):
-    source = read(column(*(at / 4 for at in range(50)), "<0.5"))
+def test_text_that_holds_a_reading_is_refused_until_settled(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(column(*(at / 4 for at in range(50)), "<0.5"))
     with pytest.raises(reducta.ReductaError, match=r"line 52 has '<0.5'.*--gaps"):
-        source.refuse_doubts(lambda name: False)
-    source.refuse_doubts(lambda name: name == "x")
+        reducta.read(path)
+    assert reducta.read(path, gaps="<0.5").conditions[0].gaps == 1
+    assert reducta.read(path, nominal="x").conditions[0].levels == 51
+    assert reducta.read(path, ignore="x").attributes == ()
 
 
 @pytest.mark.parametrize(("odd", "last"), [("2.5", 2.5), ("?", None), ("#N/A", None), (" 7 ", 7), ("other", "other")])

@@ -103,7 +103,9 @@ class Batch:
 
         changed = dict(self._numeric_columns(is_numeric, words.filter(is_mark))) if is_numeric.any() else {}
         if self._is_changed:
-            changed |= {self._names[at]: Settled(self._column(self._cells, at)) for at in np.flatnonzero(is_plain)}
+            changed |= {
+                self._names[at]: Settled(self._column(self._cells, at)) for at in np.flatnonzero(is_plain).tolist()
+            }
         for group in self._with_same_values(np.flatnonzero(~is_numeric & ~is_plain).tolist()):
             changed |= self._settle_together(group)
         return changed, self._review_text(changed, is_plain)

@@ -48,7 +48,7 @@ def scan_source(
     each `collect(engine="streaming")`. `notify` is given the notices that a `Source` would hold.
     """
     files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
-    surveys, notices, held, size = [], list[str](), [], 0.0
+    surveys, notices, held, size = [], list[str](), list[Source](), 0.0
     for shard in chain.from_iterable(files):
         surveys.append(survey(shard))
         notices += named_notices(shard) if len(files) > 1 else shard.notices

@@ -1,6 +1,9 @@
 """Starting, joining and losing a cluster."""
 
 import socket
+import subprocess
+import sys
+import threading
 from importlib.util import find_spec
 
 import psutil
@@ -50,3 +53,22 @@ def test_bad_engines(monkeypatch):
     monkeypatch.setattr(engines, "find_spec", lambda name: None if name == "distributed" else find_spec(name))
     with pytest.raises(ReductaError, match=r"pip install '\.\[dask\]'"), engines.connect("dask"):
         pass
+
+
+def test_a_scheduler_that_dies_in_mid_wait():
+    script = (
+        "import distributed, time\n"
+        "options = {'dashboard_address': '127.0.0.1:0'}\n"
+        "cluster = distributed.LocalCluster(n_workers=0, host='127.0.0.1', scheduler_kwargs=options)\n"
+        "print(cluster.scheduler_address, flush=True)\n"
+        "time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as scheduler:
+        try:
+            with engines.connect(scheduler.stdout.readline().strip()) as client:
+                waiting = client.submit(abs, -1)
+                threading.Timer(0.2, scheduler.kill).start()
+                with pytest.raises(ReductaError, match=r"scheduler|dropped the work"):
+                    engines.gather(client, [waiting])
+        finally:
+            scheduler.kill()

@@ -240,3 +240,17 @@ def test_a_word_for_a_gap_that_one_file_reveals(engine, tmp_path):
     (tmp_path / "0.csv").write_text("kind,x,d\n" + "".join(f"a,{row}.5,ok\nb,NA,bad\n" for row in range(40)))
     (tmp_path / "1.csv").write_text("kind,x,d\nNA,1.5,ok\na,2.5,bad\n")
     assert_same_table(reducta.read(tmp_path / "*.csv", engine=engine), reducta.read(tmp_path / "*.csv"))
+
+
+def test_one_large_file_is_shared_out(engine, tmp_path):
+    rows = np.arange(300_000)
+    columns = {f"a{at}": (rows // (at + 1) % 3).astype(np.int8) for at in range(120)}
+    frame = pl.DataFrame(columns).with_columns(late=rows > 290_000, d=pl.Series(rows % 2).cast(pl.String) + "x")
+    frame.write_parquet(tmp_path / "whole.parquet")
+    frame[:, 100:].write_csv(tmp_path / "whole.csv")
+    for file in tmp_path.iterdir():
+        spread, local = reducta.read(file, engine=engine), reducta.read(file)
+        assert spread._on_workers.spread.lengths == [150_000, 150_000]
+        assert_same_table(spread, local)
+        assert spread.cite([7, 299_998]) == local.cite([7, 299_998])
+        assert spread.select("late").equals(local.select("late"))

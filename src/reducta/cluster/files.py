@@ -4,7 +4,7 @@ import os
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,42 +12,85 @@ from typing import Any, NoReturn
 import polars as pl
 
 from reducta.cluster.engine import needs_local_rows
-from reducta.cluster.spread import Cluster, Future
+from reducta.cluster.spread import Cluster, Future, even_spans
 from reducta.errors import ReductaError
 from reducta.reading import ReadOptions, Source, Survey, conform, list_files, read_shard
+from reducta.reading.formats import columnar_source, explaining_polars, scan_columnar
+from reducta.reading.locations import is_url
+from reducta.reading.rules import Rules
+
+_PART_CELLS = 1 << 25
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one task reads: a file, or some rows of a large Parquet file."""
+
+    file: str
+    rows: range | None = None
+
+    def read(self, reading: ReadOptions) -> Source:
+        if self.rows is None:
+            return read_shard(self.file, reading)
+        with explaining_polars(self.file):
+            frame = scan_columnar(Path(self.file), "parquet").slice(self.rows.start, len(self.rows)).collect()
+        return replace(columnar_source(frame, Rules(reading, self.file), self.rows.start), paths=(Path(self.file),))
+
+
+def parts_of(files: Sequence[str]) -> list[Part]:
+    return [part for file in files for part in _cut(file)]
+
+
+def _cut(file: str) -> list[Part]:
+    if is_url(file) or Path(file).suffix.lower() not in (".parquet", ".pq"):
+        return [Part(file)]
+    try:
+        scan = scan_columnar(Path(file), "parquet")
+        rows, step = scan.select(pl.len()).collect().item(), 1 + _PART_CELLS // max(len(scan.collect_schema()), 1)
+    except (OSError, pl.exceptions.PolarsError):
+        return [Part(file)]  # reading it says what is wrong
+    return [Part(file, range(*span)) for span in even_spans(rows, -(-rows // step))] if rows > step else [Part(file)]
 
 
 @dataclass(frozen=True)
 class Files:
-    """Rows count through all files, those with no decision included."""
+    """Rows count through all parts, those with no decision included."""
 
-    names: Sequence[str]
+    parts: Sequence[Part]
     reading: ReadOptions
     agreed: Survey
     starts: Sequence[int]
-    """Each file's first row, and then the number of rows."""
+    """Each part's first row, and then the number of rows."""
 
-    def file_of(self, row: int) -> int:
+    @property
+    def are_several(self) -> bool:
+        return self.parts[0].file != self.parts[-1].file
+
+    def part_of(self, row: int) -> int:
         return bisect_right(self.starts, row) - 1
 
     def read(self, at: int) -> Source:
-        source = conform(read_shard(self.names[at], self.reading), self.agreed)
+        source = conform(self.parts[at].read(self.reading), self.agreed)
         if len(source) != self.starts[at + 1] - self.starts[at]:
-            raise ReductaError(f"{self.names[at]} has changed since it was read. Read the table again.")
+            raise changed(self.parts[at].file)
         return source
 
     def original(self, at: int, names: Sequence[str]) -> pl.DataFrame:
         return self.read(at).original(names)
 
     def cite(self, rows: Sequence[int], column: str | None = None) -> dict[int, tuple[str, object]]:
-        """For rows of one file, where the user finds each, and its cell in `column`."""
-        at = self.file_of(rows[0])
+        """For rows of one part, where the user finds each, and its cell in `column`."""
+        at = self.part_of(rows[0])
         source, first = self.read(at), self.starts[at]
-        file = f" of {self.names[at]}" if len(self.names) > 1 else ""
+        file = f" of {self.parts[at].file}" if self.are_several else ""
         return {
             row: (source.place(row - first) + file, None if column is None else source.frame[column][row - first])
             for row in rows
         }
+
+
+def changed(file: str) -> ReductaError:
+    return ReductaError(f"{file} has changed since it was read. Read the table again.")
 
 
 def listed_files(cluster: Cluster, path: str | os.PathLike[str]) -> list[str]:
@@ -63,7 +106,7 @@ def column_names(engine: Any, path: str | os.PathLike[str], reading: ReadOptions
 
 
 def _column_names(file: str, reading: ReadOptions) -> list[str]:
-    return read_shard(file, reading).names
+    return _cut(file)[0].read(reading).names
 
 
 class RemoteSource:
@@ -80,8 +123,8 @@ class RemoteSource:
         raise needs_local_rows() if name in ("cells", "frame", "place") else AttributeError(name)
 
     def parts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """These columns as written, a file at a time. Each worker reads one file ahead."""
-        count, workers = len(self._files.names), self._cluster.workers()
+        """These columns as written, a part at a time. Each worker reads one part ahead."""
+        count, workers = len(self._files.parts), self._cluster.workers()
         ahead: deque[Future] = deque()
         for at in range(count):
             ahead.append(
@@ -94,7 +137,7 @@ class RemoteSource:
         return pl.concat(self.parts(names), how="vertical_relaxed")
 
     def cite(self, rows: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
-        by_file = [list(own) for _, own in groupby(sorted(set(rows)), self._files.file_of)]
-        asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_file]
+        by_part = [list(own) for _, own in groupby(sorted(set(rows)), self._files.part_of)]
+        asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_part]
         found = {row: citation for answer in self._cluster.gather(asked) for row, citation in answer.items()}
         return [found[row] for row in rows]

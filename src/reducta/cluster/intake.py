@@ -1,7 +1,7 @@
 """Have the workers read all files, with one type for each column."""
 
 import os
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.cluster import pieces
-from reducta.cluster.files import Files, listed_files
+from reducta.cluster.files import Files, listed_files, parts_of
 from reducta.cluster.pieces import Digest
 from reducta.cluster.spread import Cluster, Future
 from reducta.encoding.encoder import ignored_columns, resolved
@@ -35,21 +35,22 @@ def take_in(
     cluster: Cluster, path: str | os.PathLike[str], reading: ReadOptions, decision: Any, options: TableOptions
 ) -> Intake:
     """Each file is read by its own types, and again only where those turn out not to be the table's."""
-    names, workers = listed_files(cluster, path), cluster.workers()
+    workers = cluster.workers()
+    parts = cluster.fetch(cluster.submit(parts_of, files=listed_files(cluster, path)))
     report(f"Reading {path} on the workers")
 
     def start(at: int, agreed: Survey | None) -> tuple[Future, Future]:
-        asked = {"file": names[at], "reading": reading, "decision": decision, "options": options, "agreed": agreed}
+        asked = {"part": parts[at], "reading": reading, "decision": decision, "options": options, "agreed": agreed}
         piece = cluster.submit(pieces.read_piece, near=workers[at % len(workers)], **asked)
         return piece, cluster.submit(pieces.digest_of, piece)
 
-    started = [start(at, None) for at in range(len(names))]
+    started = [start(at, None) for at in range(len(parts))]
     first: Digest = cluster.fetch(started[0][1])
     if first.rows and not first.survey.rules.unnamed:  # a misspelt name is refused before the other files are in
         ignored_columns(resolved(first.heading.names, options)[0], pieces.decision_name(first.heading.names, decision))
     digests: list[Digest] = cluster.gather([digest for _, digest in started])
 
-    agreed = agree([digest.survey for digest in digests]) if len(names) > 1 else first.survey
+    agreed = agree([digest.survey for digest in digests]) if len(parts) > 1 else first.survey
     if not agreed.rows:
         raise ReductaError(f"{path} has no rows.")
     if agreed.rows > _MOST_ROWS:
@@ -59,11 +60,12 @@ def take_in(
         digests = cluster.gather([digest for _, digest in started])
 
     starts = list(accumulate((digest.survey.rows for digest in digests), initial=0))
+    files = Files(parts, reading, agreed, starts)
     return Intake(
-        Files(names, reading, agreed, starts),
+        files,
         [piece for piece, _ in started],
         digests,
-        _joined([conform(digest.heading, agreed) for digest in digests], agreed),
+        _joined([conform(digest.heading, agreed) for digest in digests], files),
         np.concatenate([digest.undecided + first for digest, first in zip(digests, starts, strict=False)]),
     )
 
@@ -74,13 +76,12 @@ def _conforms(own: Survey, agreed: Survey) -> bool:
     return list(own.schema.items()) == list(agreed.schema.items()) and not learns_of_gaps
 
 
-def _joined(headings: list[Source], agreed: Survey) -> Source:
-    if len(headings) == 1:
-        return headings[0]
+def _joined(headings: list[Source], files: Files) -> Source:
+    notices = (named_notices(one) if files.are_several else one.notices for one in headings)
     return Source(
         headings[0].cells,
-        tuple(path for heading in headings for path in heading.paths),
-        without_repeats(notice for heading in headings for notice in named_notices(heading)),
+        tuple(dict.fromkeys(path for heading in headings for path in heading.paths)),
+        without_repeats(chain.from_iterable(notices)),
         doubts={name: doubt for heading in headings for name, doubt in heading.doubts.items()},
-        rules=agreed.rules,
+        rules=files.agreed.rules,
     )

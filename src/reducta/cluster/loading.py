@@ -80,7 +80,7 @@ class _Loader:
         filled = [at for at, digest in enumerate(digests) if digest.rows]
         self._pieces = [intake.pieces[at] for at in filled]
         self._recodings = [
-            Recoding(intake.files.names[at], digests[at], starts[at], label_maps[at], {}) for at in filled
+            Recoding(intake.files.parts[at].file, digests[at], starts[at], label_maps[at], {}) for at in filled
         ]
         if name is not None and self._schema[name] == pl.String:
             self._check_spelling_of_classes()
@@ -143,15 +143,16 @@ class _Loader:
         outline = _outline(conditions, None if whole.decision is None else self._columns[whole.decision], whole.options)
         homes = [self._homes[column.sources[0]] for column in conditions]
         finish = partial(cluster.submit, pieces.finish, outline=outline, homes=homes)
+        codes = [cluster.items(one, len(self._pieces)) for one in self._fitted]
         shards = [
-            finish(self._pieces[at], [cluster.item(one, at) for one in self._fitted], recoding=recoding, near=holder)
+            finish(self._pieces[at], [batch[at] for batch in codes], recoding=recoding, near=holder)
             for at, (recoding, holder) in enumerate(zip(self._recodings, cluster.holders(self._pieces), strict=True))
         ]
-        self._pieces, self._fitted = [], []  # so that Dask frees each piece as soon as it is a shard
+        self._pieces, self._fitted, codes = [], [], []  # so that Dask frees each piece as soon as it is a shard
         cluster.settle(shards)
         spread = Spread(cluster, outline, shards, [recoding.digest.rows for recoding in self._recodings])
         source = RemoteSource(cluster, whole.files, replace(whole.heading, notices=without_repeats(self._notices)))
-        return Loaded(columns, OnWorkers(spread), whole.undecided, source)
+        return Loaded(columns, OnWorkers(spread.evened()), whole.undecided, source)
 
 
 def _outline(conditions: list[Column], decision: Column | None, options: TableOptions) -> Encoded:

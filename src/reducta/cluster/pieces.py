@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reducta.cluster.files import Part, changed
 from reducta.cluster.shard import Shard, with_narrow
 from reducta.encoding import Column, Encoded, encode
 from reducta.encoding.decision import check_decision, decision_position
@@ -16,7 +17,7 @@ from reducta.encoding.encoded import Codes
 from reducta.encoding.nominal import number_values
 from reducta.errors import ReductaError
 from reducta.options import TableOptions
-from reducta.reading import ReadOptions, Source, Survey, conform, read_shard, survey
+from reducta.reading import ReadOptions, Source, Survey, conform, survey
 
 _GLANCE = 256  # rows that show whether a column has few values
 _MANY_CLASSES = 1 << 16
@@ -72,9 +73,9 @@ def values_of(column: Column, dtype: pl.DataType) -> pl.Series:
     return pl.Series(column.name, column.values, dtype, strict=False)
 
 
-def read_piece(file: str, reading: ReadOptions, decision: Any, options: TableOptions, agreed: Survey | None) -> Piece:
+def read_piece(part: Part, reading: ReadOptions, decision: Any, options: TableOptions, agreed: Survey | None) -> Piece:
     """Without `agreed`, by the file's own types, which are nearly always those of all files."""
-    source = read_shard(file, reading)
+    source = part.read(reading)
     surveyed = survey(source)
     source = source if agreed is None else conform(source, agreed)
     frame, labels, decided = source.frame, None, None
@@ -142,7 +143,7 @@ class Recoding(NamedTuple):
     def labels_of(self, piece: Piece) -> NDArray[np.uint32] | None:
         """Also the check that a piece, read again after its worker died, is the one that was planned for."""
         if (piece.digest.checksum, piece.digest.coded) != (self.digest.checksum, self.digest.coded):
-            raise ReductaError(f"{self.file} has changed since it was read. Read the table again.")
+            raise changed(self.file)
         labels = piece.coded.encoded.labels
         return labels if self.labels is None or labels is None else self.labels.take(labels)
 

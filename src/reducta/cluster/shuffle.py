@@ -41,12 +41,7 @@ def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: C
     if rows == 0:
         return Spread(cluster, spread.outline, [], [])
     count = 1 if rows < _FEW_ROWS else shard_count(spread.outline, rows, len(workers))
-    dealt = spread.map(_deal, sieve, attributes=attributes, count=count)
-    shards = [
-        cluster.submit(joined, [cluster.item(hands, at) for hands in dealt], near=workers[at % len(workers)])
-        for at in range(count)
-    ]
-    del dealt  # so that Dask can free each hand as soon as it has arrived
+    shards = spread.exchange(partial(_deal, attributes=attributes), joined, count, sieve)
     lengths = cluster.gather([cluster.submit(len, shard) for shard in shards])
     filled = [at for at in range(count) if lengths[at]]
     return Spread(cluster, spread.outline, [shards[at] for at in filled], [lengths[at] for at in filled])
@@ -79,12 +74,8 @@ def _sieve_by_hashes(
     cluster = spread.cluster
     count = len(workers) * -(-spread.rows // (_HASHES_PER_TASK * len(workers)))
     label_bits = (spread.outline.classes - 1).bit_length() if decided else 0
-    dealt = spread.map(_deal_hashes, attributes=attributes, label_bits=label_bits, count=count)
-    find = partial(cluster.submit, _clashes, label_bits=label_bits, decided=decided)
-    clashes = [
-        find([cluster.item(hands, at) for hands in dealt], near=workers[at % len(workers)]) for at in range(count)
-    ]
-    del dealt
+    deal = partial(_deal_hashes, attributes=attributes, label_bits=label_bits)
+    clashes = spread.exchange(deal, partial(_clashes, label_bits=label_bits, decided=decided), count)
     rows = sum(cluster.gather([cluster.item(clash, 0) for clash in clashes]))
     return rows, cluster.submit(_slot_sieve, clashes) if 0 < 2 * rows < spread.rows else None
 
@@ -100,7 +91,7 @@ def _deal_hashes(shards: list[Shard], attributes: Sequence[int], label_bits: int
         start += len(shard)
     keys.sort()
     bounds = np.array([(at << 32) // count << 32 for at in range(1, count)], np.uint64)
-    return np.split(keys, np.searchsorted(keys, bounds))
+    return [hand.copy() for hand in np.split(keys, np.searchsorted(keys, bounds))]  # a view would keep all alive
 
 
 def _clashes(hands: list[Hashes], label_bits: int, decided: bool) -> tuple[int, Indices]:

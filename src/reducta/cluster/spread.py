@@ -29,6 +29,7 @@ Future = Any
 
 SHARD_BYTES = 1 << 26
 _TASK_BYTES = 3 << 27  # a task's shards must be in memory together, also on a worker that spills
+_WORTH_CUTTING = 1 << 22  # bytes
 _FAN_IN = 8
 
 
@@ -53,13 +54,17 @@ class Cluster:
     def submit(self, function: Callable[..., Any], *inputs: Any, near: str | None = None, **arguments: Any) -> Future:
         """`inputs` are futures or lists of them. `arguments` are hidden from Dask, which would search them for keys."""
         task = partial(_run, partial(function, **arguments))
-        key = f"reducta_{function.__name__.strip('_')}-{uuid4().hex}"
+        key = f"reducta_{getattr(function, 'func', function).__name__.strip('_')}-{uuid4().hex}"
         where = {"workers": [near], "allow_other_workers": True} if near else {}
         return engine.require_client(self.client).submit(task, *inputs, key=key, **where)
 
     def item(self, future: Future, index: Any) -> Future:
         """One entry of a task's result, so that only it travels. Dask leaves a task of this name where its input is."""
-        return self.client.submit(partial(_item, index=index), future, key=f"split-shuffle-{uuid4().hex}")
+        return self.client.submit(partial(_item, index=index), future, key=f"split-shuffle-{uuid4().hex}", priority=1)
+
+    def items(self, future: Future, count: int) -> list[Future]:
+        """Take a result apart at once, before a worker that is short of memory spills it whole."""
+        return [self.item(future, at) for at in range(count)]
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.rounds += 1
@@ -118,6 +123,15 @@ class Spread:
             ]
         return cls(cluster, whole.take(slice(0)).encoded, shards, [stop - start for start, stop in spans])
 
+    def evened(self) -> "Spread":
+        """Cut anew if the shards are too few to occupy all workers, or too large to spill one at a time."""
+        workers, size = self.cluster.workers(), row_bytes(self.outline)
+        if max(self.lengths) * size <= (_TASK_BYTES if len(self.shards) >= len(workers) else _WORTH_CUTTING):
+            return self
+        spans = even_spans(self.rows, shard_count(self.outline, self.rows, len(workers)))
+        shards = [self.rows_between(*span, near=workers[at % len(workers)]) for at, span in enumerate(spans)]
+        return Spread(self.cluster, self.outline, shards, [stop - start for start, stop in spans])
+
     def groups(self) -> list[tuple[str | None, list[Future]]]:
         """The shards, a task's worth at a time, each with the worker that has them."""
         holders = self.cluster.holders(self.shards)
@@ -135,9 +149,23 @@ class Spread:
         step = -1 if self._backwards else 1
         return [(worker, group) for worker, groups in on_worker.items() for group in groups[::step]]
 
-    def map(self, function: Callable[..., Any], *inputs: Future, **arguments: Any) -> list[Future]:
-        """Call `function(shards, *inputs, **arguments)` where the shards are, on each group of them."""
-        return [self.cluster.submit(function, group, *inputs, near=at, **arguments) for at, group in self.groups()]
+    def map(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:
+        """Call `function(shards, **arguments)` where the shards are, on each group of them."""
+        return [self.cluster.submit(function, group, near=at, **arguments) for at, group in self.groups()]
+
+    def exchange(
+        self, deal: Callable[..., list[Any]], merge: Callable[..., Any], count: int, *inputs: Future
+    ) -> list[Future]:
+        """Each group of shards deals `count` hands, and the i-th result merges every group's i-th hand."""
+        cluster, workers = self.cluster, self.cluster.workers()
+        hands = [
+            cluster.items(cluster.submit(deal, group, *inputs, near=at, count=count), count)
+            for at, group in self.groups()
+        ]
+        return [
+            cluster.submit(merge, list(own), near=workers[at % len(workers)])
+            for at, own in enumerate(zip(*hands, strict=True))
+        ]
 
     def each(self, function: Callable[..., Any], **arguments: Any) -> list[Any]:
         """The results of `function(shard, **arguments)` for all shards, in no particular order."""
@@ -163,7 +191,7 @@ class Spread:
         found = sorted(self.each(_rows_at, rows=rows), key=lambda found: found[0])
         return joined([shard for _, shard in found])
 
-    def rows_between(self, start: int, stop: int) -> Future:
+    def rows_between(self, start: int, stop: int, near: str | None = None) -> Future:
         """One shard with these rows, from shards that are in the table's order."""
         cuts = []
         for shard, (first, last) in zip(self.shards, pairwise(np.cumsum([0, *self.lengths]).tolist()), strict=True):
@@ -171,7 +199,8 @@ class Spread:
                 cuts.append(shard)
             elif first < stop and start < last:
                 cuts.append(self.cluster.submit(Shard.take, shard, rows=slice(max(start - first, 0), stop - first)))
-        return self.cluster.submit(joined, cuts or [self.cluster.submit(Shard.take, self.shards[0], rows=slice(0))])
+        cuts = cuts or [self.cluster.submit(Shard.take, self.shards[0], rows=slice(0))]
+        return self.cluster.submit(joined, cuts, near=near)
 
 
 def shard_count(outline: Encoded, rows: int, workers: int) -> int:

@@ -73,7 +73,7 @@ class WholeColumns:
         """Values that files spell differently, which no file shows alone."""
         rules = self.heading.rules
         is_known = cells.name in rules.declared or cells.name in self.heading.doubts or rules.options.case is not None
-        if cells.dtype != pl.String or is_known or len(self.files.names) == 1:
+        if cells.dtype != pl.String or is_known or len(self.files.parts) == 1:
             return []
         return alike_spellings([cells.name], cells, cells.unique().drop_nulls())
 

@@ -61,14 +61,19 @@ def line(case: str, scores: dict[str, float], target: str = "", met: bool | None
     return Result(case, f"{scores['ours']:.3f} with {scores['size']:.1f}", others, ratio, target, met)
 
 
+def means(tables: list[dict[str, float]]) -> dict[str, float]:
+    return {name: np.mean([scores[name] for scores in tables]) for name in tables[0]}
+
+
 def run() -> Iterator[Result]:
-    found = []
+    found = {}
     for path in public_tables("numeric/*"):
         name, scores = path.name.split(".")[0], accuracies(*arrays(path))
-        found.append(scores)
+        found[name] = scores
         target = ("≥ 0.85 with ≤ 20", scores["ours"] >= 0.85 and scores["largest"] <= 20) if name == "madelon" else ()
         yield line(name, scores, *target)
     if found:
-        mean = {name: np.mean([scores[name] for scores in found]) for name in found[0]}
+        yield line("mean without madelon", means([scores for name, scores in found.items() if name != "madelon"]))
+        mean = means(list(found.values()))
         met = mean["ours"] >= max(mean["all"] - 0.02, *(mean[name] for name in _RIVALS))
         yield line("mean", mean, "≥ each selector, and all − 2 points", met)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
 
 from reducta import measures
 from reducta.granules import Granules
@@ -20,6 +19,7 @@ class Goal:
         # Through the shortest decimal, so that ε = 0.3 of 10 rows is 3 rows and not a hair less.
         self._allowance = math.floor(Fraction(repr(self.epsilon)) * measure.scale(root.rows)) if epsilon else 0
         self._slack = measure.slack(root.rows)
+        self._full_total = 0 if measure.line is None else None
 
     @classmethod
     def of(cls, table: Table, measure: str | None, epsilon: float = 0.0) -> "Goal":
@@ -35,9 +35,20 @@ class Goal:
         excess = max(total - self.full_total - self._slack // 2, 0) / self.measure.scale(self.root.rows)
         return Goal(self.root, self.measure, excess and excess * (1 + 1e-15))
 
-    @cached_property
+    @property
     def full_total(self) -> int:
-        return 0 if self.measure.line is None else self.root.full().total(self.measure)
+        if self._full_total is None:
+            self._full_total = self.root.full().total(self.measure)
+        return self._full_total
+
+    def is_missed_at(self, total: int, lower: int) -> bool:
+        """Whether the `lower` total of another set proves that `total` misses the goal, without finding L(C)."""
+        return self.measure.is_monotone(self.root.is_equivalence) and total > lower + self._allowance + 2 * self._slack
+
+    def reached(self, total: int) -> None:
+        """Learn a set's total. If it is zero, so is that of all attributes."""
+        if total == 0 and self.measure.is_monotone(self.root.is_equivalence):
+            self._full_total = 0
 
     @property
     def bound(self) -> int:

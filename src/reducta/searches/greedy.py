@@ -43,9 +43,7 @@ class Search:
         taken, chance = set(self.core), self.chance
         candidates = [attribute for attribute in self._free if attribute not in taken]
         yield granules
-        while candidates and not self.goal.met(granules):
-            report(f"Choosing attribute {len(granules.attributes) + 1} from {len(candidates):,}")
-            totals = granules.totals(candidates, self.rank)
+        while (totals := self._next_totals(granules, total, candidates)) is not None:
             best = self._best(granules, candidates, totals)
             before, total_before = granules, total
             granules, total = before.refine([candidates[best]]), int(totals[best])
@@ -63,6 +61,22 @@ class Search:
             if self.rank is self.goal.measure:
                 self._totals[granules.attributes] = total
             yield granules
+
+    def _next_totals(self, granules: Granules, total: int | None, candidates: list[int]) -> NDArray[np.int64] | None:
+        """The candidates' totals under the rank; None once the goal is met. `total` is that of `granules`, if known."""
+        goal = self.goal
+        # While each round lowers the loss, an exact goal is plainly missed, and finding L(C) can wait. Often it is 0.
+        patient = self.rank is goal.measure and granules.is_equivalence and not goal.epsilon
+        if patient:
+            total = granules.total(self.rank) if total is None else total
+            goal.reached(total)
+        if not candidates or (total == 0 if patient else goal.met(granules)):
+            return None
+        report(f"Choosing attribute {len(granules.attributes) + 1} from {len(candidates):,}")
+        totals = granules.totals(candidates, self.rank)
+        if patient and not goal.is_missed_at(total or 0, int(totals.min())) and goal.met(granules):
+            return None
+        return totals
 
     def forward(self) -> list[int]:
         (last,) = deque(self._grow(), maxlen=1)

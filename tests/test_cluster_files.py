@@ -137,7 +137,7 @@ def test_a_bad_cell_is_located_in_its_file(engine, tmp_path):
 
 
 def test_a_column_too_long_for_one_worker_is_refused(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr("reducta.cluster.spread.Cluster.memory_limit", lambda _: 1000)
+    monkeypatch.setattr("reducta.cluster.spread.Cluster.memory_limit", 1000)
     with pytest.raises(ReductaError, match="one worker must sort"):
         reducta.read(write_parts(tmp_path, uneven_parts()), engine=engine)
 

@@ -1,4 +1,4 @@
-"""Rows on Dask workers: against dask.dataframe, against one process, and what travels as workers grow."""
+"""Rows on Dask workers: against dask.dataframe, and against one process."""
 
 import time
 from collections import defaultdict, deque
@@ -17,7 +17,6 @@ from reducta.cluster.placement import place
 from reducta.errors import counted
 
 _FILE_ROWS = 500_000
-_WORKERS = (1, 2, 4, 8)
 
 
 def write_parts(folder: str, rows: int, columns: int, noise: float = 0.0, file_rows: int = _FILE_ROWS) -> str:
@@ -92,6 +91,25 @@ def against_one_process(client: Any) -> Iterator[Result]:
             yield within(f"the same, the `{search}` search alone", ours, local, "one process")
 
 
+def run() -> None:
+        table._granules.clear()  # or a later run would find the earlier one's answers
+        reducta.find_reduct(table, search=search)
+
+    return best_time(run, 1.5)
+
+
+def against_one_process(client: Any) -> Iterator[Result]:
+    with TemporaryDirectory() as folder:
+        pattern = write_parts(folder, 10_000_000, 50)
+        assert reduce(pattern, client) == reduce(pattern)
+        ours, local = best_time(lambda: reduce(pattern, client), 3), best_time(lambda: reduce(pattern), 3)
+        yield within("10,000,000 × 50 from Parquet, two workers", ours, local, "one process", 2)
+        tables = reducta.read(pattern, engine=client), reducta.read(pattern)
+        for search in ("forward", "core-first"):
+            ours, local = (search_time(table, search) for table in tables)
+            yield within(f"the same, the `{search}` search alone", ours, local, "one process")
+
+
 class Traffic(NamedTuple):
     rounds: int
     count_tables: float
@@ -148,4 +166,3 @@ def run() -> Iterator[Result]:
     with local_cluster(2) as client:
         yield from against_dask_dataframe(client)
         yield from against_one_process(client)
-    yield from growth()

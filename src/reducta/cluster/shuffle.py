@@ -41,13 +41,13 @@ def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: C
     if rows == 0:
         return Spread(cluster, spread.outline, [], [])
     count = 1 if rows < _FEW_ROWS else shard_count(spread.outline, rows, len(workers))
-    shards = spread.exchange(partial(_deal, attributes=attributes), joined, count, sieve)
+    shards = spread.exchange(partial(_deal, attributes=attributes), _collect, count, sieve)
     lengths = cluster.gather([cluster.submit(len, shard) for shard in shards])
     filled = [at for at in range(count) if lengths[at]]
     return Spread(cluster, spread.outline, [shards[at] for at in filled], [lengths[at] for at in filled])
 
 
-def _deal(shards: list[Shard], sieve: Sieve | None, attributes: Sequence[int], count: int) -> list[Shard]:
+def _deal(shards: list[Shard], sieve: Sieve | None, attributes: Sequence[int], count: int) -> list[list[Shard]]:
     hands: list[list[Shard]] = [[] for _ in range(count)]
     for shard in shards:
         hashes = _hashes(shard.encoded, attributes)
@@ -56,7 +56,11 @@ def _deal(shards: list[Shard], sieve: Sieve | None, attributes: Sequence[int], c
         ordered = shard.take(rows[np.argsort(to, kind="stable")])
         for hand, span in zip(hands, pairwise([0, *np.bincount(to, minlength=count).cumsum()]), strict=True):
             hand.append(ordered.take(slice(*span)))
-    return [joined(hand) for hand in hands]
+    return hands
+
+
+def _collect(hands: list[list[Shard]]) -> Shard:
+    return joined([shard for hand in hands for shard in hand])
 
 
 def _block_sieve(attributes: Sequence[int], bits: NDArray[np.uint8]) -> Sieve:

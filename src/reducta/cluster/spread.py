@@ -9,7 +9,7 @@ import operator
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 Future = Any
 
 SHARD_BYTES = 1 << 26
-_TASK_BYTES = 3 << 27  # a task's shards must be in memory together, also on a worker that spills
+_TASK_BYTES = 3 << 27
+_TASKS_PER_MEMORY = 14  # a task's shards, and a copy, must fit in what a worker that spills keeps free
 _WORTH_CUTTING = 1 << 22  # bytes
 _FAN_IN = 8
 
@@ -77,6 +78,7 @@ class Cluster:
         self.settle(futures)
         return engine.holders_of(self.client, futures)
 
+    @cached_property
     def memory_limit(self) -> float:
         """That of a worker, in bytes."""
         workers = self.client.scheduler_info().get("workers", {}).values()
@@ -141,7 +143,7 @@ class Spread:
             size = length * row_bytes(self.outline)
             if size > room[worker] or not on_worker[worker]:
                 on_worker[worker].append([])
-                room[worker] = _TASK_BYTES
+                room[worker] = int(min(_TASK_BYTES, self.cluster.memory_limit / _TASKS_PER_MEMORY))
             on_worker[worker][-1].append(shard)
             room[worker] -= size
         # To and fro, so that a worker that spills starts with the shards that it still has in memory.

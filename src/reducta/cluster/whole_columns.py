@@ -27,7 +27,7 @@ _BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that
 
 def batches(cluster: Cluster, names: list[str], ends: Collection[str], rows: int) -> list[list[str]]:
     """Columns to encode together. The possible `ends` of intervals must see each other."""
-    if names and rows * _BYTES_TO_FIT_A_CELL > (memory := cluster.memory_limit()):
+    if names and rows * _BYTES_TO_FIT_A_CELL > (memory := cluster.memory_limit):
         raise ReductaError(
             f"Column {names[0]!r} has many values, so one worker must sort all {rows:,} of them, which takes more than "
             f"its {memory / 1e9:.1f} GB. Give the workers more memory, or ignore such columns or cut them beforehand."

@@ -169,3 +169,13 @@ def test_more_tiles_than_one_group_holds(relation):
     assert np.array_equal(reducta.approximate(table).positive, np.flatnonzero(own == size))
     assert reducta.loss(table, measure="entropy") == pytest.approx(np.log2(size / own).mean(), abs=1e-10)
     assert reducta.quantities(table).compatibility == size.sum()
+
+
+def test_enough_groups_to_bound_them():
+    rng = np.random.default_rng(3)
+    cells = rng.normal(size=(30_000, 4))
+    table = reducta.Table(cells, rng.integers(0, 2, len(cells)), numeric=Radius(0.2))
+    similar = similar_by_definition(cells.T, cells.T, Radius(0.2))
+    labels, boundary = table.encoded.labels, table.granules().full().boundary()
+    rows = range(0, len(cells), 30)
+    assert boundary[rows].tolist() == [(labels[similar(row)] != labels[row]).any() for row in rows]

@@ -58,11 +58,14 @@ class Found(NamedTuple):
     hits: NDArray[np.uint64]
     """When listing: the asking lane, a tile, and the mask of its similar rows."""
     wanted: NDArray[np.uint64]
+    """For each lane, the mask of the tiles to open in a group."""
+    groups_wanted: NDArray[np.uint64]
 
 
 @inline
 def new_found(most_hits: int) -> Found:
-    return Found(np.empty((2, TILE), np.int64), np.empty((most_hits, 3), np.uint64), np.empty(TILE, np.uint64))
+    counts, hits = np.empty((2, TILE), np.int64), np.empty((most_hits, 3), np.uint64)
+    return Found(counts, hits, np.empty(TILE, np.uint64), np.empty(TILE, np.uint64))
 
 
 @borrowing
@@ -135,10 +138,25 @@ def _affordable(
     return kept
 
 
+@borrowing
+def _near_groups(ours: Tiles, place: int, asking: Mask, theirs: Tiles, block: int, wanted: NDArray[np.uint64]) -> Mask:
+    """Which of a block of 64 groups one of our tiles must look into, and in `wanted`, which each of its rows must."""
+    near = _first_lanes(len(theirs.tile_boxes) - block * TILE)
+    near = _touching(
+        theirs.group_boxes, block, LEAST_LOW, MOST_HIGH, ours.tile_boxes, place // TILE, place % TILE, near
+    )
+    store(wanted, (0,), filled(load64(wanted, (0,)), near))
+    while asking and theirs.sketches.shape[1] and count_bits(near) >= _WORTH_BOUNDING:
+        lane, asking = take_lowest(asking)
+        most = theirs.most_sketched
+        wanted[lane] = within_sketch(theirs.group_sketches, block, True, ours.sketches, place, lane, most, near)
+    return near
+
+
 @partial(borrowing, inline=False)
 def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found: Found) -> int:
     """Do the task for some lanes of one of our tiles, against all their rows. Returns the number of hits listed."""
-    counts, hits, wanted = found
+    counts, hits, wanted, groups_wanted = found
     boxes, balls, tile_boxes, tile_balls = theirs.boxes, theirs.balls, theirs.tile_boxes, theirs.tile_balls
     our_boxes, our_balls, caps, ends = ours.boxes, ours.balls, theirs.caps, theirs.budget_ends
     with_own, has_balls = task in (COUNT_ALL, LIST_ALL), len(caps) > 0
@@ -151,16 +169,7 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
     for step in range(groups):
         group = home + step - (groups if home + step >= groups else 0)
         if step == 0 or group % TILE == 0:
-            near_groups = _touching(
-                theirs.group_boxes,
-                group // TILE,
-                LEAST_LOW,
-                MOST_HIGH,
-                ours.tile_boxes,
-                place // TILE,
-                place % TILE,
-                ALL,
-            )
+            near_groups = _near_groups(ours, place, asking, theirs, group // TILE, groups_wanted)
         if not near_groups & bit(group % TILE):
             continue
         near = _first_lanes(len(boxes) - group * TILE)
@@ -169,15 +178,16 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             continue
 
         # Which tiles each row must look into. Those that are similar as a whole are counted at once.
-        lanes, any_wanted = asking, NONE
+        lanes = looking = asking & (load64(groups_wanted, (0,)) & bit(group % TILE) != NONE)
+        any_wanted = NONE
         while lanes:
             lane, lanes = take_lowest(lanes)
             label = ours.labels[place, lane]
             tiles = near if with_own else near & (load64(theirs.tile_labels, (group, 0)) != label)
-            if count_bits(tiles) > 1:
-                tiles = _touching(tile_boxes, group, LEAST_LOW, MOST_HIGH, our_boxes, place, lane, tiles)
             if sketched and count_bits(tiles) >= _WORTH_BOUNDING:
                 tiles = within_sketch(theirs.tile_sketches, group, True, ours.sketches, place, lane, most, tiles)
+            if count_bits(tiles) > 1:
+                tiles = _touching(tile_boxes, group, LEAST_LOW, MOST_HIGH, our_boxes, place, lane, tiles)
             if by_whole_tiles and count_bits(tiles) >= _WORTH_BOUNDING:
                 whole = _touching(tile_boxes, group, MOST_LOW, LEAST_HIGH, our_boxes, place, lane, tiles)
                 if has_balls:
@@ -196,8 +206,7 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             at, any_wanted = take_lowest(any_wanted)
             tile = group * TILE + at
             present = _first_lanes(theirs.sizes[tile])
-            all_wanted = load64(wanted, (0,))
-            lanes = asking & (all_wanted & bit(at) != NONE)
+            lanes = asking & looking & (load64(wanted, (0,)) & bit(at) != NONE)
             while lanes:
                 lane, lanes = take_lowest(lanes)
                 others = present & (load64(theirs.labels, (tile, 0)) != ours.labels[np.uintp(place), np.uintp(lane)])

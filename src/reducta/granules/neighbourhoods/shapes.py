@@ -23,7 +23,8 @@ Keys = NDArray[Any]
 Rows = NDArray[np.uint32]
 
 _TINY = 1e-300
-_SAMPLED = 128
+_SAMPLED = 48
+_EXACT = Dominance(0), Radius(0)
 
 
 class Usual(NamedTuple):
@@ -46,9 +47,10 @@ class Shapes:
         for attribute, (_, _, relation) in encoded.measured.items():
             if isinstance(relation, Overlap):
                 self.depth[attribute] = 2
-            elif relation not in (Dominance(0), Radius(0)):
+            elif relation not in _EXACT:
                 self.has_ball[attribute] = True
-                self.depth[attribute] += encoded.has_gaps[attribute] and not encoded.tolerate
+                if not encoded.tolerate and encoded.has_gaps[attribute]:
+                    self.depth[attribute] = 2
             levels[attribute] = 1 << 16 if self.has_ball[attribute] else max(encoded.rows, 1 << 16)
         self._first_axis = (self.depth.cumsum() - self.depth).tolist()
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
@@ -77,13 +79,13 @@ class Shapes:
     def _prepare(self, attribute: int) -> None:
         encoded, rule = self.encoded, self.rule(attribute)
         keys, ceilings = self.keys[self._first_axis[attribute] :], self.ceilings[self._first_axis[attribute] :]
-        top = np.iinfo(self.keys.dtype).max
+        top = 256**self.keys.itemsize - 1
         if attribute not in encoded.measured:
             ceilings[0] = encoded.sizes[attribute]
             _code_keys(encoded.codes(attribute), tolerated_code(encoded, attribute), top, keys[0])
         elif self.has_ball[attribute]:
             low, high, _ = encoded.measured[attribute]
-            usual = self.usual[attribute] = _usual(rule, low, high)
+            usual = self.usual[attribute] = Usual(*_usual(rule, low, high))
             _ball_keys(rule, low, high, usual.middle - usual.span / 2, usual.span, top, keys[0])
             if self.depth[attribute] == 2:
                 keys[1] = np.isnan(low)[:, None]
@@ -140,15 +142,21 @@ def _code_keys(codes: NDArray[Any], gap: int, top: int, keys: Keys) -> None:
         ends[2 * row], ends[2 * row + 1] = (0, top) if code == gap else (code, code)
 
 
-def _usual(rule: Rule, low: Floats, high: Floats) -> Usual:
-    step = 1 + len(low) // _SAMPLED
-    ends = np.sort(np.concatenate((low[::step], high[::step])))
-    known = int(ends.searchsorted(np.nan))
-    least, most = float(ends[known // 50]), float(ends[known - 1 - known // 50])
-    halves = np.sort(high[::step] / 2 - low[::step] / 2)
-    reach = rule.parameter * (0.5 if rule.kind == RADIUS else float(halves[known // 4]))
+@kernel
+def _usual(rule: Rule, low: Floats, high: Floats) -> tuple[float, float, float]:
+    sample, known = np.zeros((3, _SAMPLED + 1)), 0
+    for row in range(0, len(low), 1 + len(low) // _SAMPLED):
+        if low[row] == low[row]:
+            for line, value in enumerate((low[row], high[row], high[row] / 2 - low[row] / 2)):
+                at = known  # an insertion sort compiles far sooner than Numba's own
+                while at and sample[line, at - 1] > value:
+                    sample[line, at], at = sample[line, at - 1], at - 1
+                sample[line, at] = value
+            known += 1
+    least, most = sample[0, known // 20], sample[1, known - 1 - known // 20]
+    reach = rule.parameter * (0.5 if rule.kind == RADIUS else sample[2, known // 2])
     span = 3 * (most - least + 2 * reach * (rule.kind == RADIUS))
-    return Usual(least / 2 + most / 2 if known else 0.0, span, reach if _TINY < reach < 1 / _TINY else 1.0)
+    return least / 2 + most / 2, span, reach if _TINY < reach < 1 / _TINY else 1.0
 
 
 @kernel

@@ -42,6 +42,7 @@ class Tiles(NamedTuple):
     tile_balls: Floats
     tile_sketches: Sketches
     group_boxes: Keys
+    group_sketches: Sketches
     tile_labels: Rows
     """The one label of each tile, or `MIXED`."""
     tallies: NDArray[np.uint8]
@@ -79,7 +80,7 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
 
     map_spans(partial(_copy_boxes, shapes.keys, axes, tiled, boxes), len(axes), tiled.size * len(axes))
     map_spans(copy_balls, len(attributes), 2 * tiled.size * len(attributes))
-    tile_boxes = _bounds_of(boxes)
+    tile_boxes, tile_sketches = _bounds_of(boxes), _bounds_of(sketches)
     lane_labels, tile_labels, tallies = _tally(
         tiled, sizes, labels, classes + 1 if classes <= _MOST_TALLIED_CLASSES else 0
     )
@@ -92,8 +93,9 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
         sketches,
         tile_boxes,
         _bounds_of(balls),
-        _bounds_of(sketches),
+        tile_sketches,
         _bounds_of(tile_boxes),
+        _bounds_of(tile_sketches),
         tile_labels,
         tallies,
         np.array(caps, np.float64),
@@ -126,7 +128,7 @@ def _copy_boxes(keys: Keys, axes: NDArray[np.int64], rows: Rows, boxes: Keys, st
 
 
 def _bounds_of(blocks: Keys) -> Keys:
-    """The next level up: the extremes of the first two planes of each block, as one lane."""
+    """The next level up: the extremes of each block of rows or of bounds, as one lane."""
     bounds = aligned((-(-len(blocks) // TILE), blocks.shape[1], 4, TILE), blocks.dtype)
     if blocks.size:
         map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
@@ -140,6 +142,9 @@ def _find_bounds(blocks: Keys, bounds: Keys, start: int, stop: int) -> None:
         for slot in range(blocks.shape[1]):
             bounds[group, slot, 0, lane], bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 0, 0)))
             bounds[group, slot, 3, lane], bounds[group, slot, 1, lane] = extremes(load64(blocks, (block, slot, 1, 0)))
+            if blocks.shape[2] == 4:
+                bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 2, 0)))[1]
+                bounds[group, slot, 3, lane] = extremes(load64(blocks, (block, slot, 3, 0)))[0]
 
 
 @kernel

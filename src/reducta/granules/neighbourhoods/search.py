@@ -60,12 +60,14 @@ class Found(NamedTuple):
     wanted: NDArray[np.uint64]
     """For each lane, the mask of the tiles to open in a group."""
     groups_wanted: NDArray[np.uint64]
+    cleared: NDArray[np.uint8]
+    """[group, lane]: tiles known to hold no row with a conflict, which no search for conflicts need open."""
 
 
 @inline
-def new_found(most_hits: int) -> Found:
+def new_found(most_hits: int, cleared: NDArray[np.uint8]) -> Found:
     counts, hits = np.empty((2, TILE), np.int64), np.empty((most_hits, 3), np.uint64)
-    return Found(counts, hits, np.empty(TILE, np.uint64), np.empty(TILE, np.uint64))
+    return Found(counts, hits, np.empty(TILE, np.uint64), np.empty(TILE, np.uint64), cleared)
 
 
 @borrowing
@@ -156,7 +158,7 @@ def _near_groups(ours: Tiles, place: int, asking: Mask, theirs: Tiles, block: in
 @partial(borrowing, inline=False)
 def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found: Found) -> int:
     """Do the task for some lanes of one of our tiles, against all their rows. Returns the number of hits listed."""
-    counts, hits, wanted, groups_wanted = found
+    counts, hits, wanted, groups_wanted, cleared = found
     boxes, balls, tile_boxes, tile_balls = theirs.boxes, theirs.balls, theirs.tile_boxes, theirs.tile_balls
     our_boxes, our_balls, caps, ends = ours.boxes, ours.balls, theirs.caps, theirs.budget_ends
     with_own, has_balls = task in (COUNT_ALL, LIST_ALL), len(caps) > 0
@@ -172,7 +174,7 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             near_groups = _near_groups(ours, place, asking, theirs, group // TILE, groups_wanted)
         if not near_groups & bit(group % TILE):
             continue
-        near = _first_lanes(len(boxes) - group * TILE)
+        near = _first_lanes(len(boxes) - group * TILE) & (load64(cleared, (group, 0)) == 0)
         near = _touching(tile_boxes, group, LEAST_LOW, MOST_HIGH, ours.tile_boxes, place // TILE, place % TILE, near)
         if not near:
             continue
@@ -230,10 +232,21 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
 
 
 @kernel
-def _count(ours: Tiles, start: int, stop: int, asked: Flags, theirs: Tiles, task: int, counts: Counts) -> int:
-    found, conflicts = new_found(0), 0
+def _count(
+    ours: Tiles,
+    start: int,
+    stop: int,
+    asked: Flags,
+    theirs: Tiles,
+    task: int,
+    counts: Counts,
+    cleared: NDArray[np.uint8],
+    clearing: bool,
+) -> int:
+    found, conflicts = new_found(0, cleared), 0
     for place in range(start, stop):
-        lanes = asked_lanes(ours, place, asked)
+        lanes, before = asked_lanes(ours, place, asked), conflicts
+        all_asked = count_bits(lanes) == ours.sizes[place]
         if lanes:
             visit(ours, place, lanes, theirs, task, found)
         while lanes:
@@ -241,6 +254,8 @@ def _count(ours: Tiles, start: int, stop: int, asked: Flags, theirs: Tiles, task
             row = ours.rows[place, lane]
             counts[0, row], counts[1, row] = found.counts[0, lane], found.counts[1, lane]
             conflicts += found.counts[0, lane]
+        if clearing and all_asked and conflicts == before:
+            cleared[place // TILE, place % TILE] = 1
     return conflicts
 
 
@@ -258,10 +273,12 @@ def count(ours: Tiles, asked: Flags, theirs: Tiles, task: int, enough: float = m
     Gives up, leaving the other rows at 0, once it has counted more than `enough` conflicts.
     """
     counts, conflicts = np.zeros((2, len(asked)), np.int64), [0]
+    # Threads share this. Seeing a mark late costs time, and changes no count.
+    cleared, clearing = np.zeros(theirs.tile_labels.shape, np.uint8), ours is theirs and task != COUNT_ALL
 
     def count_span(span: tuple[int, int]) -> None:
         if enough == math.inf or sum(conflicts) <= enough:
-            conflicts.append(_count(ours, *span, asked, theirs, task, counts))
+            conflicts.append(_count(ours, *span, asked, theirs, task, counts, cleared, clearing))
 
     work = int(np.count_nonzero(asked)) * (len(theirs.rows) + 8) * (4 + 4 * min(len(theirs.caps), 8))
     parallel_map(count_span, tile_spans(len(ours.rows), work))

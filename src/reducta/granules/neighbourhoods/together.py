@@ -176,7 +176,7 @@ def _score(
     reached: Flags,
 ) -> None:
     boxes, balls, caps, box_chunks, ball_chunks, columns = chunks
-    rows, found = tiles.rows, new_found(tiles.rows.size + 1)
+    rows, found = tiles.rows, new_found(tiles.rows.size + 1, np.zeros(tiles.tile_labels.shape, np.uint8))
     for place in range(start, stop):
         asking = asked_lanes(tiles, place, asked)
         hit, hits = signed(0), visit(tiles, place, asking, tiles, task, found) if asking else 0

@@ -1,20 +1,17 @@
 """Rows on Dask workers: against dask.dataframe, and against one process."""
 
 import time
-from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, faster, figure, planted, within
+from benchmarks.harness import Result, best_time, faster, planted, within
 from reducta.cluster.engine import local_cluster
-from reducta.cluster.placement import place
-from reducta.errors import counted
 
 _FILE_ROWS = 500_000
 
@@ -89,77 +86,6 @@ def against_one_process(client: Any) -> Iterator[Result]:
         for search in ("forward", "core-first"):
             ours, local = (search_time(table, search) for table in tables)
             yield within(f"the same, the `{search}` search alone", ours, local, "one process")
-
-
-def run() -> None:
-        table._granules.clear()  # or a later run would find the earlier one's answers
-        reducta.find_reduct(table, search=search)
-
-    return best_time(run, 1.5)
-
-
-def against_one_process(client: Any) -> Iterator[Result]:
-    with TemporaryDirectory() as folder:
-        pattern = write_parts(folder, 10_000_000, 50)
-        assert reduce(pattern, client) == reduce(pattern)
-        ours, local = best_time(lambda: reduce(pattern, client), 3), best_time(lambda: reduce(pattern), 3)
-        yield within("10,000,000 × 50 from Parquet, two workers", ours, local, "one process", 2)
-        tables = reducta.read(pattern, engine=client), reducta.read(pattern)
-        for search in ("forward", "core-first"):
-            ours, local = (search_time(table, search) for table in tables)
-            yield within(f"the same, the `{search}` search alone", ours, local, "one process")
-
-
-class Traffic(NamedTuple):
-    rounds: int
-    count_tables: float
-    other: float
-    """Bytes on the wire, from workers to each other and to the client."""
-
-    def projected(self, is_equivalence: bool, measured: int, workers: int) -> "Traffic":
-        """By the rules in docs/clusters.md."""
-
-        def moved(count: int) -> float:
-            return (count - 1) / count if is_equivalence else float(count * place(count).share - 1)
-
-        tables = self.count_tables * (workers - 1) / (measured - 1)
-        return Traffic(self.rounds, tables, self.other * moved(workers) / moved(measured))
-
-    def __str__(self) -> str:
-        return f"{self.rounds} rounds, {figure((self.count_tables + self.other) / 1e6)} MB"
-
-
-def traffic(client: Any, table: reducta.Table) -> Traffic:
-    cluster = table._on_workers.spread.cluster
-    client.run(lambda dask_worker: setattr(dask_worker, "transfer_outgoing_log", deque()))
-    rounds = cluster.rounds
-    reducta.find_reduct(table)
-    logs = client.run(lambda dask_worker: list(dask_worker.transfer_outgoing_log)).values()
-    sent = [(any("count_cells" in key for key in one["keys"]), one["compressed"]) for log in logs for one in log]
-    tables = sum(size for is_table, size in sent if is_table)
-    return Traffic(cluster.rounds - rounds, tables, sum(size for _, size in sent) - tables)
-
-
-def growth() -> Iterator[Result]:
-    x, y = planted(4000, 16)
-    gappy = np.where(np.random.default_rng(0).random(x.shape) < 0.02, np.nan, x)
-    measured = defaultdict(list)
-    with TemporaryDirectory() as clean, TemporaryDirectory() as noisy:
-        patterns = write_parts(clean, 2_000_000, 50, 0, 250_000), write_parts(noisy, 2_000_000, 50, 0.1, 250_000)
-        for workers in _WORKERS:
-            with local_cluster(workers) as client:
-                tables = {
-                    "2,000,000 × 50": reducta.read(patterns[0], engine=client),
-                    "2,000,000 × 50, noisy labels": reducta.read(patterns[1], engine=client),
-                    "4,000 × 16 with gaps": reducta.Table(gappy, y, engine=client),
-                }
-                for name, table in tables.items():
-                    measured[name, table.is_equivalence].append(traffic(client, table))
-    for (name, is_equivalence), figures in measured.items():
-        for workers, found in zip(_WORKERS, figures, strict=True):
-            yield Result(f"search of {name}, {counted(workers, 'worker')}", str(found), "", "")
-        far = figures[-1].projected(is_equivalence, _WORKERS[-1], 100)
-        yield Result(f"search of {name}, **projected** to 100 workers", str(far), "", "")
 
 
 def run() -> Iterator[Result]:

@@ -74,11 +74,12 @@ def test_auto_returns_a_reduct_for_the_epsilon_that_it_reports(case, data):
 def test_the_held_out_loss_is_that_of_leaving_each_row_out(case, data):
     table, oracle = case
     names, classes = data.draw(subsets(oracle.names)), max(len(set(oracle.decisions)), 2)
+    imagined = data.draw(st.sampled_from([0.0625, 1.0, 16.0]))
     chances = [
-        (tally[d] - 1 + 2 / classes) / (tally.total() + 1)
+        (tally[d] - 1 + imagined / classes) / (tally.total() - 1 + imagined)
         for tally, d in zip(oracle.tallies(names), oracle.decisions, strict=True)
     ]
-    surprise, company = held_out_measures(classes)
+    surprise, company = held_out_measures(classes, imagined)
     total = table.granules_under(names).total(surprise) - table.granules_under(names, decided=False).total(company)
     assert math.log2(classes) + surprise.loss(total, len(table)) == pytest.approx(-np.log2(chances).mean())
 
@@ -95,3 +96,13 @@ def test_the_selector_leaves_out_a_majority_of_useless_columns():
     exact = reducta.find_reduct(reducta.Table(x, y)).attributes
     assert reducta.ReductSelector(screen=False).fit(x, y).attributes_ == exact
     assert set(exact) > PLANTED
+
+
+@pytest.mark.parametrize(("classes", "noise"), [(2, 0.01), (10, 0.2), (64, 0.05), (64, 0.5)])
+def test_auto_adds_no_column_for_noise_spread_over_many_classes(classes, noise):
+    rng = np.random.default_rng(classes)
+    x = rng.integers(0, 4, (5000, 30))
+    y = np.where(
+        rng.random(5000) < noise, rng.integers(0, classes, 5000), rng.integers(0, classes, 64)[x[:, :3] @ [16, 4, 1]]
+    )
+    assert set(reducta.find_reduct(reducta.Table(x, y), epsilon="auto").attributes) == {"x0", "x1", "x2"}

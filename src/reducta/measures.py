@@ -18,9 +18,10 @@ _ENTROPY, _POSITIVE, _GRANULARITY, _UPPER, _COMPATIBILITY, _ROUGH_ENTROPY, _FREE
 
 _LOG_BITS = 46  # the finest binary place that a float64 logarithm of a row count gets right
 _LOGS = np.rint(np.log2(np.maximum(np.arange(4096), 1)) * 2.0**_LOG_BITS).astype(np.int64)
+_PARTS_OF_A_ROW = 16
 
-Formula = tuple[int, int, int]
-"""What a kernel needs to know of a measure: its line in `row_loss`, the bits to drop from logarithms, and `classes`."""
+Formula = tuple[int, int, int, int]
+"""What a kernel needs to know of a measure: its line in `row_loss`, the bits to drop from logarithms, and its prior."""
 
 Signature = Literal["block", "lower", "upper", "distribution", "max_distribution"]
 """What each block of the full table must keep for a loss not to rise. See `granules.signatures`."""
@@ -34,7 +35,7 @@ def _log2(count: int) -> int:
 @inline
 def row_loss(formula: Formula, size: int, own: int, classes: int) -> int:
     """The loss of a row that is similar to `size` rows of `classes` decisions, `own` of them of its own decision."""
-    line, dropped_bits, all_classes = formula
+    line, dropped_bits, all_classes, imagined = formula
     if line == _ENTROPY:
         return (_log2(size) - _log2(own)) >> dropped_bits
     if line == _POSITIVE:
@@ -49,10 +50,11 @@ def row_loss(formula: Formula, size: int, own: int, classes: int) -> int:
         return _log2(size) >> dropped_bits
     if line == _FREEDOM:
         return (classes - 1) * ((1 << _LOG_BITS >> dropped_bits) // max(size, 1))
-    odds = _log2(all_classes * max(size - 1, 0) + 2)
+    real = _PARTS_OF_A_ROW * all_classes
+    unanimous = _log2(real * max(size - 1, 0) + imagined)
     if line == _SURPRISE:
-        return (odds - _log2(all_classes * max(own - 1, 0) + 2)) >> dropped_bits
-    return (odds - _log2(size + 1)) >> dropped_bits
+        return (unanimous - _log2(real * max(own - 1, 0) + imagined)) >> dropped_bits
+    return (unanimous - _log2(_PARTS_OF_A_ROW * max(size - 1, 0) + imagined)) >> dropped_bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +69,15 @@ class Measure:
     per_pair: bool = False
     counts_self: bool = False
     """The total leaves out each row's pair with itself, so that a row on its own costs nothing."""
-    classes: int = 0
-    """How many classes the table has, for a measure that needs to know."""
+    prior: tuple[int, int] = (0, 0)
+    """For a held-out measure: the number of classes, and the imagined rows in `_PARTS_OF_A_ROW`."""
 
-    def __reduce__(self) -> tuple[object, tuple[str, int]]:
-        return _by_name, (self.name, self.classes)  # measures are compared by identity, also on a worker
+    def __reduce__(self) -> tuple[object, tuple[str, tuple[int, int]]]:
+        return _by_name, (self.name, self.prior)  # measures are compared by identity, also on a worker
 
     def formula(self, rows: int) -> Formula:
         assert self.line is not None
-        return self.line, _LOG_BITS - _log_bits(rows), self.classes
+        return self.line, _LOG_BITS - _log_bits(rows), *self.prior
 
     def scale(self, rows: int) -> int:
         """The total that stands for a loss of 1."""
@@ -115,19 +117,21 @@ FREEDOM = Measure("freedom", "proportions per row", "distribution", _FREEDOM, "a
 
 
 @cache
-def held_out_measures(classes: int) -> tuple[Measure, Measure]:
+def held_out_measures(classes: int, imagined: float) -> tuple[Measure, Measure]:
     """Two parts of the bits needed to predict a row's decision from the other rows that are similar to it.
 
-    With two imagined rows spread over the K classes, that is log2((size + 1) / (own - 1 + 2/K)), which is log2 K,
+    With m `imagined` rows spread over the K classes, that is log2((size - 1 + m) / (own - 1 + m/K)), which is log2 K,
     plus a *surprise* that is zero for a settled row, minus a *company* that ignores the decision and is zero for a
     row on its own. Apart, each can be counted by granules that drop such rows.
     """
-    surprise = Measure("surprise", "bits", "distribution", _SURPRISE, "at zero", logarithmic=True, classes=classes)
+    prior = classes, round(imagined * _PARTS_OF_A_ROW)
+    surprise = Measure("surprise", "bits", "distribution", _SURPRISE, "at zero", logarithmic=True, prior=prior)
     return surprise, replace(surprise, name="company", signature="block", line=_COMPANY)
 
 
-def _by_name(name: str, classes: int) -> Measure:
-    known = held_out_measures(classes) if classes else (*MEASURES.values(), PLAIN_GRANULARITY, ROUGH_ENTROPY, FREEDOM)
+def _by_name(name: str, prior: tuple[int, int]) -> Measure:
+    plain = (*MEASURES.values(), PLAIN_GRANULARITY, ROUGH_ENTROPY, FREEDOM)
+    known = held_out_measures(prior[0], prior[1] / _PARTS_OF_A_ROW) if prior[0] else plain
     return next(measure for measure in known if measure.name == name)
 
 

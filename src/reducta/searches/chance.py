@@ -16,6 +16,8 @@ from reducta.searches.pruning import leave_one_out
 from reducta.table import Table
 
 _FALSE_ALARMS = 0.05
+# How much to doubt a row's few neighbours depends on how noisy the labels are, so each set gets the best of these.
+_IMAGINED_ROWS = (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0)
 # The look-ahead's budget, in rows visited. An equivalence may always try the pairs of its best 64 candidates.
 _BUDGET = 1 << 28
 _ALWAYS_PAIRED = 64
@@ -30,7 +32,7 @@ class Chance:
         assert table.decision is not None
         self._table, root = table, table.granules()
         self._root = root
-        self._surprise, self._company = held_out_measures(max(len(table.decision.values), 2))
+        self._held_out = [held_out_measures(max(len(table.decision.values), 2), rows) for rows in _IMAGINED_ROWS]
         self._total_of_a_nat = ENTROPY.scale(root.rows) / root.rows / math.log(2)
         self._luck = math.log(max(root.width, 1) / _FALSE_ALARMS)
         # The best of many useless attributes improves the held-out loss by less than this, 19 times in 20.
@@ -42,7 +44,8 @@ class Chance:
 
     def _cost(self, granules: Granules, blind: Granules) -> int:
         """The loss of predicting each row from the others, less a constant, plus a toll for each attribute."""
-        return granules.total(self._surprise) - blind.total(self._company) + self._toll * len(granules.attributes)
+        loss = min(granules.total(surprise) - blind.total(company) for surprise, company in self._held_out)
+        return loss + self._toll * len(granules.attributes)
 
     def cost(self, granules: Granules) -> int:
         return self._cost(granules, self._blind.refine(granules.attributes))
@@ -64,8 +67,12 @@ class Chance:
     def helpful_alone(self) -> list[int]:
         """The attributes that each pay their toll with no help from another."""
         everything = range(self._root.width)
-        costs = self._root.totals(everything, self._surprise) - self._blind.totals(everything, self._company)
-        return np.flatnonzero(costs + self._toll < self.cost(self._root)).tolist()
+        root, blind = self._root, self._blind
+        losses = [
+            root.totals(everything, surprise) - blind.totals(everything, company)
+            for surprise, company in self._held_out
+        ]
+        return np.flatnonzero(np.min(losses, axis=0) + self._toll < self.cost(root)).tolist()
 
     def paired_candidates(self, candidates: int) -> int:
         """Of how many candidates the look-ahead can afford to try all pairs."""

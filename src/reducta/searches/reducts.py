@@ -16,6 +16,8 @@ from reducta.searches.greedy import SEARCHES, Search
 from reducta.searches.pruning import indispensable, prune
 from reducta.table import Table, require_table
 
+_FEWEST_ROWS_TO_JUDGE = 50
+
 
 @dataclass(frozen=True)
 class Step:
@@ -191,7 +193,7 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
 def chance_caution(table: Table, result: Reduct) -> str | None:
     """Say so if the last picks of an exact reduct do not help on held-out rows, and where `auto` would stop."""
     picks = [step.attribute for step in result.steps if step.origin != "keep"]
-    if result.epsilon or not picks or table.decision is None:
+    if result.epsilon or not picks or table.decision is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
         return None
     chance, granules = Chance(table), table.granules_under
     if chance.cost(granules(result.attributes)) < chance.cost(granules(result.attributes[:-1])):

@@ -6,7 +6,6 @@ Command modules reach the library through `reducta.name` when they run, so that 
 import gc
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -34,8 +33,7 @@ app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 for _name in _COMMANDS:
-    if find_spec(f"reducta.cli.{_name}"):
-        app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
+    app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
 
 
 @app.callback(invoke_without_command=True)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -32,12 +31,12 @@ def widened(values: np.ndarray, deviations: float = 2.0) -> tuple[np.ndarray, np
     return values - half, values + half
 
 
-def clustered(rows: int, columns: int, clusters: int, classes: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Normal clouds of half the spread of their centres, a column to a line. One label in a thousand is random."""
-    rng = np.random.default_rng(seed)
+def clustered(rows: int, clusters: int, spread: float, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """Normal clouds about centres of unit spread, in 36 columns and 6 classes. A share of the labels is random."""
+    rng, columns, classes = np.random.default_rng(0), 36, 6
     cluster = rng.integers(0, clusters, rows)
-    values = np.stack([rng.normal(centres[cluster], 0.5) for centres in rng.normal(size=(columns, clusters))])
-    return values, np.where(rng.random(rows) < 0.001, rng.integers(0, classes, rows), cluster % classes)
+    values = np.stack([rng.normal(centres[cluster], spread) for centres in rng.normal(size=(columns, clusters))])
+    return values, np.where(rng.random(rows) < noise, rng.integers(0, classes, rows), cluster % classes)
 
 
 def frame_of(low: np.ndarray, high: np.ndarray, labels: np.ndarray, relation: Relation) -> pl.DataFrame:
@@ -97,12 +96,14 @@ def positive_regions() -> Iterator[Result]:
             case = f"positive region, {name}, {len(labels):,} × {len(values)}; ratios at 10% to 100% of rows: {ratios}"
             yield faster(case, *times[-1], "NumPy", 100 if name == "landsat-train" else None)
             landsat = landsat or times[-1][1]
-    landsat = landsat or positive_times(*clustered(4_435, 36, 6, 6), relation)[1]
-    for clusters in (6, 1000):
-        values, labels = clustered(1_000_000, 36, clusters, 6)
+    landsat = landsat or positive_times(*clustered(4_435, 6, 0.5, 0), relation)[1]
+    for clusters, spread, noise in ((6, 0.5, 0.001), (1000, 0.5, 0.001), (20, 0.15, 0.05)):
+        values, labels = clustered(1_000_000, clusters, spread, noise)
         frame = frame_of(*widened(values), labels, relation)
-        ours = best_time(partial(positive, frame, relation), 0)
-        yield within(f"positive region, 1,000,000 × 36 in {clusters:,} clusters", ours, landsat, "NumPy on 4,435", 12)
+        start = time.perf_counter()
+        share = len(positive(frame, relation)) / len(labels)
+        case = f"positive region ({share:.0%}), 1,000,000 × 36 in {clusters:,} clusters, {noise:.1%} of labels random"
+        yield within(case, time.perf_counter() - start, landsat, "NumPy on 4,435", 12)
 
 
 def greedy_time_by_definition(

@@ -1,6 +1,5 @@
 """Put rows that lie near each other into the same tile, by halving them again and again as a k-d tree does."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,22 +13,23 @@ from reducta.runtime.threads import parallel_map
 TILE = 64
 _SMALLEST_PART = 24  # a smaller one would waste more lanes than its tighter bounds save
 _ROWS_PER_CALL = 1 << 16
+_FEWEST_TO_PART_BY_LABEL = 2048
 
 Packed = NDArray[np.int64]
 """A row in the low half of each integer, and the key to order it by above."""
 _ROW_BITS = 30
 
 
-def tile_rows(keys: Keys, axes: NDArray[np.int64], parts: Sequence[Rows]) -> tuple[Rows, NDArray[np.int64]]:
-    """The rows of each tile, with its first repeated in spare lanes, and how many each has. No tile mixes parts."""
-    order = np.concatenate(parts).astype(np.int64)
+def tile_rows(keys: Keys, axes: NDArray[np.int64], rows: Rows, labels: Rows) -> tuple[Rows, NDArray[np.int64]]:
+    """The rows of each tile, with its first repeated in spare lanes, and how many each has."""
+    order = rows.astype(np.int64)
     starts = np.zeros(len(order) + 1, np.bool_)
-    starts[np.cumsum([0, *map(len, parts)])] = True
+    starts[[0, -1]] = True
     top = np.iinfo(keys.dtype).max
 
     def halve(most: int) -> None:
         spans = list(pairwise(np.flatnonzero(starts).tolist()))
-        parallel_map(lambda span: _halve(keys, axes, top, order, *span, most, starts), spans)
+        parallel_map(lambda span: _halve(keys, axes, top, labels, order, *span, most, starts), spans)
 
     if len(order) > _ROWS_PER_CALL // 4:
         halve(len(order) * 2 // 3)
@@ -53,6 +53,7 @@ def _halve(
     keys: Keys,
     axes: NDArray[np.int64],
     top: int,
+    labels: Rows,
     order: Packed,
     start: int,
     stop: int,
@@ -69,10 +70,36 @@ def _halve(
             continue
         tiles = (stop - start + TILE - 1) // TILE
         cut = start + (stop - start) * (tiles // 2) // tiles
-        axis = _widest_axis(keys, axes, top, order[start:stop])
-        if axis >= 0:
+        common = _cut_by_label(labels, order[start:stop])
+        axis = -1 if common else _widest_axis(keys, axes, top, order[start:stop])
+        if common:
+            cut = start + common
+        elif axis >= 0:
             cut = start + _cut_along(keys[axis], top, order[start:stop], cut - start)
         starts[cut], stops[waiting], waiting = True, cut, waiting + 1
+
+
+@borrowing
+def _cut_by_label(labels: Rows, rows: Packed) -> int:
+    """If most rows have one label, move them to the front and count them; else 0.
+
+    A search for conflicts skips tiles of a row's own label, which a few stray rows in each would prevent.
+    """
+    if len(rows) < _FEWEST_TO_PART_BY_LABEL:
+        return 0
+    label, lead = labels[rows[0]], 0
+    for at in range(0, len(rows), len(rows) // 64):  # Boyer and Moore's vote, on a sample
+        seen = labels[rows[at]]
+        label = label if lead else seen
+        lead += 1 if seen == label else -1
+    if lead < 32:
+        return 0
+    common = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        rows[at], rows[common] = rows[common], row
+        common += labels[np.uintp(row)] == label
+    return common if _SMALLEST_PART <= common <= len(rows) - _SMALLEST_PART else 0
 
 
 @borrowing

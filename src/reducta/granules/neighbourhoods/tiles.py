@@ -1,6 +1,5 @@
 """Rows laid out for searching: 64 near rows to a tile, 64 tiles to a group, and bounds on each."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -64,7 +63,7 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
     axes = np.concatenate((axes[filters], axes[~filters]))
     with_balls = [sorted(attribute for attribute in budget if shapes.has_ball[attribute]) for budget in budgets]
     attributes = [attribute for budget in with_balls for attribute in budget]
-    tiled, sizes = tile_rows(shapes.keys, axes, _parts(rows, labels, classes))
+    tiled, sizes = tile_rows(shapes.keys, axes, rows, labels)
     boxes = aligned((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
     balls = aligned((len(tiled), len(attributes), 2, TILE), np.float64)
     # Where no attribute alone can part two rows, a cost may be capped, and a sketch knows no cap.
@@ -103,16 +102,6 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
         int(np.count_nonzero(filters)),
         most_sketched_cost(sketches.shape[1]),
     )
-
-
-def _parts(rows: Rows, labels: Rows, classes: int) -> Sequence[Rows]:
-    """A class that has most of the rows gets tiles of its own, which a search for conflicts can skip."""
-    if classes > 1 and len(rows) > 4 * TILE:
-        counts = np.bincount(labels[rows[:: 1 + len(rows) // 1024]])
-        if 3 * counts.max() > 2 * counts.sum():
-            common = labels[rows] == counts.argmax()
-            return [part for part in (rows[common], rows[~common]) if len(part)]
-    return [rows]
 
 
 @kernel

@@ -99,3 +99,14 @@ def test_all_reducts_from_all_pairs_and_from_counterexamples(engine, monkeypatch
     monkeypatch.setattr("reducta.cluster.clauses._MOST_PAIRED_ROWS", 0)
     assert reducta.shortest_reduct(spread) == reducta.shortest_reduct(local)
     assert list(reducta.all_reducts(spread)) == wanted
+
+
+@pytest.mark.parametrize("places", [4, 7])
+def test_yus_placement_and_a_cyclic_one_give_the_local_answers(engine, monkeypatch, papers, places):
+    """The two workers take turns at the places of a larger cluster."""
+    monkeypatch.setattr("reducta.cluster.all_pairs.AllPairs.workers", (list(engine.nthreads()) * places)[:places])
+    for file in ("xu-intervals.csv", "cars.csv"):
+        local, spread = (reducta.read(papers / file, engine=one) for one in (None, engine))
+        assert reducta.find_reduct(spread, "positive") == reducta.find_reduct(local, "positive")
+        assert reducta.discernibility(spread, "upper") == reducta.discernibility(local, "upper")
+        assert list(reducta.all_reducts(spread)) == list(reducta.all_reducts(local))

@@ -48,20 +48,26 @@ class Cluster:
 
     def __init__(self, client: "Client") -> None:
         self.client, self.rounds = engine.require_client(client), 0
+        self._workers: list[str] = []
 
     def workers(self) -> list[str]:
-        return engine.workers_of(self.client)
+        self._workers = engine.workers_of(self.client)
+        return self._workers
+
+    def _send(self, name: str, task: Callable[..., Any], inputs: Any, near: str | None, priority: int = 0) -> Future:
+        # Dask deals out many small tasks with no regard to where their inputs are, unless they name workers.
+        where = {"workers": [near] if near else self._workers or self.workers(), "allow_other_workers": True}
+        key = f"{name}-{uuid4().hex}"
+        return engine.require_client(self.client).submit(task, *inputs, key=key, priority=priority, **where)
 
     def submit(self, function: Callable[..., Any], *inputs: Any, near: str | None = None, **arguments: Any) -> Future:
         """`inputs` are futures or lists of them. `arguments` are hidden from Dask, which would search them for keys."""
-        task = partial(_run, partial(function, **arguments))
-        key = f"reducta_{getattr(function, 'func', function).__name__.strip('_')}-{uuid4().hex}"
-        where = {"workers": [near], "allow_other_workers": True} if near else {}
-        return engine.require_client(self.client).submit(task, *inputs, key=key, **where)
+        name = getattr(function, "func", function).__name__.strip("_")
+        return self._send(f"reducta_{name}", partial(_run, partial(function, **arguments)), inputs, near)
 
     def item(self, future: Future, index: Any) -> Future:
-        """One entry of a task's result, so that only it travels. Dask leaves a task of this name where its input is."""
-        return self.client.submit(partial(_item, index=index), future, key=f"split-shuffle-{uuid4().hex}", priority=1)
+        """One entry of a task's result, so that only it travels. No idle worker steals a task of this name."""
+        return self._send("split-shuffle", partial(_item, index=index), [future], None, priority=1)
 
     def items(self, future: Future, count: int) -> list[Future]:
         """Take a result apart at once, before a worker that is short of memory spills it whole."""

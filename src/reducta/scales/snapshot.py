@@ -18,6 +18,7 @@ from reducta.runtime.threads import map_spans
 from reducta.scales.hierarchy import Hierarchy, Level
 
 _ALL_BITS = 0xFFFFFFFF
+_MOST_MASKED_VALUES = 4096
 
 
 class Snapshot:
@@ -108,13 +109,12 @@ class Snapshot:
 
 def _sibling_mask(level: Level) -> int:
     """The fewest low bits that tell apart the codes within each group: fewer bits let one pass take more columns."""
-    if not level.parents:
-        return _ALL_BITS
-    parents = np.array(level.parents)
-    codes = np.arange(len(parents))
-    for bits in range(int(np.bincount(parents).max() - 1).bit_length(), (len(codes) - 1).bit_length()):
-        if np.diff(np.sort(parents << bits | codes & (1 << bits) - 1)).all():
-            return (1 << bits) - 1
+    parents = level.parents
+    if 0 < len(parents) <= _MOST_MASKED_VALUES:
+        fewest = ((len(parents) - 1) // len(set(parents))).bit_length()
+        for mask in ((1 << bits) - 1 for bits in range(fewest, (len(parents) - 1).bit_length())):
+            if len({(parent, code & mask) for code, parent in enumerate(parents)}) == len(parents):
+                return mask
     return _ALL_BITS
 
 

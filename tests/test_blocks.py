@@ -16,7 +16,7 @@ import reducta
 from reducta.blocks import BlockOptions, cut_blocks
 from reducta.reading import streaming
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out")
+pytestmark = pytest.mark.filterwarnings("ignore:(Left out|Kept|.odometer)")
 
 START = datetime(2024, 5, 1)
 
@@ -120,7 +120,7 @@ def test_a_counter_is_left_out_unless_included():
     blocks = cut_blocks(log, "state", BlockOptions(rows=5))
     assert blocks.attributes == ("x", "y", "odometer")
     assert "'sample_no'" in blocks.losses[0]
-    assert "'odometer'" in blocks.remarks[0]
+    assert "'odometer'" in blocks.cautions[0]
     assert "sample_no_min" in reducta.to_blocks(log, "state", rows=5, include="sample_no")
 
 
@@ -262,3 +262,45 @@ def test_command(command, tmp_path):
     assert pl.read_csv(index)[["unit", "block_first_row", "block_rows"]].rows() == [("p1", 0, 10), ("p1", 20, 10)]
     assert command(*arguments, "-o", log).status == command(*arguments, "-o", out, "--index", out).status == 2
     assert command("blocks", log, "--rows", 10, "--no-decision", "--json").json["blocks"] == 3
+
+
+@pytest.mark.parametrize("every", ["10 minutes", "600 Sec", "10.0m", np.timedelta64(10, "m"), pd.Timedelta("10min")])
+def test_the_usual_spellings_of_a_span(every):
+    assert sizes(small_log(), every=every) == [10] * 4
+
+
+def test_a_pandas_index_may_hold_the_times():
+    indexed = small_log().to_pandas().set_index("t").iloc[::-1]
+    assert reducta.to_blocks(indexed, 2, every="10m").rows() == reducta.to_blocks(small_log(), every="10m").rows()
+
+
+@pytest.mark.parametrize("time", [None, "day", "clock"])
+def test_a_date_and_a_time_of_day_are_joined(time):
+    log = pl.DataFrame({"day": ["2024-05-02", "2024-05-01"] * 2, "clock": ["9:00", "9:00", "9:01", "9:01"]})
+    blocks = reducta.to_blocks(log.with_columns(x=pl.Series([1, 2, 3, 4])), None, time=time, every="1h")
+    assert blocks.rows() == [(datetime(2024, 5, 1, 9), 2, 4), (datetime(2024, 5, 2, 9), 1, 3)]
+
+
+def test_times_of_day_alone_must_not_go_backwards():
+    log = pl.DataFrame({"clock": ["09:00:00", "09:00:30", "09:01:00"], "x": [1, 3, 2]})
+    assert sizes(log, time="clock", every="1m") == [2, 1]
+    with pytest.raises(reducta.ReductaError, match="several days"):
+        sizes(pl.concat([log, log]), time="clock", every="1m")
+
+
+def test_one_row_with_no_time_does_not_stop_the_sorting():
+    log = small_log().reverse().with_columns(t=pl.col("t").shift())
+    assert reducta.to_blocks(log, None, rows=10)["t"].to_list() == minutes([1, 11, 21, 31])
+
+
+def test_machines_that_share_blocks_are_warned_of():
+    with pytest.warns(UserWarning, match="40 rows with a repeated time.*group"):
+        reducta.to_blocks(pl.concat([small_log()] * 2), every="10m")
+
+
+def test_a_label_spelt_two_ways_in_two_pieces_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("reducta.blocks.log.WHOLE_BYTES", 0)
+    for at, label in enumerate(["fault", "Fault"]):
+        (tmp_path / f"{at}.csv").write_text("x,state\n" + f"1.5,{label}\n" * 4)
+    with pytest.raises(reducta.ReductaError, match=r"'Fault'.*--case"):
+        reducta.to_blocks(tmp_path / "*.csv", rows=2)

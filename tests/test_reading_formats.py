@@ -219,3 +219,18 @@ for path in pathlib.Path({str(tmp_path)!r}).iterdir():
 """
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=True)
     assert output.stdout.count("too large for memory") == output.stdout.count("--engine") == 2
+
+
+def test_an_error_cell_is_a_gap_and_is_named(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for at, row in enumerate([("x", "d"), (1.5, "a"), (None, "b"), (2.5, "a")]):
+            sheet.write_row(at, 0, row)
+        sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
+    source = read_source(tmp_path / "t.xlsx")
+    assert source.frame["x"].to_list() == [1.5, None, 2.5]
+    assert "'#DIV/0!' as a gap in column 'x', first at sheet row 3" in source.notices[0]
+
+
+def test_the_names_of_molecules_are_no_attributes(shared):
+    assert reducta.read(shared / "data/formats/uci-musk-clean1.data").attributes[0] == "x2"

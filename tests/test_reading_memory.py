@@ -136,7 +136,7 @@ def test_original_cells_survive_pickling():
         (None, "not NoneType"),
         (pd.Series([1, 2]), "not Series"),
         (np.zeros(3), "rows and columns"),
-        ([[1, 2], [3]], "rows and columns"),
+        ([[1, 2], [3]], "Row 1 has 1 cell"),
         ({"a": [1, 2], "b": [1]}, "'b' has 1 rows"),
         (np.array([[1j]]), "complex"),
         (pd.DataFrame(), "no rows"),

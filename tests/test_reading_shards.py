@@ -45,7 +45,7 @@ def test_shards_agree_on_one_type(tmp_path, shards, expected):
     whole = read_source(pattern)
     assert (whole.frame["x"].to_list(), whole.doubts) == (expected, {})
     assert pl.concat(conform(shard, agreed).frame for shard in apart).equals(whole.frame)
-    assert scan_source(pattern).collect().equals(whole.frame)
+    assert scan_source(pattern).frame.collect().equals(whole.frame)
     assert whole.original(["x"])["x"].to_list() == [str(cell) for cells in shards for cell in cells]
 
 
@@ -64,7 +64,7 @@ def test_columns_are_matched_by_name(tmp_path):
         read_source(tmp_path / "*")
 
 
-@pytest.mark.parametrize("shards", [[READINGS, ["<0.5"]], [["fault"], ["Fault"]]])
+@pytest.mark.parametrize("shards", [[READINGS, ["<0.5"]], [READINGS, ["low"]], [["fault"], ["Fault"]]])
 def test_what_no_shard_sees_alone_is_doubted(tmp_path, shards):
     assert "part1.csv" in read_source(write_shards(tmp_path, *shards)).doubts["x"]
 
@@ -90,7 +90,7 @@ def test_a_stream_in_small_pieces_equals_the_whole(tmp_path_factory, columns, da
     whole = read_source(path).frame
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streaming, "PIECE_BYTES", size)
-        scan = scan_source(path)
+        scan = scan_source(path).frame
         assert scan.collect(engine="streaming").rows() == whole.rows()
         assert scan.filter(pl.col("n") > 0).select("c0").head(3).collect().rows() == whole[1:4, ["c0"]].rows()
 
@@ -99,8 +99,7 @@ def test_a_stream_names_true_lines_and_reads_a_pipe_twice(monkeypatch):
     monkeypatch.setattr(streaming, "PIECE_BYTES", 1000)
     content = b"x,d\n" + b"1,a\n" * 1000 + b"Bad,a\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    notices = []
-    scan = scan_source("-", notify=notices.extend)
+    scan, notices, _, _ = scan_source("-")
     assert [scan.select(pl.col("x").sum()).collect().item() for _ in range(2)] == [1000, 1000]
     assert len(notices) == 1 and "line 1002" in notices[0]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content + b"1\n")))
@@ -111,4 +110,4 @@ def test_a_stream_names_true_lines_and_reads_a_pipe_twice(monkeypatch):
 def test_parquet_streams_in_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "PIECE_BYTES", 10)
     pl.DataFrame({"x": ["1"] * 30 + ["2.5"], "n": range(31)}).write_parquet(tmp_path / "t.parquet")
-    assert scan_source(tmp_path / "t.parquet").collect().rows() == [*((1, at) for at in range(30)), (2.5, 30)]
+    assert scan_source(tmp_path / "t.parquet").frame.collect().rows() == [*((1, at) for at in range(30)), (2.5, 30)]

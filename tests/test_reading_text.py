@@ -209,6 +209,41 @@ def test_status_words_among_readings_are_gaps_and_named(read):
     assert "'Sensor offline' as a gap in column 'x', first at line 52" in source.notices[0]
 
 
+@pytest.mark.parametrize("words", [["low"], ["ND"] * 60, ["Offline", "high"]])
+def test_a_word_that_may_be_a_reading_is_no_gap(read, words):
+    source = read(column(*(at / 4 for at in range(50)), *words))
+    assert source.frame["x"][-1] == words[-1]
+    assert f"line 52 has {words[0]!r}" in source.doubts["x"] and repr(words[-1]) in source.doubts["x"]
+
+
+def test_a_few_doses_and_a_control_are_categories(read):
+    source = read(column(*["0.5", "1.5", "2.5", "control"] * 3))
+    assert (source.frame["x"].to_list(), source.doubts) == (["0.5", "1.5", "2.5", "control"] * 3, {})
+
+
+def test_an_outage_in_the_first_row_is_not_a_row_of_units(read):
+    source = read(lines("a,b,d", "Offline,Offline,stop", *(f"{at / 4},{at / 8},run" for at in range(20))))
+    assert source.frame.rows()[:2] == [(None, None, "stop"), (0, 0, "run")]
+
+
+def test_a_last_row_of_the_category_total_is_kept(read):
+    assert read("loss,x,d\npartial,1,a\nslight,2,b\npartial,1,a\ntotal,2,b\n").frame.row(-1) == ("total", 2, "b")
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_names_may_be_a_comment_as_numpy_writes_them(read, separator):
+    source = read("# trial\n# " + "a,b,d\n1,2,0\n2,3,1\n".replace(",", separator))
+    assert (source.names, source.frame.rows()) == (["a", "b", "d"], [(1, 2, 0), (2, 3, 1)])
+
+
+def test_years_alone_are_names(read):
+    assert read("2019,2020,2021,2022\n1,5,2,0\n2,3,1,1\n").names == ["2019", "2020", "2021", "2022"]
+
+
+def test_a_database_row_count_is_no_row(read):
+    assert read(CLEAN + "\n(4 rows affected)\n").frame.rows() == ROWS
+
+
 def test_text_that_holds_a_reading_is_refused_until_settled(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text(column(*(at / 4 for at in range(50)), "<0.5"))
@@ -234,6 +269,9 @@ def test_the_first_odd_value_may_come_a_million_rows_in(read, odd, last):
         (["1,234.5", "12", "1,000"], [1234.5, 12, 1000]),
         (["1\xa0234,5", "−2", "(3)", "4-", "５"], [1234.5, -2, -3, -4, 5]),
         ([f"{at}%" for at in range(12)], list(range(12))),
+        ([f"{at / 2} kg" for at in range(12)], [at / 2 for at in range(12)]),
+        ([f"{at}°C" for at in range(12)], list(range(12))),
+        ([*(f"{at} kg" for at in range(12)), "5 g"], [*(f"{at} kg" for at in range(12)), "5 g"]),
         (["TRUE", " false", "?"], [True, False, None]),
         (["cafe\u0301", "café", "tea"], ["café", "café", "tea"]),
         (["1" + "0" * 20, "1" + "0" * 19 + "1"], ["1" + "0" * 20, "1" + "0" * 19 + "1"]),

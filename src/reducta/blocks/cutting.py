@@ -10,7 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from reducta.blocks import clock, summaries
+from reducta.blocks import summaries
+from reducta.blocks.clock import find_times
 from reducta.blocks.log import Log
 from reducta.blocks.options import BlockOptions, Span
 from reducta.blocks.result import Blocks
@@ -39,7 +40,7 @@ def to_blocks(
 ) -> pl.DataFrame:
     """One row for each block of a log: `x_min` and `x_max` for a numeric column, else the most frequent value.
 
-    A block never spans two groups or a gap in time. Whatever is left out is counted in a warning.
+    A block never spans two groups or a gap in time. A warning tells what was left out or could mislead.
 
     Args:
         log: A path, a glob or a Polars LazyFrame, which are streamed, or anything that `Table` takes.
@@ -58,16 +59,25 @@ def to_blocks(
     """
     options = BlockOptions(time, every, rows, group, mixed, max_gap, min_rows, time_format, ignore, include, nominal)
     blocks = cut_blocks(log, decision, options)
-    if blocks.losses:
-        warnings.warn(" ".join(blocks.losses), stacklevel=2)
+    if told := blocks.cautions + blocks.losses:
+        warnings.warn(" ".join(told), stacklevel=2)
     return blocks.frame
 
 
 def cut_blocks(log: Any, decision: str | int | None, options: BlockOptions) -> Blocks:
     """`to_blocks`, with the index of the blocks and the counts."""
+    if hasattr(log, "iloc") and log.ndim == 2 and _is_indexed(log, options):
+        log, decision = log.reset_index(), _label_name(list(map(str, log.columns)), decision)
     log = Log.of(log)
     with log.explaining_errors():
         return _cut(log, decision, options)
+
+
+def _is_indexed(log: Any, options: BlockOptions) -> bool:
+    """Whether a pandas frame keeps its times or its groups in its index."""
+    names = set(log.index.names)
+    is_wanted = log.index.dtype.kind == "M" or bool((names - {None}) & {options.time, *options.groups})
+    return is_wanted and names.isdisjoint(log.columns)
 
 
 def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
@@ -86,33 +96,41 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
     rows = len(held) if held.width else log.frame.select(pl.len()).collect().item()
     if not rows:
         raise ReductaError("The log has no rows.")
-    remarks, losses = [], []
-    stamps = [cells.name for cells in held if cells.name not in roles and clock.holds_timestamps(cells)]
-    if options.time is None and len(stamps) == 1 and not held[stamps[0]].has_nulls():
-        options = replace(options, time=stamps.pop())
-        remarks.append(f"Took {options.time!r} as the time.")
-    if options.time is None and (options.every is not None or options.max_gap is not None):
-        raise ReductaError("A length of time needs a time column. Name it as time, or give only rows.")
-    times = None if options.time is None else clock.read_times(held[options.time], options.time_format)
-    if times is not None and not times.count():
-        raise ReductaError(f"The time column {options.time!r} is empty in every row. Name another one.")
+    found_times = find_times([cells for cells in held if cells.name not in {label, *options.groups}], options)
+    times, stamps = found_times.cells, found_times.others
+    options = replace(options, time=None if times is None else times.name)
     groups = pl.DataFrame([held[name] for name in options.groups])
     timeline = lay_out(rows, times, groups, options)
+    if found_times.lack_dates and timeline.unsorted:
+        raise ReductaError(
+            f"The times of day in {options.time!r} go backwards, so the log may span several days. "
+            "Add a column of dates, name the group that tells runs apart, or sort the rows."
+        )
     groups = groups[timeline.blocks["first_row"]] if groups.width else groups
     kept = select(timeline, None if label is None else held[label], options)
 
     report(f"Summarising {counted(len(timeline.blocks), 'block')}")
-    conditions = [name for name in names if name not in {*roles, options.time, *stamps}]
+    conditions = [name for name in names if name not in {*roles, *found_times.columns, *stamps}]
     as_numbers = [held[name] for name in conditions if name in held and name not in nominal]
     as_numbers = [cells for cells in as_numbers if cells.dtype.is_numeric()]
     found = _ranges(log, streamed, as_numbers, timeline)
     measured = [*streamed, *(cells.name for cells in as_numbers)]
     rising = summaries.rising(found, [name for name in measured if name not in options.include], _same(groups, found))
     counters = [name for name in rising if summaries.named_like_counter(name)]
+    accepted = (*log.doubts.values(), *source.doubts.values())
+    losses, cautions = (
+        list(kept.losses),
+        [told for told in log.notices + source.notices if not told.startswith(accepted)],
+    )
     if counters or stamps:
         losses.append(f"Left out {listed(counters + stamps)}: times and counters would tell all blocks apart.")
     if suspects := [name for name in rising if name not in counters]:
-        remarks.append(f"{listed(suspects)} only ever rises, so it tells all blocks apart. Consider time or ignore.")
+        cautions.append(f"{listed(suspects)} only ever rises, so it tells all blocks apart. Consider time or ignore.")
+    if timeline.repeats:
+        cautions.append(
+            f"Kept {counted(timeline.repeats, 'row')} with a repeated time. "
+            "If the log holds several machines or runs, name their column as group."
+        )
 
     columns = []
     if times is not None and times.dtype == pl.Datetime and options.nominal != ("all",):
@@ -133,8 +151,9 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
         attributes=tuple(attributes),
         mixed=kept.mixed,
         gaps=timeline.gaps,
-        losses=(*kept.losses, *losses),
-        remarks=(*log.notices, *source.notices, *remarks, *_remarks(timeline, kept.mixed, options)),
+        losses=tuple(losses),
+        cautions=tuple(cautions),
+        remarks=(*found_times.remarks, *_remarks(timeline, kept.mixed, options)),
         paths=log.paths,
     )
 
@@ -188,11 +207,6 @@ def _frame(columns: list[pl.Series]) -> pl.DataFrame:
 
 def _remarks(timeline: Timeline, mixed: int, options: BlockOptions) -> list[str]:
     remarks = ["Sorted the rows by time."] if timeline.unsorted else []
-    if timeline.repeats:
-        remarks.append(
-            f"Kept {counted(timeline.repeats, 'row')} with a repeated time. "
-            "If the log holds several machines or runs, name their column as group."
-        )
     if timeline.gaps:
         remarks.append(f"Ended a block at {counted(timeline.gaps, 'gap')} in time.")
     if mixed and options.mixed == "majority":

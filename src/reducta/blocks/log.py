@@ -1,18 +1,20 @@
 """A log that is read a few columns at a time."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from reducta.errors import ReductaError
 from reducta.reading import ReadOptions, Source, as_source, read_source, scan_source
+from reducta.reading.batches import spellings_across_parts
 from reducta.reading.cells import typed
+from reducta.reading.findings import worded
+from reducta.reading.formats import explaining_polars
 from reducta.reading.locations import local_files
 from reducta.reading.rules import Rules
 
@@ -24,10 +26,10 @@ class Log:
     frame: pl.LazyFrame
     paths: tuple[Path, ...] = ()
     notices: tuple[str, ...] = ()
-    doubts: Mapping[str, str] | None = None
-    """As in a `Source`; None where they are found when the columns are held."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
     rules: Rules | None = None
     """How a file's cells were typed; None for a lazy frame, whose cells have not been."""
+    is_in_pieces: bool = False
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> "Log":
@@ -39,9 +41,8 @@ class Log:
         if isinstance(data, str | os.PathLike) and _is_small_text(os.fspath(data)):
             data = read_source(data, options)
         elif isinstance(data, str | os.PathLike):
-            notices: list[str] = []
-            frame, rules = scan_source(data, options, notices.extend), Rules(options or ReadOptions(), str(data))
-            return cls(frame, (Path(data),), tuple(notices), None if notices else {}, rules)
+            frame, notices, doubts, rules = scan_source(data, options)
+            return cls(frame, (Path(data),), notices, doubts, rules, is_in_pieces=True)
         source = as_source(data)
         return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.rules)
 
@@ -62,17 +63,13 @@ class Log:
         held = Source(self.stream(names).collect(engine="streaming") if names else pl.DataFrame())
         if self.rules is None:
             return typed(held)
-        doubts = typed(replace(held, rules=self.rules)).doubts if self.doubts is None else self.doubts
+        findings = spellings_across_parts(held.frame, self.rules) if self.is_in_pieces else []
+        doubts = {**worded(findings, held.place, in_file=True)[1], **self.doubts}
         return replace(held, doubts={name: doubt for name, doubt in doubts.items() if name in names})
 
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
+    def explaining_errors(self) -> AbstractContextManager[None]:
         """A lazy frame shows its faults only when it is collected."""
-        try:
-            yield
-        except (OSError, pl.exceptions.PolarsError) as error:
-            name = self.paths[0] if self.paths else "the log"
-            raise ReductaError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
+        return explaining_polars(str(self.paths[0]) if self.paths else "the log")
 
 
 def _is_small_text(path: str) -> bool:

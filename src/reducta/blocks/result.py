@@ -28,12 +28,14 @@ class Blocks:
     gaps: int
     losses: tuple[str, ...]
     """What was left out."""
+    cautions: tuple[str, ...]
+    """What was assumed in reading, and what could mislead."""
     remarks: tuple[str, ...]
     paths: tuple[Path, ...] = ()
 
     @property
     def notices(self) -> tuple[str, ...]:
-        return self.remarks + self.losses
+        return self.cautions + self.remarks + self.losses
 
     @property
     def source(self) -> Source:

@@ -4,6 +4,7 @@ Every test looks at the set of values, never at their order, so shuffling the ro
 """
 
 import re
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,33 @@ _IDENTIFIER_NAME = re.compile(
     r"|(?i:^(no|nr|num|number|row|row.?(no|num|number)|time|date|datetime|#)\.?$)|[a-z](Id|ID)$|编号|序号"
 )
 _TIMESTAMP = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?( ?[AP]M)?")
+_SERIAL = re.compile(r"[^\W\d].*\d{3}")
 
 # In fewer rows than this, values are all different by chance too often to mean anything.
 _ENOUGH_ROWS = 6
 _NEARLY_ALL = 0.9
+_MANY_NAMES, _FEW_ROWS_EACH = 50, 10
 
 
 def text_identifier(name: str, values: tuple[Any, ...], filled: int) -> str | None:
     """Why a text column with these distinct values in `filled` cells is an identifier, if it is one."""
-    if values and all(isinstance(value, str) and _TIMESTAMP.fullmatch(value) for value in values):
+    if _nearly_all_match(_TIMESTAMP, values) or (
+        len(values) >= _MANY_NAMES and _nearly_all_match(_TIME_OF_DAY, values)
+    ):
         return "a timestamp"
     named = _IDENTIFIER_NAME.search(name)
     if len(values) > 2 and len(values) >= _NEARLY_ALL * filled and (filled >= _ENOUGH_ROWS or named):
         return "a name or serial, different in nearly every row"
+    is_crowded = len(values) >= max(_MANY_NAMES, filled / _FEW_ROWS_EACH)
+    if is_crowded and (named or 2 * sum(bool(_SERIAL.match(str(value))) for value in values) > len(values)):
+        return "a name or serial, each shared by a few rows"
     return None
+
+
+def _nearly_all_match(pattern: re.Pattern[str], values: tuple[Any, ...]) -> bool:
+    misses = (value for value in values if not (isinstance(value, str) and pattern.fullmatch(value)))
+    return bool(values) and next(islice(misses, int((1 - _NEARLY_ALL) * len(values)), None), None) is None
 
 
 def number_identifier(name: str, distinct: NDArray[Any], filled: int, whole: bool) -> str | None:

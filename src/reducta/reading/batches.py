@@ -5,6 +5,8 @@ Only a column that is neither plain numbers nor plain words is looked at alone.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,8 @@ from reducta.reading.limits import LONGEST_CELL
 from reducta.reading.mixtures import Settled, settle
 from reducta.reading.rules import Finding, Rules
 from reducta.reading.spellings import alike_spellings, folded
+from reducta.reading.words import few_words
+from reducta.runtime.threads import parallel_map
 
 _BLANKS = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 _BATCH_CELLS = 1 << 18
@@ -26,6 +30,26 @@ _FEW_VALUES = 32
 def batches(columns: Sequence[pl.Series]) -> list[Sequence[pl.Series]]:
     step = max(1, _BATCH_CELLS // max(1, len(columns[0]))) if columns else 1
     return [columns[start : start + step] for start in range(0, len(columns), step)]
+
+
+def unsettled(columns: Sequence[pl.Series], rules: Rules) -> list[pl.Series]:
+    """Without the tall columns whose few distinct cells show them to be plain words, with nothing to change or tell."""
+    found = zip(columns, parallel_map(few_words, columns), strict=True)
+    vocabularies = {cells.name: words for cells, words in found if words}
+    longest = max(map(len, vocabularies.values()), default=0)
+    padded = [pl.Series(name, [*words, *[None] * (longest - len(words))]) for name, words in vocabularies.items()]
+    settled = {name for batch in batches(padded) for name in Batch(batch, rules).plain_as_written(batch)}
+    return [cells for cells in columns if cells.name not in settled]
+
+
+def spellings_across_parts(frame: pl.DataFrame, rules: Rules) -> list[Finding]:
+    """For a frame whose parts were typed apart, each of which may have its own spelling of a value."""
+    text = [cells for cells in frame if cells.dtype == pl.String and cells.name not in rules.declared]
+    findings = []
+    for batch in batches(text) if rules.options.case is None and len(frame) else ():
+        cells = pl.concat(batch)
+        findings += alike_spellings([column.name for column in batch], cells, cells.unique().drop_nulls())
+    return findings
 
 
 class Batch:
@@ -87,8 +111,9 @@ class Batch:
     def _column(self, cells: pl.Series, at: int) -> pl.Series:
         return cells.slice(at * self._rows, self._rows)
 
-    def sort_out(self) -> tuple[dict[str, Settled], list[Finding]]:
-        """The columns that change, and what to tell about those that stay text."""
+    @cached_property
+    def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which columns are plain numbers, and which are plain words."""
         rules, words = self._rules, self._words
         is_mark = words.is_in(rules.number_gaps)
         is_odd = (
@@ -100,8 +125,22 @@ class Batch:
         is_numeric &= ~self._having(self._numbers.abs() >= 2.0**63)
         is_plain = ~has_numbers & ~self._holding(words.filter(is_odd)) & ~is_numeric
         is_plain &= np.array([name not in rules.numbers for name in self._names])
+        return is_numeric, is_plain
 
-        changed = dict(self._numeric_columns(is_numeric, words.filter(is_mark))) if is_numeric.any() else {}
+    def plain_as_written(self, columns: Sequence[pl.Series]) -> list[str]:
+        """Which of the batch's columns are plain words that `sort_out` neither changes nor speaks of."""
+        changed, findings = self.sort_out()
+        noted = {finding.column for finding in findings}
+        return [
+            cells.name
+            for cells in compress(columns, self._kinds[1])
+            if cells.name not in noted and (cells.name not in changed or changed[cells.name].cells.equals(cells))
+        ]
+
+    def sort_out(self) -> tuple[dict[str, Settled], list[Finding]]:
+        """The columns that change, and what to tell about those that stay text."""
+        is_numeric, is_plain = self._kinds
+        changed = dict(self._numeric_columns(is_numeric)) if is_numeric.any() else {}
         if self._is_changed:
             changed |= {
                 self._names[at]: Settled(self._column(self._cells, at)) for at in np.flatnonzero(is_plain).tolist()
@@ -136,7 +175,8 @@ class Batch:
             )
         return settled
 
-    def _numeric_columns(self, wanted: NDArray[np.bool_], marks: pl.Series) -> Iterator[tuple[str, Settled]]:
+    def _numeric_columns(self, wanted: NDArray[np.bool_]) -> Iterator[tuple[str, Settled]]:
+        marks = self._words.filter(self._words.is_in(self._rules.number_gaps))
         whole = self._cells.cast(pl.Int64, strict=False)
         has_fractions = self._having(whole.is_null() & self._numbers.is_not_null())
         has_marks = self._holding(marks)

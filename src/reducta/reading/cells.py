@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from reducta.reading.batches import Batch, batches
+from reducta.reading.batches import Batch, batches, unsettled
 from reducta.reading.findings import worded
+from reducta.reading.forks import require_polars_threads
 from reducta.reading.mixtures import settle
-from reducta.reading.rules import GAP_MARKS as GAP_MARKS
 from reducta.reading.rules import Finding, Rules
 from reducta.reading.source import Source, with_replaced
 from reducta.runtime.threads import parallel_map
@@ -20,6 +20,7 @@ def typed(source: Source) -> Source:
     frame, rules = source.frame, source.rules
     dtypes = frame.dtypes
     if not all(dtype.is_integer() or dtype in (pl.Float64, pl.Float32, pl.Boolean) for dtype in set(dtypes)):
+        require_polars_threads()
         frame, rules = _usual_types(frame, dtypes, rules)
         frame, rules, findings = _typed_text(frame, rules)
         notices, doubts = worded(findings, source.place, bool(rules.file))
@@ -31,12 +32,16 @@ def _usual_types(frame: pl.DataFrame, dtypes: list[pl.DataType], rules: Rules) -
     usual = {"Categorical": pl.String, "Enum": pl.String, "Binary": pl.String, "Null": pl.Int64}
     usual |= {"Decimal": pl.Float64, "Float16": pl.Float32}
     unusual = [frame.to_series(at) for at, dtype in enumerate(dtypes) if type(dtype).__name__ in usual]
-    cast = {}
-    for cells in unusual:
+
+    def as_usual(cells: pl.Series) -> pl.Series:
+        if isinstance(cells.dtype, pl.Enum):  # shares the categories' bytes, which a cast copies for each row
+            return cells.dtype.categories.gather(cells.to_physical()).alias(cells.name)
         try:
-            cast[cells.name] = cells.cast(usual[type(cells.dtype).__name__])
+            return cells.cast(usual[type(cells.dtype).__name__])
         except pl.exceptions.PolarsError:  # bytes that are not text can still be compared
-            cast[cells.name] = cells.bin.encode("hex")
+            return cells.bin.encode("hex")
+
+    cast = {cells.name: cells for cells in parallel_map(as_usual, unusual)}
     declared = {cells.name for cells in unusual if cast[cells.name].dtype == pl.String}
     return with_replaced(frame, cast), replace(rules, declared=rules.declared | declared)
 
@@ -57,7 +62,7 @@ def _typed_text(frame: pl.DataFrame, rules: Rules) -> tuple[pl.DataFrame, Rules,
     if not text or frame.is_empty():
         return frame, rules, []
     rules = replace(rules, dates=rules.options.dates or rules.dates, decimal=_decimal_mark(frame, rules))
-    sorted_out = parallel_map(lambda batch: Batch(batch, rules).sort_out(), batches(text))
+    sorted_out = parallel_map(lambda batch: Batch(batch, rules).sort_out(), batches(unsettled(text, rules)))
     changed = {name: column for columns, _ in sorted_out for name, column in columns.items()}
 
     # What one column proves about the file's habits settles others.

@@ -10,14 +10,13 @@ from itertools import accumulate
 import polars as pl
 
 from reducta.errors import ReductaError
-from reducta.reading.batches import batches
+from reducta.reading.batches import spellings_across_parts
 from reducta.reading.findings import worded
 from reducta.reading.limits import check_memory, check_shape
 from reducta.reading.locations import list_files
 from reducta.reading.options import ReadOptions
 from reducta.reading.shards import agree, conform, read_shard, survey
 from reducta.reading.source import Source
-from reducta.reading.spellings import alike_spellings
 from reducta.runtime.progress import report
 
 
@@ -43,12 +42,7 @@ def _joined(pattern: str, shards: list[Source]) -> Source:
     frame = pl.concat([shard.frame for shard in shards])
     locate = partial(_place, shards, [0, *accumulate(map(len, shards))])
     doubts = {name: doubt for shard in shards for name, doubt in shard.doubts.items()}
-    findings = []
-    if agreed.rules.options.case is None and len(frame):  # each file may have its own spelling
-        known = agreed.rules.declared | doubts.keys()
-        for batch in batches([cells for cells in frame if cells.dtype == pl.String and cells.name not in known]):
-            cells = pl.concat(batch)
-            findings += alike_spellings([column.name for column in batch], cells, cells.unique().drop_nulls())
+    findings = [found for found in spellings_across_parts(frame, agreed.rules) if found.column not in doubts]
     notices, more_doubts = worded(findings, locate, in_file=True)
     return Source(
         frame,

@@ -33,7 +33,7 @@ _WORDING = {
         "--gaps makes such text a gap.",
     ),
     "stray": _Wording(
-        "Column {column} holds numbers, but {place} has {value}.",
+        "Column {column} holds numbers, but {place} has {value}{detail}.",
         "Correct it, name it under --gaps, or list the column under --nominal or --ignore.",
         is_doubt=True,
     ),

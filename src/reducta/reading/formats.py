@@ -14,6 +14,7 @@ from reducta.reading.cells import typed
 from reducta.reading.declarations import declaring_format, read_declared
 from reducta.reading.decoding import detect_encoding, is_utf8, undecodable
 from reducta.reading.delimited import Piece, find_dialect
+from reducta.reading.forks import require_polars_threads
 from reducta.reading.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.reading.locations import Stored, open_content, size_of
 from reducta.reading.memory import without_stored_index
@@ -40,6 +41,7 @@ def format_of(file: str, start: bytes) -> str:
 
 
 def read_file(stored: Stored, options: ReadOptions) -> Source:
+    require_polars_threads()
     file, content = stored.name, stored.content()
     with open_content(content) as stream:
         format = format_of(file, stream.read(16))

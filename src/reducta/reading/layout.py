@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from reducta.errors import ReductaError, counted
 from reducta.reading.limits import check_shape
 from reducta.reading.options import ReadOptions
 from reducta.reading.records import Record, usual_width
-from reducta.reading.rules import Rules
+from reducta.reading.rules import STATUS, Rules
 from reducta.reading.source import unique_names
 
 _DATUM = re.compile(r"[-+−(\[$€£¥]*[.,]?\d[-+\d.,;:/ %()\[\]eETZ]*")
@@ -48,6 +49,7 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
         raise ReductaError(f"{file} is empty" + (f" after {counted(options.skip, unit)}." if options.skip else "."))
     check_shape(file, 0, usual_width(records))
     notices = []
+    records = records if options.header is False else _with_header_uncommented(records)
     if options.skip is None and (start := _table_start(records)):
         records = records[start:]
         notices.append(f"The table starts at {unit} {records[0].line}; what is above was left out. --skip overrides.")
@@ -71,6 +73,18 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
         notices.append(f"Left out {unit} {dropped.line}, which looks like units or a second header. --skip 0 keeps it.")
         first_line, rows = rows[0].line + 1, rows[1:]
     return _named_layout(first.fields, rows[0].line if rows else first_line, rows, notices)
+
+
+def _with_header_uncommented(records: list[Record]) -> list[Record]:
+    """NumPy and gnuplot write the names as the last comment above the rows: "# a,b,d"."""
+    at = next((at for at, (_, fields) in enumerate(records) if not _COMMENT.match(fields[0] + " ")), 0)
+    if not at:
+        return records
+    line, (first, *others) = records[at - 1]
+    names = [first[1:].strip(), *others] if first[1:] else others
+    if len(names) != len(records[at].fields) or _is_header(records[at], records[at + 1 :])[0]:
+        return records
+    return [*records[: at - 1], Record(line, names), *records[at:]] if all(names) else records
 
 
 def _named_layout(header: list[str], first_line: int, rows: list[Record], notices: list[str]) -> Layout:
@@ -177,6 +191,7 @@ def _is_header(first: Record, rows: list[Record]) -> tuple[bool, bool]:
         values = [float(cell) for cell in cells if _NUMBER.fullmatch(cell)]
         is_rising = len(values) >= max(3, numbers) and values == sorted(set(values)) and not known
         is_positions = cells in ([str(at + start) for at in range(len(cells))] for start in (0, len(cells) > 4))
+        is_positions |= len(values) > 3 and values[0] >= 100 and len({b - a for a, b in pairwise(values)}) == 1
         is_apart = is_positions and rows and all(row.fields[-1:] != cells[-1:] for row in rows)
         return is_rising and bool(new or is_apart), False
     is_lettered = all(len(cell) == 1 for cell in cells) and not _has_repeats(first)
@@ -197,4 +212,5 @@ def _is_repeated_header(first: Record, rows: list[Record]) -> bool:
 def _is_second_header(record: Record, rows: list[Record]) -> bool:
     words, numbers, known, _ = _vote(record, rows)
     written = [cell for cell in record.fields if cell not in ("", "-")]
-    return not numbers and not known and (words > 1 or words == len(written))
+    is_outage = 2 * sum(bool(re.search(STATUS, cell)) for cell in written) > len(written)
+    return not numbers and not known and not is_outage and (words > 1 or words == len(written))

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError
+from reducta.errors import ReductaError, counted
 from reducta.reading.cells import typed
+from reducta.reading.forks import require_polars_threads
 from reducta.reading.limits import check_memory, check_shape
 from reducta.reading.source import Source, pick, unique_names
 
@@ -29,7 +30,7 @@ def as_source(data: Any) -> Source:
         check_memory("The sparse matrix", data.shape[0] * data.shape[1] * (data.dtype.itemsize + 1))
         data = data.toarray()
     if isinstance(data, list | tuple) and not (data and isinstance(data[0], Mapping)):
-        data = np.array(data, dtype=object)
+        data = _rows_as_array(data)
     if isinstance(data, np.ndarray) and not data.dtype.names:
         if data.ndim != 2:
             raise ReductaError(f"An array must have rows and columns, but this one has shape {data.shape}.")
@@ -39,6 +40,13 @@ def as_source(data: Any) -> Source:
     frame, notices = _frame(data)
     check_shape("The table", *frame.shape)
     return typed(Source(without_stored_index(frame), notices=tuple(notices), read_original=partial(pick, frame)))
+
+
+def _rows_as_array(rows: Sequence[Any]) -> NDArray[Any]:
+    for at, row in enumerate(rows if rows and all(isinstance(row, list | tuple) for row in rows) else ()):
+        if len(row) != len(rows[0]):
+            raise ReductaError(f"Row {at} has {counted(len(row), 'cell')}, but row 0 has {len(rows[0]):,}.")
+    return np.array(rows, dtype=object)
 
 
 def without_stored_index(frame: pl.DataFrame) -> pl.DataFrame:
@@ -117,13 +125,17 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
     dtype = cells.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, cells.to_numpy())
+    require_polars_threads()
     if dtype.name == "category":
         values = _from_pandas(name, dtype.categories.to_series())
         if dtype.categories.dtype.name.startswith("interval"):  # the labels that pandas.cut makes
             values = pl.Series(name, [f"({label.left}, {label.right}]" for label in dtype.categories], pl.String)
-        column = values.gather(pl.Series(cells.cat.codes.to_numpy()).replace(-1, None))
-        is_coded = values.dtype.is_numeric() and len(values) > _MOST_PLAIN_CATEGORIES and not dtype.ordered
-        return column.cast(pl.String).cast(pl.Categorical) if is_coded or values.dtype == pl.String else column
+        if values.dtype.is_numeric() and len(values) > _MOST_PLAIN_CATEGORIES and not dtype.ordered:
+            values = values.cast(pl.String)
+        if values.dtype == pl.String:
+            values = values.cast(pl.Enum(values.unique(maintain_order=True).drop_nulls()))
+        codes = cells.array.codes
+        return values.gather(pl.Series(codes).cast(pl.UInt32, strict=False))  # a gap's -1 becomes null
     if getattr(dtype, "tz", None):
         zone = str(dtype.tz) if "/" in str(dtype.tz) and "(" not in str(dtype.tz) else "UTC"  # Polars knows only names
         return _series(name, cells.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone)

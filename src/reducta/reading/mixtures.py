@@ -6,13 +6,14 @@ import polars as pl
 
 from reducta.errors import listed
 from reducta.reading.dates import looks_like_date, parse_dates
-from reducta.reading.numbers import as_numbers, respelt
-from reducta.reading.rules import Finding, Rules, first_finding
+from reducta.reading.numbers import NUMBER_LIKE, as_numbers, respelt
+from reducta.reading.rules import STATUS, Finding, Rules, first_finding
 
 GUARDED_FORMULA = r"^'([=+@-])"
 MANY_NUMBERS = 30
 """With more different values than this, whole numbers are a measurement rather than labels such as 1 to 22, X, Y."""
 MOST_STATUS_WORDS = 10
+_MOST_DOSES = 10  # so few numbers beside a word such as "control" are labels, even with fractions
 _RARE = 0.05
 
 
@@ -48,24 +49,15 @@ def settle(cells: pl.Series, rules: Rules) -> Settled:
 
 def _as_numbers_or_text(cells: pl.Series, values: pl.Series, rules: Rules) -> Settled:
     distinct = values.drop_nulls().unique()
-    if not distinct.str.contains(r"^[^\p{L}]*\d([^\p{L}]*|[eE].?\d+)$").any() and cells.name not in rules.numbers:
+    if not distinct.str.contains(NUMBER_LIKE).any() and cells.name not in rules.numbers:
         return _as_text(cells, rules)
     plain, is_ambiguous = respelt(distinct, rules.decimal or ".")
     numbers, words = as_numbers(plain), distinct.filter(plain.is_null())
     if numbers is None:
         return _as_text(cells, rules)
     worded = values.is_in(words.implode()).fill_null(False)
-    if len(words) and cells.name not in rules.numbers:
-        share = int(worded.sum()) / values.count()
-        has_fractions = numbers.dtype.is_float() and (numbers != numbers.round()).any()
-        is_measured = numbers.count() > (2 if has_fractions else MANY_NUMBERS)
-        if not is_measured or share > 0.5 or words.is_in(list(rules.options.not_gaps)).any():
-            is_notable = numbers.count() > MOST_STATUS_WORDS or share < _RARE
-            return _as_text(cells, rules, *([first_finding(cells, worded, "mixed")] if is_notable else []))
-        # A word is a sensor's status. Text with a digit, such as "<0.5", holds a reading that a gap would lose.
-        if len(words) > MOST_STATUS_WORDS or words.str.contains(r"\d").any():
-            is_stray = share < _RARE or len(words) <= 2
-            return _as_text(cells, rules, first_finding(cells, worded, "stray" if is_stray else "mixed"))
+    if len(words) and cells.name not in rules.numbers and (text := _mixture(cells, worded, numbers, words, rules)):
+        return text
     findings = _gaps_found(cells, worded | (values.is_null() & cells.is_not_null()))
     if is_ambiguous and rules.options.decimal is None and (commas := values.str.contains(",", literal=True)).any():
         if rules.decimal is None:
@@ -74,6 +66,28 @@ def _as_numbers_or_text(cells: pl.Series, values: pl.Series, rules: Rules) -> Se
     elif is_ambiguous and rules.options.decimal is None:
         findings += (first_finding(cells, values.str.contains(".", literal=True), "points"),) * (rules.decimal == ",")
     return Settled(values.replace_strict(distinct, numbers, default=None, return_dtype=numbers.dtype), findings)
+
+
+def are_statuses(words: pl.Series, rules: Rules) -> bool:
+    """Whether these distinct cells all say that there is no reading."""
+    is_status = words.str.contains(STATUS) | words.is_in(rules.number_gaps)
+    return len(words) <= MOST_STATUS_WORDS and (is_status & ~words.is_in(list(rules.options.not_gaps))).all()
+
+
+def _mixture(cells: pl.Series, worded: pl.Series, numbers: pl.Series, words: pl.Series, rules: Rules) -> Settled | None:
+    """A column of these distinct numbers and words as text. None if it is a measurement, and the words its gaps."""
+    share = int(worded.sum()) / cells.count()
+    has_fractions = numbers.dtype.is_float() and (numbers != numbers.round()).any()
+    if numbers.count() > (2 if has_fractions else MANY_NUMBERS) and are_statuses(words, rules):
+        return None
+    is_measured = numbers.count() > (_MOST_DOSES if has_fractions else MANY_NUMBERS)
+    is_wanted = words.is_in(list(rules.options.not_gaps)).any()
+    if is_measured and not is_wanted and (share < _RARE or len(words) <= MOST_STATUS_WORDS):
+        stray = first_finding(cells, worded, "stray")
+        others = words.filter(words != stray.value).sort()
+        return _as_text(cells, rules, stray._replace(detail=f", and others have {listed(others)}" * (len(others) > 0)))
+    is_notable = has_fractions or numbers.count() > _MOST_DOSES or share < _RARE
+    return _as_text(cells, rules, *([first_finding(cells, worded, "mixed")] if is_notable else []))
 
 
 def _as_text(cells: pl.Series, rules: Rules, *findings: Finding) -> Settled:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1.234,5 and 1,234.5 and (5) and −5."""
+"""Numbers as people write them: 1.234,5 and 1,234.5 and (5), −5 and 5 kg."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ _GROUPED = {
     ".": rf"^[-+]?([1-9]\d{{0,2}}([, ']\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})(\.\d*)?{_EXPONENT}$",
     ",": rf"^[-+]?[1-9]\d{{0,2}}([. ']\d{{3}})+(,\d*)?{_EXPONENT}$",
 }
-_UNITS = "%$€£¥"
+_UNIT = r"[%$€£¥]|(?: |°)[°\p{L}][\p{L}/]{0,5}[23]?$"
+NUMBER_LIKE = rf"^[^\p{{L}}]*\d([^\p{{L}}]*|[eE].?\d+|{_UNIT})$"
 _FEWEST_AMOUNTS = 11
 
 
@@ -26,9 +27,9 @@ def respelt(cells: pl.Series, decimal: str) -> Spelt:
     cells = cells.str.replace(r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}")
     amounts = cells.filter(cells.str.contains(r"\d"))
     if len(amounts) >= _FEWEST_AMOUNTS:
-        for unit in _UNITS:
-            if unit in amounts[0] and amounts.str.contains(unit, literal=True).all():
-                cells = cells.str.replace(unit, "", literal=True).str.strip_chars()
+        units = amounts.str.extract(_UNIT, 0)
+        if not units.has_nulls() and units.n_unique() == 1:
+            cells = cells.str.replace(units[0], "", literal=True).str.strip_chars()
     given, other = _with_mark(cells, decimal), _with_mark(cells, "," if decimal == "." else ".")
     if given.null_count() != other.null_count():
         return Spelt(min(given, other, key=pl.Series.null_count), False)

@@ -108,7 +108,7 @@ def find_separator(file: str, head: list[str]) -> str:
     """The mark that splits the most lines into the same number of fields."""
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0] if head else ""):
         return declared[1]
-    lines = [line for line in head if not line.isspace()]
+    lines = [line for line in head if not line.isspace() and not line.startswith("# ")] or head
     fitting = {}
     for mark in _SEPARATORS + " ":
         most = max((line.count(mark) for line in lines), default=0)

@@ -25,6 +25,8 @@ from reducta.reading.source import Source, pick
 from reducta.runtime.progress import report
 
 _TOTAL = re.compile(r"(?i:(grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
+_REMARK = re.compile(r"[#%\x1a]|```|\(\d+ rows?( affected)?\)")
+_COMPARED_COLUMNS = 30
 _REPORT_CELLS = 1 << 20
 
 
@@ -103,7 +105,7 @@ def _checked(
             left_out.setdefault("Left out {} repeating the header", []).append(line)
             continue
         if len(fields) < fewest or any(map(str.strip, fields[width:])):
-            if len(fields) == 1 and fields[0].startswith(("#", "%", "```", "\x1a")):
+            if len(fields) == 1 and _REMARK.match(fields[0]):
                 continue
             if ragged == "skip":
                 left_out.setdefault("Left out {} of the wrong length", []).append(line)
@@ -151,12 +153,17 @@ def _is_blank(cells: pl.Series) -> bool:
 
 
 def _ends_with_total(frame: pl.DataFrame) -> bool:
-    """The last row starts with a word for a total, found nowhere above it."""
+    """The last row starts with a word for a total, found nowhere above it, and is not otherwise like the rows above."""
     for at in range(min(frame.width, 3) if len(frame) > 2 else 0):
         cells = frame.to_series(at)
         if isinstance(label := cells[-1], str) and _TOTAL.fullmatch(label.strip()):
-            return int((cells == label).sum()) == 1
+            others = (column for column in frame[:, :_COMPARED_COLUMNS] if column.name != cells.name)
+            return _ends_anew(cells) and any(map(_ends_anew, others))
     return False
+
+
+def _ends_anew(cells: pl.Series) -> bool:
+    return cells[-1] is None or not (cells.head(-1) == cells.tail(1)).any()
 
 
 def _original(parse: Parse, rows: int, names: Sequence[str]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from reducta.reading.options import ReadOptions
 GAP_MARKS = frozenset({"", "?", "*"})
 _NEVER_CATEGORIES = frozenset(
     {"N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "<null>", "\\N", "？"}
-    | {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+    | {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
 )
 _NEVER_NUMBERS = _NEVER_CATEGORIES | {
     spelling
@@ -22,6 +22,12 @@ _NEVER_NUMBERS = _NEVER_CATEGORIES | {
     )
     for spelling in (mark, mark.upper(), mark.title())
 }
+STATUS = (
+    r"(?i)\b(bad|err(or)?|fail(ed|ure)?|fault|invalid|off[- ]?line|timed?[- ]?out|(not |dis)connect(ed)?|scan off"
+    r"|no (good )?(data|sample|result|signal|value)|pt created|configure|unknown|unavailable|missing|calibrat\w*"
+    r"|shutdown|maintenance)\b|#(IND|QNAN)|故障|离线|无效|无数据|超时|未知|坏"
+)
+"""What a sensor or a historian writes when it has no reading. Words such as "low" or "trace" are readings."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from reducta.errors import ReductaError, listed
 from reducta.reading.cells import typed
 from reducta.reading.formats import read_file
 from reducta.reading.locations import Stored
-from reducta.reading.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS
+from reducta.reading.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
 from reducta.reading.options import ReadOptions
 from reducta.reading.rules import Rules
 from reducta.reading.source import Source, pick, with_replaced
@@ -38,7 +38,7 @@ class Survey(NamedTuple):
     measured: Set[str] = frozenset()
     """Numeric columns with many values."""
     statuses: Set[str] = frozenset()
-    """Text columns that could be a measurement whose sensor reported a few words instead."""
+    """Text columns that could be a measurement whose sensor had no reading."""
     doubts: Mapping[str, str] = {}
 
 
@@ -63,7 +63,7 @@ def survey(shard: Source) -> Survey:
         words = distinct.filter(distinct.cast(pl.Float64, strict=False).is_null())
         if distinct.is_in(shard.rules.number_gaps).all():
             vacant.add(cells.name)
-        elif len(words) <= MOST_STATUS_WORDS and not words.str.contains(r"\d").any():
+        elif are_statuses(words, shard.rules):
             statuses.add(cells.name)
     return Survey(dict(frame.schema), shard.rules, len(frame), vacant, measured, statuses, shard.doubts)
 

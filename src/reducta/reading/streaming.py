@@ -3,11 +3,12 @@
 import os
 import shutil
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import NamedTuple
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -37,15 +38,20 @@ PIECE_BYTES = 1 << 24
 _HELD_PIECES = 4  # a table no larger than this is kept from the first pass
 
 
-def scan_source(
-    path: str | os.PathLike[str],
-    options: ReadOptions | None = None,
-    notify: Callable[[Sequence[str]], object] | None = None,
-) -> pl.LazyFrame:
+class Scan(NamedTuple):
+    """A table that is read when it is collected, with what a `Source` would say of it."""
+
+    frame: pl.LazyFrame
+    notices: tuple[str, ...]
+    doubts: Mapping[str, str]
+    rules: Rules
+
+
+def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
     """A path or glob as a lazy frame, typed as `read_source` types it: gaps are null or NaN, dates are dates.
 
     A large file is checked in one pass now, so that bad input is refused here, and read again piece by piece at
-    each `collect(engine="streaming")`. `notify` is given the notices that a `Source` would hold.
+    each `collect(engine="streaming")`.
     """
     files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
     surveys, notices, held, size = [], list[str](), list[Source](), 0.0
@@ -58,10 +64,12 @@ def scan_source(
     agreed = agree(surveys)
     if not agreed.rows:
         raise ReductaError(f"{path} has no rows.")
-    if notify:
-        notify(without_repeats([*notices, *agreed.doubts.values()]))
+    # A doubt about one piece is over if the others settled its column's type.
+    doubts = {name: doubt for one in (agreed, *surveys[::-1]) for name, doubt in one.doubts.items()}
+    doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
+    told = without_repeats([*notices, *agreed.doubts.values()])
     if held:
-        return pl.concat(conform(shard, agreed).frame for shard in held).lazy()
+        return Scan(pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.rules)
 
     def frames(
         names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
@@ -75,7 +83,7 @@ def scan_source(
             if most is not None and most <= 0:
                 return
 
-    return register_io_source(frames, schema=agreed.schema)
+    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.rules)
 
 
 class _Streamed:

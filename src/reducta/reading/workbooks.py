@@ -77,7 +77,7 @@ def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[s
 
 
 def _unmerged(sheet: Any) -> list[list[Any]]:
-    rows = sheet.to_python(skip_empty_area=False)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1] if left == right else ():  # a cell merged downwards is in all its rows
             row[left : left + 1] = rows[top][left : left + 1]
@@ -85,4 +85,6 @@ def _unmerged(sheet: Any) -> list[list[Any]]:
 
 
 def _as_text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
+    if type(cell) is float:
+        return repr(cell).removesuffix(".0")
+    return str(getattr(cell, "value", cell))  # an error cell's value is what the sheet shows, such as #DIV/0!

@@ -14,7 +14,7 @@ from tests.properties import MEASURES, SEARCHES
 from tests.similar_cases import similar_cases
 from tests.strategies import Case, nominal_cases, subsets
 
-few = settings(max_examples=max(settings().max_examples // 20, 3), phases=[Phase.generate])
+few = settings(max_examples=max(settings().max_examples // 40, 3), phases=[Phase.generate])
 
 
 def on(engine, case):

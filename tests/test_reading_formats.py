@@ -10,6 +10,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow
 import pytest
 import scipy.io
 import scipy.sparse
@@ -234,3 +235,14 @@ def test_an_error_cell_is_a_gap_and_is_named(tmp_path):
 
 def test_the_names_of_molecules_are_no_attributes(shared):
     assert reducta.read(shared / "data/formats/uci-musk-clean1.data").attributes[0] == "x2"
+
+
+@pytest.mark.parametrize(("name", "expected"), [("when", "when"), (None, "index")])
+def test_a_stored_index_is_never_the_decision(tmp_path, name, expected):
+    times = pd.date_range("2024-03-01", periods=4, freq="min", name=name)
+    frame = pd.DataFrame({"x": [1, 2, 4, 3], "d": list("aabb")}, times)
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert read_source(tmp_path / "t.parquet").names == [expected, "x", "d"]
+    assert reducta.Table(pyarrow.table(frame)).decision.name == "d"
+    blocks = reducta.to_blocks(tmp_path / "t.parquet", every="2m")
+    assert blocks.rows() == [(times[0], 1, 2, "a"), (times[2], 3, 4, "b")]

@@ -258,3 +258,18 @@ def test_the_command_never_writes_over_an_input(command, files):
     changes.write_text("action,row\nremove,0\n")
     assert command("scale", table, "--changes", changes, "-o", changes).status == 2
     assert changes.read_text() == "action,row\nremove,0\n"
+
+
+def test_changes_spell_gaps_and_words_as_the_table_does():
+    system = MultiScale({"seal": ["dry", "wet", "dry"], "d": ["ok", "fault", "ok"]})
+    for column, word in (("d", "Fault"), ("seal", "DRY")):
+        with pytest.raises(ReductaError, match=f"{word!r} would be another value"):
+            system.set_value(0, column, word)
+    system.set_decision(2, "N/A")
+    system.add_row(pd.Series({"seal": "damp", "d": "ok"}))
+    assert system.frame().rows() == [("dry", "ok"), ("wet", "fault"), ("damp", "ok")]
+
+
+def test_a_temperature_in_a_name_is_no_level():
+    system = MultiScale({"viscosity@40": [1, 2], "viscosity@100": [1, 1], "d": [0, 1]})
+    assert system.levels == {"viscosity@40": 1, "viscosity@100": 1}

@@ -11,6 +11,7 @@ import polars as pl
 
 from reducta.blocks.options import BlockOptions, Span
 from reducta.errors import ReductaError
+from reducta.reading.dates import looks_like_date
 
 _DURATION = re.compile(r"(\d+(ns|us|ms|s|m|h|d|w|mo|q|y))+")
 _TIMESTAMP = r"^\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d"
@@ -43,7 +44,9 @@ def find_times(columns: Sequence[pl.Series], options: BlockOptions) -> Times:
         times, used = stamps[0], [stamps[0].name]
         remarks.append(f"Took {times.name!r} as the time.")
     if times is None and (options.every is not None or options.max_gap is not None):
-        raise ReductaError("A length of time needs a time column. Name it as time, or give only rows.")
+        dated = [cells.name for cells in columns if cells.dtype == pl.String and looks_like_date(cells[0] or "")]
+        hint = f" The dates in {dated[0]!r} were not understood: give --dates or time_format." if dated else ""
+        raise ReductaError(f"A length of time needs a time column. Name it as time, or give only rows.{hint}")
     lack_dates = times is not None and holds_times_of_day(times)
     times = None if times is None else read_times(times, options.time_format)
     if times is not None and not times.count():

@@ -17,11 +17,11 @@ from reducta.reading.delimited import Piece, find_dialect
 from reducta.reading.forks import require_polars_threads
 from reducta.reading.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.reading.locations import Stored, open_content, size_of
-from reducta.reading.memory import without_stored_index
 from reducta.reading.options import ReadOptions
 from reducta.reading.records import first_lines, text_lines
 from reducta.reading.rules import Rules
 from reducta.reading.source import Source, pick
+from reducta.reading.stored_index import with_index_first
 
 _FORMATS = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _FORMATS |= {b"MATLAB 5.0 MAT": "matlab", b"MATLAB 7.3 MAT": "matlab"}
@@ -81,14 +81,15 @@ def _original_if_unchanged(source: Source, content: Path | bytes, stamp: object,
 
 
 def scan_columnar(content: Path | bytes, format: str) -> pl.LazyFrame:
-    if format == "parquet":
-        return pl.scan_parquet(content, glob=False, hive_partitioning=False)
-    return pl.scan_ipc(content if isinstance(content, bytes) else content.open("rb"))
+    if format != "parquet":
+        return with_index_first(pl.scan_ipc(content if isinstance(content, bytes) else content.open("rb")))
+    scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+    return with_index_first(scan, pl.read_parquet_metadata(content).get("pandas"))
 
 
 def columnar_source(frame: pl.DataFrame, rules: Rules, first_row: int = 0) -> Source:
     locate = partial(_row_from, first_row)
-    return typed(Source(without_stored_index(frame), locate=locate, read_original=partial(pick, frame), rules=rules))
+    return typed(Source(frame, locate=locate, read_original=partial(pick, frame), rules=rules))
 
 
 def _row_from(first_row: int, row: int) -> str:

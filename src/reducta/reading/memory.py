@@ -16,6 +16,7 @@ from reducta.reading.cells import typed
 from reducta.reading.forks import require_polars_threads
 from reducta.reading.limits import check_memory, check_shape
 from reducta.reading.source import Source, pick, unique_names
+from reducta.reading.stored_index import with_index_first
 
 _MOST_PLAIN_CATEGORIES = 10  # up to here the encoder takes whole numbers for categories anyway
 
@@ -39,7 +40,11 @@ def as_source(data: Any) -> Source:
             return Source(_numeric_matrix(data))
     frame, notices = _frame(data)
     check_shape("The table", *frame.shape)
-    return typed(Source(without_stored_index(frame), notices=tuple(notices), read_original=partial(pick, frame)))
+    if hasattr(data, "column_names") and hasattr(data, "schema"):
+        frame = with_index_first(frame, (data.schema.metadata or {}).get(b"pandas"))
+    elif isinstance(data, pl.DataFrame | pl.LazyFrame):
+        frame = with_index_first(frame)
+    return typed(Source(frame, notices=tuple(notices), read_original=partial(pick, frame)))
 
 
 def _rows_as_array(rows: Sequence[Any]) -> NDArray[Any]:
@@ -47,12 +52,6 @@ def _rows_as_array(rows: Sequence[Any]) -> NDArray[Any]:
         if len(row) != len(rows[0]):
             raise ReductaError(f"Row {at} has {counted(len(row), 'cell')}, but row 0 has {len(rows[0]):,}.")
     return np.array(rows, dtype=object)
-
-
-def without_stored_index(frame: pl.DataFrame) -> pl.DataFrame:
-    """pandas stores its index in Arrow and Parquet as a last column, where it would become the decision."""
-    names = frame.columns
-    return frame.drop(pl.selectors.starts_with("__index_level_")) if names and "__index_level_" in names[-1] else frame
 
 
 def _numeric_matrix(matrix: NDArray[Any]) -> NDArray[Any]:

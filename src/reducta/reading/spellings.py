@@ -15,6 +15,15 @@ def folded(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\w)\.$", "$1")
 
 
+def misspelt(word: str, values: Sequence[object]) -> str | None:
+    """The one of a column's distinct values that a new word is surely another spelling of."""
+    if len(values) >= _MOST_CATEGORIES:
+        return None
+    known = [value for value in values if isinstance(value, str)]
+    *keys, key = folded(pl.Series([*known, word]))
+    return known[keys.index(key)] if key in keys and (len(key) > 2 or key in _SHORT_WORDS) else None
+
+
 def alike_spellings(names: Sequence[str], cells: pl.Series, distinct: pl.Series) -> list[Finding]:
     """`cells` are the columns `names` end to end, and `distinct` their values. At most one finding for a column."""
     keys = folded(distinct)

@@ -13,7 +13,10 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, counted, unknown_name
-from reducta.reading.rules import GAP_MARKS
+from reducta.reading.rules import Rules
+from reducta.reading.spellings import misspelt
+
+_GAPS = frozenset(Rules().gaps + Rules().text_gaps)
 
 
 def is_number(value: object) -> bool:
@@ -72,6 +75,10 @@ class Level:
             raise unknown_name(f"value of {self.name!r} called", value, self.values)
         return self.codes[value]
 
+    def require_no_misspelling(self, value: Any) -> None:
+        if isinstance(value, str) and value not in self.codes and (usual := misspelt(value, self.values)):
+            raise ReductaError(f"{self.name!r} has {usual!r}, and {value!r} would be another value. Spell it alike.")
+
     def add(self, value: Any) -> int:
         code = self.codes[value] = len(self.values)
         self.values.append(value)
@@ -96,7 +103,7 @@ class Level:
 
 def _is_gap(value: Any) -> bool:
     if isinstance(value, str):
-        return value in GAP_MARKS
+        return value in _GAPS
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
@@ -145,6 +152,7 @@ class Hierarchy:
         if value in level.codes:
             self._require_ancestors(at, level.codes[value], coarser)
             return level.codes[value]
+        level.require_no_misspelling(value)
         if at + 1 < len(self):
             follows = value is None or self.levels[at + 1].cuts is not None
             if not coarser and not follows:

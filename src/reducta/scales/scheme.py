@@ -63,6 +63,8 @@ def _named_levels(columns: Iterable[str]) -> dict[str, list[str]]:
     for column in columns:
         if match := _LEVEL_COLUMN.fullmatch(column):
             found[match[1]].append((int(match[2]), column))
+    # In "viscosity@40" the number is a temperature.
+    found = {name: numbered for name, numbered in found.items() if min(numbered)[0] < 10}
     for name, numbered in found.items():
         numbered.sort()
         if [level for level, _ in numbered] != list(range(1, len(numbered) + 1)):

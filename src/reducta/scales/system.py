@@ -216,6 +216,7 @@ class MultiScale:
 
     def add_row(self, row: Mapping[str, Any]) -> int:
         """Add a row, given by the table's columns or by attribute, and return its number."""
+        row = dict(row) if hasattr(row, "iloc") else row
         if not isinstance(row, Mapping):
             raise ReductaError(f"A row must be a dict from columns to values, not {row!r}.")
         return self.add_rows([row])[0]
@@ -251,7 +252,8 @@ class MultiScale:
             self._rows.set_label(row, REMOVED)
 
     def _label(self, decision: Any) -> int:
-        return UNDECIDED if self._decision.spelled(decision) is None else self._decision.code(decision)
+        self._decision.require_no_misspelling(decision := self._decision.spelled(decision))
+        return UNDECIDED if decision is None else self._decision.code(decision)
 
     def _row(self, row: int) -> int:
         if type(row) is not int or row < 0:  # the full check would be a tenth of a change's time

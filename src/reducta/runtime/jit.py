@@ -42,3 +42,9 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
     return _compile(function, forceinline=True)
+
+
+def borrowing(function: Function, inline: bool = True) -> Function:
+    """Compile a function that only kernels call and that allocates nothing, so it need not count references to its
+    arrays. Numba would do that atomically on each call, which can cost more than its work."""
+    return _compile(function, forceinline=inline, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -18,20 +18,12 @@ from numba.core.types.containers import UniTuple
 from numba.extending import models, register_model, type_callable
 from numpy.typing import NDArray
 
-from reducta.runtime.jit import Function, _compile
-
 Mask = Any
 NONE, ALL = np.uint64(0), np.uint64(2**64 - 1)
 
 signed: Any = np.int64
 """Numba's `int` leaves an unsigned number unsigned, and mixing the two kinds gives a float."""
 _intrinsic: Callable[[Any], Any] = extending.intrinsic
-
-
-def borrowing(function: Function, inline: bool = True) -> Function:
-    """Compile a function that only kernels call and that allocates nothing, so it need not count references to its
-    arrays. Numba would do that atomically on each call, which costs more than a test of 64 rows."""
-    return _compile(function, forceinline=inline, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:

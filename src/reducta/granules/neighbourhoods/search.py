@@ -14,7 +14,6 @@ from reducta.granules.neighbourhoods.lanes import (
     NONE,
     Mask,
     bit,
-    borrowing,
     count_bits,
     filled,
     greater,
@@ -38,7 +37,7 @@ from reducta.granules.neighbourhoods.tiles import (
     MOST_REACH,
     Tiles,
 )
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.threads import parallel_map, spans
 
 Flags = NDArray[np.bool_]

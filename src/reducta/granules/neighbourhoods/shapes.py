@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import DOMINANCE, RADIUS, TIE, Floats, Rule, Spreads, rule_of, tolerated_code
-from reducta.granules.neighbourhoods.lanes import borrowing, lesser, product_error
+from reducta.granules.neighbourhoods.lanes import lesser, product_error
 from reducta.options import Dominance, Overlap, Radius
-from reducta.runtime.jit import kernel
+from reducta.runtime.jit import borrowing, kernel
 from reducta.runtime.threads import map_spans
 
 Keys = NDArray[Any]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import Mask, borrowing, filled, greater, load64
-from reducta.runtime.jit import kernel
+from reducta.granules.neighbourhoods.lanes import Mask, filled, greater, load64
+from reducta.runtime.jit import borrowing, kernel
 
 Sketches = NDArray[np.float32]
 

@@ -10,7 +10,6 @@ from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
 from reducta.granules.neighbourhoods.lanes import (
     Mask,
     aligned,
-    borrowing,
     counted,
     filled,
     load16,
@@ -35,7 +34,7 @@ from reducta.granules.neighbourhoods.search import (
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, ball_costs
 from reducta.granules.neighbourhoods.tiles import Tiles
 from reducta.measures import Formula, row_loss
-from reducta.runtime.jit import kernel
+from reducta.runtime.jit import borrowing, kernel
 from reducta.runtime.threads import parallel_map
 
 _BATCH_PAIRS = 256

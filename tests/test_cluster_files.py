@@ -254,3 +254,11 @@ def test_one_large_file_is_shared_out(engine, tmp_path):
         assert_same_table(spread, local)
         assert spread.cite([7, 299_998]) == local.cite([7, 299_998])
         assert spread.select("late").equals(local.select("late"))
+
+
+def test_cautions_name_rows_as_in_one_process(engine, tmp_path):
+    (tmp_path / "0.csv").write_text("a,b,d\n" + "".join(f"{row % 5},{row % 7},{row % 2}\n" for row in range(70)))
+    (tmp_path / "1.csv").write_text("a,b,d\n1,1,0\n?,?,1\n")
+    spread, local = (reducta.find_reduct(reducta.read(tmp_path / "*.csv", engine=one)) for one in (engine, None))
+    assert spread == local
+    assert "1.csv" in " ".join(spread.cautions)

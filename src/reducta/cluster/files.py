@@ -120,7 +120,7 @@ class RemoteSource:
         return self._files.starts[-1]
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise needs_local_rows() if name in ("cells", "frame", "place") else AttributeError(name)
+        raise needs_local_rows() if name in ("cells", "frame") else AttributeError(name)
 
     def parts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These columns as written, a part at a time. Each worker reads one part ahead."""
@@ -141,3 +141,6 @@ class RemoteSource:
         asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_part]
         found = {row: citation for answer in self._cluster.gather(asked) for row, citation in answer.items()}
         return [found[row] for row in rows]
+
+    def place(self, row: int) -> str:
+        return self.cite([row])[0][0]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta.granules.clauses import PairClauses, costs_add_up, sources
-from reducta.searches.all_reducts import hitting_sets, minimal_sets, narrow, shortest, tree
+from reducta.searches.all_reducts import hitting_sets, narrow, shortest, tree
 from tests.properties import MEASURES
 from tests.similar_cases import similar_cases
 from tests.strategies import nominal_cases, subsets
@@ -137,18 +137,3 @@ def test_substitutes_meet_the_goal_in_a_members_place(case, measure, epsilon, da
         for member in reduct
         if member not in keep
     }
-
-
-def test_minimal_sets_of_any_monotone_test():
-    weights = [5, 1, 3, 0, 4, 2, 2]
-
-    def heavy(items):
-        return sum(weights[item] for item in items) >= 8
-
-    expected = [
-        list(items)
-        for size in range(8)
-        for items in combinations(range(7), size)
-        if heavy(items) and not any(heavy(set(items) - {item}) for item in items)
-    ]
-    assert sorted(minimal_sets(7, heavy)) == sorted(expected)

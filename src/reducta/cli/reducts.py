@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Answer = dict[str, Any]
 
 _LISTED = 20
+_SECONDS = 60
 _PANEL = "Question"
 # The options that go with each question, besides the table's and the goal's.
 _TAKES = {
@@ -51,12 +53,22 @@ class QuestionFlags:
         list[str] | None, option(_PANEL, "For --shortest. An attribute not named costs 1.", metavar="A=2,B=0.5")
     ] = None
     time_limit: Annotated[
-        float | None, option(_PANEL, "For --shortest: settle for the best found by then.", metavar="SECONDS")
+        float | None,
+        option(
+            _PANEL,
+            f"For --shortest: when to settle. Default: {_SECONDS}; inf for never.",
+            metavar="SECONDS",
+        ),
     ] = None
     limit: Annotated[int | None, option(_PANEL, f"How many to list. Default: {_LISTED}, or all with -o.")] = None
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="Write them all, one to a line: .csv, .txt or .jsonl.")
     ] = None
+
+    @property
+    def seconds(self) -> float | None:
+        """A wide table's proof could take for ever."""
+        return _SECONDS if self.time_limit is None else None if self.time_limit == math.inf else self.time_limit
 
     def question(self) -> str:
         """What is asked for, once the options are known to agree."""
@@ -71,7 +83,7 @@ class QuestionFlags:
                 raise ReductaError(f"--{name.replace('_', '-')} goes only with {fits}.")
         require_count("--limit", self.limit or 0)
         require_count("--max-size", self.max_size or 0)
-        require_number("--time-limit", self.time_limit or 0)
+        require_number("--time-limit", self.seconds or 0)
         if self.output and self.output.suffix.lower() not in ("", ".csv", ".txt", ".jsonl"):
             raise ReductaError(f"Cannot write a list as {self.output.suffix}. Name a .csv, .txt or .jsonl file.")
         return asked[0]
@@ -105,7 +117,7 @@ def _answer(question: str, table: "Table", goal: dict[str, Any], flags: Question
             return {"count": frequency.reducts, "frequency": frequency}
         case "shortest":
             return reducta.shortest_reduct(
-                table, costs=_costs(flags, table), time_limit=flags.time_limit, **goal
+                table, costs=_costs(flags, table), time_limit=flags.seconds, **goal
             ).to_dict()
         case "substitutes":
             return {"substitutes": reducta.substitutes(table, split_names(flags.substitutes, table.attributes), **goal)}
@@ -202,4 +214,4 @@ def _show_shortest(answer: Answer, priced: bool) -> None:
         least = (
             f"costs less than {answer['lower_bound']:,.12g}" if priced else f"is shorter than {answer['lower_bound']}"
         )
-        say(f"Not proven: the time ran out. No reduct {least}.", "yellow")
+        say(f"Not proven: the time ran out. No reduct {least}. Raise --time-limit to look further.", "yellow")

@@ -13,10 +13,10 @@ from reducta.granules.clauses.sets import (
     Sets,
     ascending,
     bit,
-    lowest_bit,
     sizes,
     smallest_first,
 )
+from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
 

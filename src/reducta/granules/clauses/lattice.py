@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.clauses.sets import NONE, ONE, Bits, bit, cost_of, lowest_bit, popcount
+from reducta.granules.clauses.sets import NONE, ONE, Bits, bit, cost_of
+from reducta.runtime.bits import count_bits, lowest_bit
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans, parallel_map, thread_count
 
@@ -110,7 +111,7 @@ def _minimal_in_block(family: Bits, first: int, minimal: Bits) -> int:
         stride *= 2
     count = 0
     for at in range(size):
-        count += popcount(minimal[at])
+        count += count_bits(minimal[at])
     return count
 
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from reducta.encoding import Encoded
 from reducta.granules.clauses.absorption import absorb
 from reducta.granules.clauses.marks import Marks
-from reducta.granules.clauses.sets import ALL, NONE, ONE, Sets, lowest_bit, no_sets, pack, popcount, words_for
+from reducta.granules.clauses.sets import ALL, NONE, ONE, Sets, no_sets, pack, words_for
 from reducta.granules.neighbourhoods.costs import MOST_COST, Floats, Rule, Spreads, cost, ends_of, rule_of, spreads_of
 from reducta.options import Dominance, Radius
+from reducta.runtime.bits import count_bits, lowest_bit
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map, thread_count
@@ -44,7 +45,7 @@ def _sift(apart: Sets, lines: Integers, wanted: Sets, sieve: Sets) -> Sets:
     """
     width, words, pairs = lines.shape[1], sieve.shape[1], 0
     for word in wanted.ravel():
-        pairs += popcount(word)
+        pairs += count_bits(word)
     found, count = np.empty((pairs + 1, words), np.uint64), 0
     alive, absorbed, column = np.empty(_WORDS, np.uint64), np.empty(_WORDS, np.uint64), np.zeros(width, np.uint64)
     for x in range(len(lines)):
@@ -55,7 +56,7 @@ def _sift(apart: Sets, lines: Integers, wanted: Sets, sieve: Sets) -> Sets:
             if clause % 8 == 0:
                 left = 0
                 for at in range(_WORDS):
-                    left += popcount(alive[at])
+                    left += count_bits(alive[at])
                 if left < 4 or before - left < 2:  # what is left costs less to absorb later
                     break
                 before = left

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import inline, kernel
 
 Sets = NDArray[np.uint64]
@@ -16,18 +15,6 @@ Bits = NDArray[np.uint64]
 """One set."""
 
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
-
-
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, values: builder.ctpop(*values)
-
-
-popcount = intrinsic(_count_bits)
-
-
-@inline
-def lowest_bit(word: Any) -> int:
-    return popcount(~word & (word - ONE))
 
 
 @inline

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.clauses.sets import ALL, NONE, ONE, Bits, Sets, bit, lowest_bit, popcount
+from reducta.granules.clauses.sets import ALL, NONE, ONE, Bits, Sets, bit
+from reducta.runtime.bits import count_bits, lowest_bit
 from reducta.runtime.jit import inline, kernel
 
 Integers = NDArray[np.int64]
@@ -141,11 +142,11 @@ def _branch(walk: _Walk, level: int, bounded: bool, floor: int) -> bool:
         walk.scratch[part] = NONE
     for at in range(walk.unhit.shape[1]):
         word = walk.unhit[level, at]
-        weighed += popcount(word)
+        weighed += count_bits(word)
         while word:
             clause, word, size, shared = 64 * at + lowest_bit(word), word & (word - ONE), 0, NONE
             for part in range(walk.words):
-                size += popcount(clauses[np.uintp(clause), part] & nodes[level, CANDIDATES, part])
+                size += count_bits(clauses[np.uintp(clause), part] & nodes[level, CANDIDATES, part])
                 shared |= clauses[np.uintp(clause), part] & walk.scratch[part]
             if size < fewest:
                 best, fewest = clause, size

@@ -1,47 +1,51 @@
 """Clauses for any monotone goal: the complements of the maximal sets that miss it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Generic
+from collections.abc import Sequence
 
+from reducta.granules import Granules
 from reducta.granules.clauses import ClauseSource, Sets, sets
-from reducta.granules.clauses.trail import State, Trail
-from reducta.searches.all_reducts.budget import Budget
-from reducta.searches.all_reducts.hitting_sets import HittingSets
+from reducta.granules.clauses.trail import Trail
+from reducta.searches.goal import Goal
+
+_FEW = 3
+_CELLS_AT_ONCE = 200_000  # that cost no more to score than a few calls cost to make
 
 
-class MonotoneClauses(ClauseSource, Generic[State]):
-    """`add(state, attributes)` is a state with more attributes; `met` holds of all of them and survives any `add`."""
+def completing(goal: Goal, granules: Granules, candidates: Sequence[int]) -> list[int]:
+    """The candidates of which any one would meet the goal."""
+    totals = granules.totals(candidates, goal.measure).tolist() if candidates else []
+    near = [one for one, total in zip(candidates, totals, strict=True) if total <= goal.bound]
+    rounded = goal.measure.logarithmic and goal.full_total and not goal.epsilon  # a total alone then proves nothing
+    return [one for one in near if not rounded or goal.met(granules.refine([one]))]
 
-    def __init__(
-        self, width: int, empty: State, add: Callable[[State, Sequence[int]], State], met: Callable[[State], bool]
-    ) -> None:
-        self.width, self._trail, self._add, self._met = width, Trail(empty, add), add, met
+
+class MonotoneClauses(ClauseSource):
+    def __init__(self, goal: Goal) -> None:
+        self.width, self._goal = goal.root.width, goal
+        self._trail = Trail(goal.root, lambda granules, more: granules.refine(more))
 
     def missed_by(self, attributes: Sequence[int]) -> Sets:
-        state = self._trail.to(attributes)
-        if self._met(state):
+        granules = self._trail.to(attributes)
+        if self._goal.met(granules):
             return sets.no_sets(self.width)
         taken = set(attributes)
-        _, clause = self._grow(state, [one for one in range(self.width) if one not in taken])
+        _, clause = self._grow(granules, [one for one in range(self.width) if one not in taken])
         return sets.set_of(clause, self.width)[None]
 
-    def _grow(self, state: State, others: Sequence[int]) -> tuple[State, list[int]]:
+    def _grow(self, granules: Granules, others: Sequence[int]) -> tuple[Granules, list[int]]:
         """Add all of `others` that leave the goal missed, and list the rest. All of them together would meet it."""
         if len(others) < 2:
-            return state, list(others)
-        left_out: list[int] = []
-        for half in (others[: len(others) // 2], others[len(others) // 2 :]):
-            known_to_meet = half[0] != others[0] and not left_out
-            if not known_to_meet and not self._met(grown := self._add(state, half)):
-                state = grown
-            else:
-                state, rest = self._grow(state, half)
-                left_out += rest
-        return state, left_out
+            return granules, list(others)
+        at_once = granules.is_equivalence and _FEW < len(others) <= _CELLS_AT_ONCE / granules.rows
+        if at_once and (enough := completing(self._goal, granules, others)):
+            granules, rest = self._try(granules, sorted(set(others).difference(enough)))
+            return granules, enough + rest
+        first, second = others[: len(others) // 2], others[len(others) // 2 :]
+        granules, left_out = self._try(granules, first)
+        granules, rest = (self._try if left_out else self._grow)(granules, second)
+        return granules, left_out + rest
 
-
-def minimal_sets(width: int, met: Callable[[Sequence[int]], bool]) -> Iterator[list[int]]:
-    """Lazily, every minimal subset of `range(width)` that passes a monotone test, which the whole range must pass."""
-    source = MonotoneClauses[Sequence[int]](width, (), lambda state, more: (*state, *more), met)
-    for batch in HittingSets(source).ascending(Budget.of_size(width)):
-        yield from map(sets.members, batch)
+    def _try(self, granules: Granules, others: Sequence[int]) -> tuple[Granules, list[int]]:
+        """As `_grow`, where they may all fit."""
+        grown = granules.refine(others)
+        return self._grow(granules, others) if self._goal.met(grown) else (grown, [])

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.clauses import Sets, lattice, sets
-from reducta.granules.clauses.sets import ONE, Bits, bit, lowest_bit
+from reducta.granules.clauses.sets import ONE, Bits, bit
+from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.searches.all_reducts.budget import Budget

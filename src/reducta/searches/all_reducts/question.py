@@ -53,7 +53,7 @@ class Question:
                     return source
             elif isinstance(encoded := getattr(root, "encoded", None), Encoded):
                 return PairClauses(encoded, root, goal.measure)
-        return MonotoneClauses(root.width, root, lambda granules, more: granules.refine(more), goal.met)
+        return MonotoneClauses(goal)
 
     def budget(self, max_size: int | None) -> Budget:
         if max_size is None:

@@ -1,13 +1,10 @@
 """Which attribute can stand in for which."""
 
-import numpy as np
-
 from reducta.errors import ReductaError, listed
-from reducta.granules import Granules
 from reducta.options import Names
 from reducta.runtime.progress import report
+from reducta.searches.all_reducts.monotone import completing
 from reducta.searches.all_reducts.question import fixed_goal
-from reducta.searches.goal import Goal
 from reducta.searches.pruning import leave_one_out
 from reducta.table import Table
 
@@ -35,13 +32,6 @@ def substitutes(
         if goal.met(others):
             raise ReductaError(f"Not a reduct: {name!r} is not needed. Drop it, or list it under keep.")
         report(f"Looking for substitutes of {name}")
-        found[name] = table.names(_completing(goal, others, outside))
+        hopeless = goal.is_monotone and len(outside) > 1 and not goal.met(others.refine(outside))
+        found[name] = () if hopeless else table.names(completing(goal, others, outside))
     return found
-
-
-def _completing(goal: Goal, granules: Granules, candidates: list[int]) -> list[int]:
-    if goal.is_monotone and len(candidates) > 1 and not goal.met(granules.refine(candidates)):
-        return []
-    near = np.flatnonzero(granules.totals(candidates, goal.measure) <= goal.bound) if candidates else ()
-    rounded = goal.measure.logarithmic and goal.full_total  # a total alone then proves nothing
-    return [candidates[at] for at in near if not rounded or goal.met(granules.refine([candidates[at]]))]

@@ -47,14 +47,18 @@ class Shortest:
 class _Bounds:
     """Closes the gap between the cheapest hitting set found and what is proven of all of them."""
 
-    def __init__(self, costs: NDArray[np.int64], deadline: float, guesses: Iterator[list[int]]) -> None:
-        self.costs, self.deadline, self._guesses = costs, deadline, guesses
+    def __init__(self, costs: NDArray[np.int64], unit: float, deadline: float, guesses: Iterator[list[int]]) -> None:
+        self.costs, self._unit, self.deadline, self._guesses = costs, unit, deadline, guesses
         self.best: list[int] = []
         self.lower, self.upper = 0, UNBOUNDED
         self._next_guess = 0.0
         if deadline < math.inf:
             self.guess()
             self._next_guess = time.monotonic() + _HEAD_START
+
+    def _report(self) -> None:
+        best = "" if self.upper == UNBOUNDED else f", and {self.upper * self._unit:,.12g} will do"
+        report(f"Looking for the shortest reduct: it takes at least {self.lower * self._unit:,.12g}{best}")
 
     def guess(self) -> None:
         """Try for a cheaper set without proof, if it is the turn of that."""
@@ -64,6 +68,7 @@ class _Bounds:
             attributes = next(self._guesses)
             if (cost := int(self.costs[attributes].sum())) < self.upper:
                 self.best, self.upper = attributes, cost
+                self._report()
                 break
         self._next_guess = start + (time.monotonic() - start) / _GUESSING
 
@@ -71,6 +76,7 @@ class _Bounds:
         """Raise the budget until some set is within it: a low one is much quicker to rule out than to reach."""
         step = int(min(self.costs[self.costs > 0], default=1))
         while True:
+            self._report()
             most = self.upper if hitting.reads_every_set else self.lower + max(step, self.lower // 8) - 1
             if self._search(hitting, Budget(self.costs, min(most, self.upper), self.deadline, self.guess)):
                 self.lower = self.upper
@@ -112,7 +118,7 @@ def shortest_reduct(
     question = Question.of(table, measure, epsilon, keep)
     prices = _prices(table, costs)
     units, unit = _whole_units(prices)
-    bounds = _Bounds(units, deadline, improving_reducts(question.goal, question.keep, units))
+    bounds = _Bounds(units, float(unit), deadline, improving_reducts(question.goal, question.keep, units))
     report("Looking for the shortest reduct")
     with suppress(OutOfTimeError):
         bounds.close(HittingSets(question.source, question.keep, deadline - time.monotonic()))

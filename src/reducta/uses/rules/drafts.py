@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.progress import report
 from reducta.uses.rules.examples import Examples
-from reducta.uses.rules.masks import NO_RULE, Codes, Counts, Flags, Words, lowest_bit, packed
+from reducta.uses.rules.masks import NO_RULE, Codes, Counts, Flags, Words, packed
 
 Appeal = Callable[[Counts, Counts], NDArray[np.float64]]
 """From the right and wrong rows of a rule, and of it less one condition: how good that change is. Bad below 0."""

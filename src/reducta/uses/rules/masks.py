@@ -8,9 +8,9 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans
 
@@ -75,11 +75,6 @@ class Masks(NamedTuple):
 
         map_spans(count, len(labels), len(self.words) * len(labels) * (len(codes) + 8))
         return total
-
-
-@inline
-def lowest_bit(word: np.uint64) -> int:
-    return np.int64(trailing_zeros(word))  # type: ignore[return-value]
 
 
 @kernel

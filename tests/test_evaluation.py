@@ -100,9 +100,11 @@ def test_the_group_is_never_an_attribute():
     assert "unit" not in evaluate(Table(frame), 3, group="unit", split="shuffled").chosen
 
 
-def test_shuffling_a_log_is_cautioned():
-    assert "flatter" in evaluate(Table(log()), 2).cautions[0]
-    assert evaluate(Table(log()), 2, time="t").cautions == ()
+def test_a_log_is_shuffled_only_on_request():
+    table = Table(log())
+    assert evaluate(table, 2) == evaluate(table, 2, time="t")
+    assert evaluate(table, 2).cautions == ()
+    assert "flatter" in evaluate(table, 2, split="shuffled").cautions[0]
 
 
 def test_rows_without_a_decision_and_rare_classes():

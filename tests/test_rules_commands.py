@@ -60,3 +60,42 @@ def test_mistakes_lose_nothing(command, saved, papers, tmp_path):
         outcome = command(*arguments)
         assert (outcome.status, outcome.out) == (2, "")
     assert (saved.read_text(), Path(pumps).read_text()) == (before, PUMPS.read_text())
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """Two machines, which fail while the reading swings; `mode` is a category written as a number."""
+    rows = pl.DataFrame({"at": range(1200)}).select(
+        t=pl.datetime(2024, 1, 1) + pl.duration(minutes=pl.col("at") % 600),
+        unit=pl.col("at") // 600,
+        x=(pl.col("at") % 2 * (pl.col("at") // 10 % 3 == 0) * 5.0),
+        mode=pl.col("at") // 10 % 2,
+    )
+    rows = rows.with_columns(
+        state=(pl.col("x").max().over("unit", pl.col("t").dt.truncate("10m")) > 0) & (pl.col("mode") == 1)
+    )
+    rows.write_csv(tmp_path / "log.csv")
+    rows.drop("state").write_csv(tmp_path / "new.csv")
+    return tmp_path / "log.csv", tmp_path / "new.csv", rows["state"][::10].to_list()
+
+
+def test_a_new_log_is_cut_as_the_one_that_the_rules_came_from(command, logs, tmp_path):
+    log, new, states = logs
+    saved, out = tmp_path / "rules.json", tmp_path / "out.csv"
+    assert command("rules", log, "--every", "10m", "--group", "unit", "--nominal", "mode", "-o", saved).status == 0
+    assert reducta.load_rules(saved).blocks == {"every": "10m", "group": ["unit"]}
+    answer = command("predict", saved, new, "--json").json
+    assert (answer["predictions"], answer["first_rows"]) == (states, list(range(0, 1200, 10)))
+    assert "for 120 blocks" in command("predict", saved, log, "-o", out).out
+    assert pl.read_csv(out).select("unit", "block_rows", "state", "prediction").row(3) == (0, 10, True, True)
+    assert command("predict", saved, out, "--json").json["predictions"] == states
+    assert "from line 7" in command("predict", saved, new, "--rows", 5).out
+
+
+def test_rules_from_ready_blocks_ask_how_to_cut_a_log(command, logs, tmp_path):
+    log, new, states = logs
+    blocks = reducta.to_blocks(log, every="10m", group="unit")
+    reducta.induce_rules(reducta.Table(blocks)).save(tmp_path / "rules.json")
+    assert "look like a log" in command("predict", tmp_path / "rules.json", new).err
+    cut = command("predict", tmp_path / "rules.json", new, "--every", "10m", "--group", "unit", "--json")
+    assert cut.json["predictions"] == states

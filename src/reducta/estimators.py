@@ -12,12 +12,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from reducta.errors import ReductaError
-from reducta.errors import counted
+from reducta.errors import ReductaError, counted, listed
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
 from reducta.reading import Source, as_source
 from reducta.searches.reducts import distractions, find_reduct
 from reducta.table import Table
+from reducta.uses.cells import as_decision
 from reducta.uses.rules import induce_rules
 from reducta.uses.voting import Vote
 
@@ -76,6 +76,10 @@ class _OverTable(BaseEstimator):
             mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"  # NumPy would spell NaN as text
             X = check_array(X, dtype=object if mixed else None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
+        labels = [str(label) for label in X.columns] if hasattr(X, "iloc") else []
+        if not reset and labels != self._names and sorted(labels) == sorted(self._names):
+            # scikit-learn compares only names that are text.
+            raise ReductaError(f"The columns must be in the order that they had in fit: {listed(self._names)}.")
         return X
 
     def _table(self, X: Any, y: Any) -> tuple[Table, NDArray[Any] | None]:
@@ -110,10 +114,7 @@ def _numbered(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         raise ReductaError("y has gaps, or values of several types. Leave out the rows that have no decision.")
     check_classification_targets(y)
     classes, labels = np.unique(y, return_inverse=True)
-    if len(classes) ** 2 < len(y):
-        return classes, labels
-    # As text, since a table takes many rare numbers for a measurement.
-    return classes, np.array([f"class {label:010}" for label in range(len(classes))])[labels]
+    return classes, as_decision(labels)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -139,7 +140,7 @@ class ReductSelector(SelectorMixin, _OverTable):
             useless = set(distractions(table)) - set(as_names("keep", self.keep))
             if useless.intersection(self.reduct_.attributes):
                 ignored = [name for column in table.conditions if column.name in useless for name in column.sources]
-                options = {
+                options: dict[str, Any] = {
                     "ignore": [*table.options.ignore, *ignored],
                     "include": set(table.options.include) - set(ignored),
                 }

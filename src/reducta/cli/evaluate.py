@@ -31,7 +31,9 @@ def command(
     split: Annotated[
         str | None,
         option(
-            "Validation", "shuffled, time or group. Default: by --group, else by --time, else shuffled.", metavar="HOW"
+            "Validation",
+            "shuffled, time or group. Default: by --group, else by time if there is any.",
+            metavar="HOW",
         ),
     ] = None,
     seed: Annotated[int, option("Validation", "Shuffles the folds. Default: 0.")] = 0,

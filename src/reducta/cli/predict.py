@@ -1,9 +1,11 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import reducta
+from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, share, working
 from reducta.cli.flags import File, Json
 from reducta.cli.option import option
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from reducta.reading import Source
+    from reducta.uses.rules import RuleSet
 
 _MOST_SHOWN = 40
 
@@ -24,6 +27,7 @@ def command(
     ],
     file: File,
     reading: ReadFlags,
+    blocks: BlockFlags,
     abstain: Annotated[bool, option("Rules", "Predict nothing for a row that meets no rule.", "--abstain")] = False,
     min_confidence: Annotated[float, option("Rules", "Abstain, also where the rule has less confidence.")] = 0.0,
     explain: Annotated[bool, option("Rules", "Give the text of the rule behind each prediction.", "--explain")] = False,
@@ -40,6 +44,8 @@ def command(
     with working():
         rules = reducta.load_rules(rules_file)
         source = read_source(file, reading.options())
+        if cut := blocks.wanted or bool(rules.blocks and not set(rules.columns) <= set(source.names)):
+            source = _blocks_of(source, rules, blocks)
         notify(source.notices)
         found = rules.explain(source, abstain=abstain, min_confidence=min_confidence)
         found = found if explain else found.drop("because")
@@ -49,15 +55,42 @@ def command(
     if as_json:
         listing = {"predictions": "prediction", "rules": "rule", "confidences": "confidence", "because": "because"}
         columns = {key: found[name].to_list() for key, name in listing.items() if name in found}
+        columns |= {"first_rows": source.frame["block_first_row"].to_list()} if cut else {}
         emit_json({"decision": rules.target, "rows": len(found), "without_rule": unmet} | columns)
     else:
         if not output:
             _show(source, found)
         outcome = "no prediction" if abstain or min_confidence else f"the default, {rules.default}"
         rest = f"; {unmet:,} had no rule and got {outcome}" if unmet else ""
-        say(f"Predicted {rules.target} for {counted(len(found), 'row')}{rest}.", "bold")
+        say(f"Predicted {rules.target} for {counted(len(found), 'block' if cut else 'row')}{rest}.", "bold")
     if output:
         notify([f"Wrote {output}."])
+
+
+def _blocks_of(log: "Source", rules: "RuleSet", flags: BlockFlags) -> "Source":
+    """Every block of the log, after its place in it. The flags overrule how the rules' own log was cut."""
+    import polars as pl
+
+    from reducta.blocks import cut_blocks
+    from reducta.reading import Source
+    from reducta.uses.cells import sensor_of
+
+    overruled = {name for name, value in vars(flags).items() if value}
+    overruled |= {"every", "rows"} if flags.every or flags.rows else set()
+    flags = replace(flags, **{name: value for name, value in rules.blocks.items() if name not in overruled})
+    options = flags.options(log.names)
+    sensors = {sensor_of(name) for name in rules.columns if name not in log.names} & set(log.names)
+    nominal = {*rules.columns, rules.target} & set(log.names) - {options.time, *options.groups}
+    unused = set(log.names) - sensors - nominal - {options.time, *options.groups}
+    ignore = [name for name in unused if options.time or log.frame[name].dtype.is_numeric()]  # one may be the time
+    blocks = cut_blocks(log, None, replace(options, ignore=ignore, include=tuple(sensors), nominal=tuple(nominal)))
+    listing = blocks.listing
+    return Source(
+        pl.DataFrame([*listing, *blocks.source.frame]),
+        log.paths,
+        blocks.notices,
+        lambda block: f"from {log.place(listing['block_first_row'][block])}",
+    )
 
 
 def _beside(source: "Source", found: "pl.DataFrame") -> "pl.DataFrame":

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +34,7 @@ def command(
 ) -> None:
     """Find short if-then rules over a reduct."""
     from reducta.reading import check_output
+    from reducta.uses.rules.rule_set import BLOCK_OPTIONS
 
     if attributes and goal != GoalFlags():
         raise ReductaError("Give --attributes, or options for the search that would choose them, not both.")
@@ -46,6 +48,8 @@ def command(
         if not attributes and table.decision:
             names = list(reducta.find_reduct(table, **goal.arguments(table)).attributes)
         rules = reducta.induce_rules(table, names, prune=not no_prune)
+        cutting = {name: value for name, value in vars(blocks).items() if name in BLOCK_OPTIONS and value}
+        rules = replace(rules, blocks=cutting)
         query = None if sql is None else rules.to_sql(sql)
         if output:
             rules.save(output)

@@ -1,7 +1,10 @@
 """Read the cells of rows to be predicted, so that it does not matter how their column was typed."""
 
+import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -13,20 +16,31 @@ from reducta.encoding.columns import as_numbers
 from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
 from reducta.errors import ReductaError, listed
-from reducta.reading import Source, as_source
+from reducta.reading import Source, as_source, read_source
+from reducta.table import Table
 
 _TRUTHS = {"true": 1, "false": 0}
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
 _SMALL = 1 << 16
 
 
 def source_with(data: Any, columns: Sequence[str]) -> Source:
     """The new rows, with at least these columns. A frame's other columns are not looked at."""
-    if isinstance(data, pl.DataFrame) and _has(data, columns):
+    if isinstance(data, Table):
+        data = data.source
+    elif isinstance(data, str | os.PathLike):
+        data = read_source(data)
+    elif isinstance(data, pl.DataFrame) and _has(data, columns):
         data = data[list(columns)]
     elif hasattr(data, "iloc") and data.ndim == 2 and _has(data, columns):
         data = data.loc[:, [str(name) in columns for name in data.columns]]
     source = as_source(data)
     if absent := [name for name in columns if name not in source.names]:
+        if all(sensor_of(name) in source.names for name in absent):
+            raise ReductaError(
+                f"The new rows lack {listed(absent)}, and look like a log. Cut it into blocks as long as those learnt "
+                "from: with to_blocks, or with --every or --rows."
+            )
         others = [name for name in source.names if name not in columns]
         advice = f"Add or rename {'it' if len(absent) == 1 else 'them'}"
         rest = f"; their other columns are {listed(others)}" if others else ""
@@ -34,12 +48,25 @@ def source_with(data: Any, columns: Sequence[str]) -> Source:
     return source
 
 
+def as_decision(labels: NDArray[np.intp]) -> NDArray[Any]:
+    """Class numbers in a form that a table takes for classes however rare they are, and keeps in their order."""
+    classes = int(labels.max()) + 1
+    return labels if classes**2 < len(labels) else np.array([f"class {one:010}" for one in range(classes)])[labels]
+
+
+def sensor_of(name: str) -> str:
+    """The column of a log that a column of its blocks comes from."""
+    return name[:-4] if name.endswith(("_min", "_max")) else name
+
+
 def _has(frame: Any, columns: Sequence[str]) -> bool:
     return bool(columns) and set(map(str, frame.columns)) >= set(columns)
 
 
 def _cells(source: Source, name: str) -> Cells:
-    return source.cells[name] if isinstance(source.cells, pl.DataFrame) else source.cells[:, source.names.index(name)]
+    if isinstance(source.cells, pl.DataFrame):
+        return source.cells[name]
+    return source.cells[:, int(name.removeprefix("x"))]
 
 
 def numbers_of(source: Source, name: str) -> Floats:
@@ -49,8 +76,10 @@ def numbers_of(source: Source, name: str) -> Floats:
         if cells.dtype == pl.String:
             source.refuse_doubts(lambda doubted: doubted != name)
             cells = cells.set(cells.is_in(source.rules.number_gaps).fill_null(False), None)
-            with suppress(pl.exceptions.PolarsError):
-                cells = cells.str.to_datetime()
+            for parse in (cells.str.to_datetime, cells.str.to_time):
+                with suppress(pl.exceptions.PolarsError):
+                    cells = parse()
+                    break
         cells = as_numbers(name, cells)
     return np.require(cells, np.float64, ("C", "W"))
 
@@ -107,10 +136,15 @@ def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:
 
 
 def _meaning(value: Any) -> Any:
-    """The same for 1, 1.0, "1", "1.0", True and "true"."""
-    if isinstance(value, str):
-        for number in () if "_" in value else (int, float):
+    """The same for 1, 1.0, "1", "1.0", True and "true", and for the ways to write one moment."""
+    if isinstance(value, int | float | Decimal):
+        return float(value) if isinstance(value, Decimal) else value
+    text = str(value)
+    for number in () if "_" in text else (int, float):
+        with suppress(ValueError):
+            return number(text)
+    if _MOMENT.match(text):
+        for kind in (datetime, time):
             with suppress(ValueError):
-                return number(value)
-        return _TRUTHS.get(value.casefold(), value)
-    return value if isinstance(value, int | float) else float(value) if isinstance(value, Decimal) else str(value)
+                return kind.fromisoformat(text)
+    return _TRUTHS.get(text.casefold(), text)

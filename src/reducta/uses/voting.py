@@ -1,7 +1,6 @@
 """Predict a row by the vote of the rows similar to it, or else of the nearest."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,11 @@ from reducta.encoding import Column, Encoded
 from reducta.encoding.cuts import bin_codes
 from reducta.encoding.encoded import NARROW_CODES, Measured
 from reducta.granules.neighbourhoods import class_counts
-from reducta.granules.neighbourhoods.costs import TIE, Floats, ends_of, spread_of
+from reducta.granules.neighbourhoods.costs import Floats, ends_of, spread_of
 from reducta.reading import Source
-from reducta.runtime.jit import kernel
-from reducta.runtime.threads import map_spans
 from reducta.table import Table
 from reducta.uses.cells import interval_ends, numbers_of, source_with, spelling_matters, value_codes
-
-_GAP_DISTANCE = 0.5
+from reducta.uses.nearest import nearest_counts
 
 
 class Vote:
@@ -49,8 +45,9 @@ class Vote:
         queries = _encoded(self._columns, cells, len(source), self._known.tolerate)
         votes = class_counts(queries, self._known).astype(np.float64)
         open_rows = np.flatnonzero((votes == votes.max(axis=1, keepdims=True)).sum(axis=1) > 1)
-        nearest = self._nearest(queries, open_rows)
-        votes[open_rows] += 0.5 * nearest / nearest.sum(axis=1, keepdims=True)
+        if len(open_rows):
+            nearest = self._nearest(queries, open_rows)
+            votes[open_rows] += 0.5 * nearest / nearest.sum(axis=1, keepdims=True)
         votes += 1e-12 * self._frequencies * (votes > 0) * votes.max(axis=1, keepdims=True)
         return votes / votes.sum(axis=1, keepdims=True) if self._known.classes > 1 else np.ones_like(votes)
 
@@ -65,15 +62,11 @@ class Vote:
 
     def _nearest(self, queries: Encoded, rows: NDArray[np.intp]) -> Floats:
         """How many of the rows nearest to each of these have each class."""
-        counts = np.zeros((len(rows), self._known.classes))
-        if len(rows):
-            ours, nominal = self._places(queries, rows)
-            theirs, _ = self._places(self._known, np.arange(self._known.rows))
-            labels = self._known.labels
-            assert labels is not None
-            work = len(rows) * theirs.size // 2
-            map_spans(partial(_count_nearest, ours, theirs, nominal, labels, counts), len(rows), work)
-        return counts
+        known = self._known
+        assert known.labels is not None
+        ours, nominal = self._places(queries, rows)
+        theirs, _ = self._places(known, np.arange(known.rows))
+        return nearest_counts(ours, theirs, nominal, known.labels, known.classes)
 
     def _places(self, encoded: Encoded, rows: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
         """Coordinates, one line for each attribute and two for an interval, and which lines are nominal."""
@@ -104,29 +97,3 @@ def _encoded(columns: Sequence[Column], cells: Sequence[NDArray[Any] | Measured]
         else:
             narrow[at] = own
     return Encoded(narrow, np.arange(len(columns)), sizes, has_gaps, None, 1, tolerate, wide, measured)
-
-
-@kernel
-def _count_nearest(
-    ours: Floats,
-    theirs: Floats,
-    nominal: NDArray[np.bool_],
-    labels: NDArray[np.uint32],
-    counts: Floats,
-    start: int,
-    stop: int,
-) -> None:
-    distances = np.empty(len(labels))
-    for row in range(start, stop):
-        distances[:] = 0
-        for line in range(len(theirs)):
-            place, others, most = ours[line, row], theirs[line], 1.0 if nominal[line] else 1e300
-            for other in range(len(others)):
-                apart = abs(others[other] - place)
-                distances[other] += _GAP_DISTANCE if apart != apart else most if apart > most else apart
-        least = np.inf
-        for distance in distances:
-            least = distance if distance < least else least
-        for other in range(len(labels)):
-            if distances[other] <= least + TIE:
-                counts[row, labels[other]] += 1

@@ -1,6 +1,7 @@
 """Which rows are held out together."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -33,6 +34,7 @@ class Subject:
     times: Rows | None = None
     bookkeeping: tuple[str, ...] = ()
     """The columns that those came from, which no fold may use as attributes."""
+    time_is_guessed: bool = False
 
     @classmethod
     def of(cls, table: Table, time: str | None, group: Any, time_format: str | None = None) -> "Subject":
@@ -52,7 +54,7 @@ class Subject:
                 )
             groups = _ranks(pl.Series(np.asarray(group).tolist(), strict=False).to_frame())
         if time is None:
-            return cls(table, groups, None, bookkeeping)
+            return cls(table, groups, _evident_times(table, time_format), bookkeeping, time_is_guessed=True)
         times = read_times(table.source.frame[time], time_format)
         if times.has_nulls():
             place = table.source.place(times.is_null().arg_true()[0])
@@ -90,6 +92,17 @@ class Subject:
         """The source's columns that a fold may use."""
         names = (name for column in self.table.conditions for name in column.sources)
         return [name for name in names if name not in self.bookkeeping]
+
+
+def _evident_times(table: Table, time_format: str | None) -> Rows | None:
+    """From the only column of timestamps, so that a log is not shuffled unasked."""
+    stamps = [column.name for column in table.columns if column.kind == "identifier" and column.note == "a timestamp"]
+    if len(stamps) == 1:
+        with suppress(ReductaError):
+            times = read_times(table.source.frame[stamps[0]], time_format)
+            if not times.has_nulls() and times.n_unique() > 1:
+                return _ranks(times.to_frame())
+    return None
 
 
 def _ranks(frame: pl.DataFrame) -> Rows:
@@ -169,11 +182,12 @@ def _periods(times: Rows, count: int) -> Rows:
 
 
 def _given(cv: Any, subject: Subject) -> list[Fold]:
-    """A splitter sees the user's rows, in time order if their times are known."""
+    """A splitter sees the user's rows, in time order if their time column was named."""
     rows = np.arange(len(subject.labels))
     try:
         if hasattr(cv, "split"):
-            rows = rows if subject.times is None else np.argsort(subject.times, kind="stable")
+            if subject.times is not None and not subject.time_is_guessed:
+                rows = np.argsort(subject.times, kind="stable")
             groups = None if subject.groups is None else subject.groups[rows]
             cv = cv.split(rows[:, None], subject.labels[rows], groups)
         pairs = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]

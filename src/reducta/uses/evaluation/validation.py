@@ -17,6 +17,7 @@ from reducta.reading import Source
 from reducta.runtime.progress import listening, report
 from reducta.searches.reducts import find_reduct
 from reducta.table import Table, require_table
+from reducta.uses.cells import as_decision
 from reducta.uses.evaluation.folds import Fold, Folding, Rows, Subject
 from reducta.uses.evaluation.results import Evaluation, Scores, Sweep
 from reducta.uses.evaluation.settings import LENGTHS, Settings, combinations, options_under, table_arguments
@@ -49,7 +50,8 @@ def evaluate(  # type: ignore[misc]
 
     Args:
         cv: The number of folds, a scikit-learn splitter, or pairs of training and held-out row positions.
-        time: The column of times. Each fold then learns from the past and predicts the next period.
+        time: The column of times. Each fold then learns from the past and predicts the next period. By default
+            the table's only column of timestamps, if it has one.
         group: The columns that tell machines or runs apart, or an array. Each fold then holds out whole groups.
         split: "shuffled", "time" or "group", to overrule what `time` and `group` imply.
         seed: Shuffles the folds.
@@ -158,7 +160,7 @@ class _Fold:
             include=tuple(subject.columns),  # what is an identifier was settled on the whole table
             nominal=(*options.nominal, name) if inside else options.nominal,
         )
-        decision = name if inside else subject.labels[train]
+        decision = name if inside else as_decision(subject.labels[train])
         self.table = Table(Source(whole.source.cells[train]), decision, **table_arguments(options))
         self._held, self._truth = Source(whole.source.cells[test]), subject.labels[test]
         self._labels = np.unique(subject.labels[train])  # classes are numbered in sorted order in both tables

@@ -110,12 +110,12 @@ def _coded(table: Table, index: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
         yield Scale(variable, column.values, has_gaps=has_gaps), encoded.codes(index)
         return
     cells = table.source.cells
-    is_time = isinstance(cells, pl.DataFrame) and cells[column.sources[0]].dtype in (pl.Date, pl.Datetime)
-    kind: VariableKind = "time" if is_time else "number"
+    dtype = cells[column.sources[0]].dtype if isinstance(cells, pl.DataFrame) else None
+    kind: VariableKind = "time" if dtype in (pl.Date, pl.Datetime) else "clock" if dtype == pl.Time else "number"
     if column.kind == "binned":
         numbers, codes = numbers_of(table.source, column.name), encoded.codes(index)
         numbers = numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]
-        cuts = column.cuts if is_time else _rounded(column.cuts, numbers, codes)
+        cuts = _rounded(column.cuts, numbers, codes) if kind == "number" else column.cuts
         yield Scale(Variable(column.name, kind), (), cuts, has_gaps), codes
         return
     variables = [Variable(source, kind) for source in column.sources]

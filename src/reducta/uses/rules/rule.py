@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-VariableKind = Literal["nominal", "text", "number", "time", "low", "high"]
+VariableKind = Literal["nominal", "text", "number", "time", "clock", "low", "high"]
 """A nominal cell counts by what it means, so 1 is also 1.0; a text cell counts by its spelling."""
 
 
@@ -28,13 +28,18 @@ class Variable:
         """Whether conditions list its values, rather than give a range."""
         return self.kind in ("nominal", "text")
 
+    @property
+    def is_time(self) -> bool:
+        return self.kind in ("time", "clock")
+
     def __str__(self) -> str:
         return {"low": f"min({self.column})", "high": f"max({self.column})"}.get(self.kind, self.column)
 
     def show(self, number: float) -> str:
-        """A threshold as its user would write it. Times are held as seconds since 1970."""
-        if self.kind == "time":
-            return str(datetime(1970, 1, 1) + timedelta(seconds=number))
+        """A threshold as its user would write it. Times are held as seconds since 1970, or since midnight."""
+        if self.is_time:
+            moment = datetime(1970, 1, 1) + timedelta(seconds=number)
+            return str(moment.time() if self.kind == "clock" else moment)
         return str(number).removesuffix(".0")
 
 

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,8 @@ from reducta.uses.rules.rule import Rule, plain
 from reducta.uses.rules.sql import case_expression, select_statement
 
 FORMAT, VERSION = "reducta-rules", 1
+BLOCK_OPTIONS = {"every": str, "rows": int, "time": str, "group": list, "max_gap": str, "time_format": str}
+"""Those that shape a block whatever its label, and their types in a file."""
 MOST_BYTES = 128 << 20
 
 
@@ -36,6 +38,8 @@ class RuleSet:
     attributes: tuple[str, ...]
     """What the rules were allowed to ask about."""
     missing: str
+    blocks: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The arguments of `to_blocks`, where the command line cut the table from a log."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -87,7 +91,7 @@ class RuleSet:
         return np.array([*(position_of[rule.decision] for rule in self), position_of[self.default]])
 
     def predict(self, data: Any, *, abstain: bool = False, min_confidence: float = 0.0) -> NDArray[Any]:
-        """The decision for each row of a frame or array, which needs only the columns in `columns`.
+        """The decision for each row of a frame, array, table or file, which needs only the columns in `columns`.
 
         Args:
             abstain: Give None, rather than a guess, for a row that meets no rule.
@@ -127,6 +131,7 @@ class RuleSet:
             "attributes": list(self.attributes),
             "missing": self.missing,
             "default": plain(self.default),
+            **({"blocks": dict(self.blocks)} if self.blocks else {}),
             "rules": [rule.to_dict() for rule in self],
         }
 

@@ -12,8 +12,9 @@ from reducta.uses.rules.masks import Counts, Flags
 Floats = NDArray[np.float64]
 
 # The columns of the table of nodes. A node's examples are order[START:STOP]; its children, CHILD to LAST_CHILD.
-START, STOP, PARENT, SIDE, LABEL, ERRORS, HELD_ERRORS, CHILD, LAST_CHILD, VARIABLE, THRESHOLD, WITH_GAP = range(12)
-NODE_COLUMNS = 12
+NODE_COLUMNS = 13
+START, STOP, PARENT, SIDE, LABEL, ERRORS, HELD, HELD_ERRORS = range(8)
+CHILD, LAST_CHILD, VARIABLE, THRESHOLD, WITH_GAP = range(8, NODE_COLUMNS)
 LEFT, RIGHT, UNKNOWN = range(3)
 LEAF = BY_VALUES = -1
 
@@ -103,16 +104,17 @@ def _describe(nodes: Counts, node: int, rows: Counts, facts: NDArray[np.uint32],
     for row in rows:
         total[facts[np.uintp(row), 0]] += facts[np.uintp(row), 1]
     label = nodes[nodes[node, PARENT], LABEL]
-    kinds = mass = held_errors = 0
+    kinds = mass = held = held_errors = 0
     for other in range(len(total)):
         label = other if total[other] > total[label] else label
         places[other] = kinds if total[other] else 0
         kinds += total[other] > 0
         mass += total[other]
     for row in rows:
+        held += facts[np.uintp(row), 2]
         held_errors += np.int64(facts[np.uintp(row), 2]) * (facts[np.uintp(row), 0] != label)
     nodes[node, LABEL], nodes[node, ERRORS], nodes[node, HELD_ERRORS] = label, mass - total[label], held_errors
-    nodes[node, VARIABLE] = LEAF
+    nodes[node, HELD], nodes[node, VARIABLE] = held, LEAF
     return kinds
 
 

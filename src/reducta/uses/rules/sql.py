@@ -45,7 +45,7 @@ def _test(condition: Condition, prefix: str) -> str:
         test = f"{column} {'NOT IN' if condition.negated else 'IN'} ({', '.join(map(_literal, condition.values))})"
     else:
         test = " AND ".join(
-            f"{_number(variable, column)} {sign} {_literal(variable.show(bound) if variable.kind == 'time' else bound)}"
+            f"{_number(variable, column)} {sign} {_literal(variable.show(bound) if variable.is_time else bound)}"
             for sign, bound in ((">", condition.above), ("<=", condition.up_to))
             if bound is not None
         )

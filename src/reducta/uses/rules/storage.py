@@ -11,7 +11,7 @@ import numpy as np
 from reducta.errors import ReductaError
 from reducta.uses.rules.matcher import MOST_RULES
 from reducta.uses.rules.rule import Condition, Rule, Variable, VariableKind
-from reducta.uses.rules.rule_set import FORMAT, MOST_BYTES, VERSION, RuleSet
+from reducta.uses.rules.rule_set import BLOCK_OPTIONS, FORMAT, MOST_BYTES, VERSION, RuleSet
 
 _DEEPEST = 32
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -88,7 +88,10 @@ def _version_1(document: dict[str, Any]) -> RuleSet:
         except (ValueError, OverflowError) as error:
             raise ValueError(f"in rule {number}, {error}") from error
     attributes = _items(document, "attributes", (str,))
-    loaded = RuleSet(tuple(rules), target, _take(document, "default", _VALUE), attributes, missing)
+    cutting = _take(document, "blocks", (dict,), {})
+    blocks = {key: _take(cutting, key, (kind,)) for key, kind in BLOCK_OPTIONS.items() if key in cutting}
+    _items(blocks, "group", (str,), [])
+    loaded = RuleSet(tuple(rules), target, _take(document, "default", _VALUE), attributes, missing, blocks)
     _ = loaded.matcher  # refuses rules over too many values now, rather than at the first prediction
     return loaded
 

@@ -11,10 +11,24 @@ from reducta.runtime.threads import parallel_map
 from reducta.uses.rules import splitting
 from reducta.uses.rules.examples import Examples
 from reducta.uses.rules.masks import Counts, Flags
-from reducta.uses.rules.splitting import CHILD, ERRORS, HELD_ERRORS, LEAF, PARENT, START, STOP, VARIABLE, Growth
+from reducta.uses.rules.splitting import (
+    CHILD,
+    ERRORS,
+    HELD,
+    HELD_ERRORS,
+    LABEL,
+    LEAF,
+    PARENT,
+    START,
+    STOP,
+    VARIABLE,
+    Growth,
+)
 
 _DOUBT = 0.25  # standard errors within which the smaller tree wins
 _MOST_DOUBTED = 3  # rows, so that noise in a large table does not cost a rare class its rules
+_LUCK = 3.0  # standard errors by which rules must beat a guess of the commonest class
+_ENOUGH_TO_TEST = 50
 _FOLDS = 10
 _MOST_COUNTS = 50_000_000
 _ENOUGH_HELD_OUT = 20_000
@@ -31,6 +45,12 @@ class Tree(NamedTuple):
     def cut(self, price: float) -> tuple[Flags, int]:
         """Which nodes stay split when each leaf costs `price` errors, and the errors on held-out rows."""
         return _cut(self.nodes, price)
+
+    def contested(self, price: float, label: int) -> int:
+        """How many held-out rows it gives another label than this."""
+        is_split, _ = self.cut(price)
+        is_leaf = ~is_split & is_split[self.nodes[:, PARENT]]
+        return int(self.nodes[is_leaf & (self.nodes[:, LABEL] != label), HELD].sum())
 
 
 class Grower:
@@ -76,6 +96,12 @@ class Grower:
         folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT * _FOLDS // rows))
         tree, *trials = parallel_map(self.grow, [None, *(fold_of == fold for fold in range(folds))])
         errors = np.sum([[trial.cut(price)[1] for price in _PRICES] for trial in trials], axis=0)
+        guess, price = tree.nodes[0, LABEL], _PRICES[errors.argmin()]
+        held_labels = np.repeat(self._growth.facts[:, 0], self._examples.weights)[fold_of < folds]
+        # A sign test on the held-out rows where the trees contradict the guess: the best price wins a few by chance.
+        contested = sum(trial.contested(price, guess) for trial in trials)
+        if contested > _ENOUGH_TO_TEST and (held_labels != guess).sum() - errors.min() < _LUCK * contested**0.5:
+            return tree, float(rows)
         good = np.flatnonzero(errors <= errors.min() + min(_DOUBT * errors.min() ** 0.5, _MOST_DOUBTED))
         return tree, _PRICES[good[-1] if errors.min() else good[0]]  # with no error there is no noise to cut away
 

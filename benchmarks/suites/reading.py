@@ -1,10 +1,11 @@
-"""From a clean CSV to a `Table`, against `polars.read_csv` alone."""
+"""From a clean CSV to a `Table`, against `polars.read_csv` alone; and from a pandas frame."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 import reducta
@@ -33,7 +34,17 @@ def frames() -> Iterator[tuple[str, pl.DataFrame, str, float | None]]:
     yield "whole numbers, 100 × 100,000", pl.DataFrame(x).with_columns(d=y), "", None
 
 
+def from_pandas() -> Iterator[Result]:
+    x, y = planted(300_000)
+    text = pd.DataFrame(_WORDS.to_numpy()[x]).assign(d=y)
+    factorized = best_time(lambda: [pd.factorize(cells) for _, cells in text.items()])
+    for kind, frame in (("text", text), ("categories", text.astype("category"))):
+        seconds = best_time(lambda frame=frame: reducta.Table(frame))
+        yield within(f"pandas {kind}, 300,000 × 50: `Table`", seconds, factorized, "`pandas.factorize` of the text")
+
+
 def run() -> Iterator[Result]:
+    yield from from_pandas()
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for case, frame, gap, target in frames():

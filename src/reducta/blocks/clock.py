@@ -1,25 +1,19 @@
-"""Read a log's time column, and lengths of time in its unit."""
+"""Find and read a log's times."""
 
-import math
-import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from reducta.blocks.options import BlockOptions, Span
+from reducta.blocks.options import BlockOptions
 from reducta.errors import ReductaError
 from reducta.reading.dates import looks_like_date
 
-_DURATION = re.compile(r"(\d+(ns|us|ms|s|m|h|d|w|mo|q|y))+")
 _TIMESTAMP = r"^\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d"
 _TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"
-_UNITS = {"sec(ond)?s?": "s", "min(ute)?s?": "m", "(h|hr|hour)s?": "h", "d(ays?)?": "d", "w(eeks?)?": "w"}
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _MOST_UNTIMED = 0.1
-_EPOCH = datetime(1970, 1, 1)
+EPOCH = datetime(1970, 1, 1)
 
 
 class Times(NamedTuple):
@@ -34,10 +28,10 @@ class Times(NamedTuple):
 
 def find_times(columns: Sequence[pl.Series], options: BlockOptions) -> Times:
     """A log's times: from the column that `options` names, or else from the only one that holds timestamps."""
-    stamps = [cells for cells in columns if holds_timestamps(cells)]
+    stamps = [cells for cells in columns if _holds_timestamps(cells)]
     times = next((cells for cells in columns if cells.name == options.time), None)
     used, remarks = [options.time] if options.time is not None else [], []
-    if not options.time_format and (joined := date_and_time(columns, options.time)):
+    if not options.time_format and (joined := _date_and_time(columns, options.time)):
         times, used = joined[0], [joined[0].name, joined[1]]
         remarks.append(f"Took {used[0]!r} and {used[1]!r} together as the time.")
     elif times is None and len(stamps) == 1 and stamps[0].null_count() <= _MOST_UNTIMED * len(stamps[0]):
@@ -47,38 +41,38 @@ def find_times(columns: Sequence[pl.Series], options: BlockOptions) -> Times:
         dated = [cells.name for cells in columns if cells.dtype == pl.String and looks_like_date(cells[0] or "")]
         hint = f" The dates in {dated[0]!r} were not understood: give --dates or time_format." if dated else ""
         raise ReductaError(f"A length of time needs a time column. Name it as time, or give only rows.{hint}")
-    lack_dates = times is not None and holds_times_of_day(times)
+    lack_dates = times is not None and _holds_times_of_day(times)
     times = None if times is None else read_times(times, options.time_format)
     if times is not None and not times.count():
         raise ReductaError(f"The time column {times.name!r} is empty in every row. Name another one.")
     return Times(times, tuple(used), [cells.name for cells in stamps if cells.name not in used], remarks, lack_dates)
 
 
-def holds_timestamps(cells: pl.Series) -> bool:
+def _holds_timestamps(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
         return cells.count() > 0 and cells.str.contains(_TIMESTAMP).all()
     return cells.dtype in (pl.Datetime, pl.Date)
 
 
-def holds_times_of_day(cells: pl.Series) -> bool:
+def _holds_times_of_day(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
         return cells.count() > 0 and cells.str.contains(_TIME_OF_DAY).all()
     return cells.dtype == pl.Time
 
 
-def date_and_time(columns: Sequence[pl.Series], time: str | None) -> tuple[pl.Series, str] | None:
+def _date_and_time(columns: Sequence[pl.Series], time: str | None) -> tuple[pl.Series, str] | None:
     """Timestamps from the only column of dates and the only one of times of day, and the name that they do not keep."""
     dates = [cells for cells in columns if cells.dtype == pl.Date]
-    clocks = [cells for cells in columns if holds_times_of_day(cells)] if len(dates) == 1 else []
+    clocks = [cells for cells in columns if _holds_times_of_day(cells)] if len(dates) == 1 else []
     if len(clocks) != 1 or time not in (None, dates[0].name, clocks[0].name):
         return None
     kept, other = (dates[0], clocks[0]) if time == dates[0].name else (clocks[0], dates[0])
-    return (dates[0].cast(pl.Datetime("us")) + (read_times(clocks[0], None) - _EPOCH)).alias(kept.name), other.name
+    return (dates[0].cast(pl.Datetime("us")) + (read_times(clocks[0], None) - EPOCH)).alias(kept.name), other.name
 
 
 def read_times(cells: pl.Series, time_format: str | None) -> pl.Series:
     """The column as timestamps or as numbers. Text with UTC offsets becomes UTC."""
-    if cells.dtype == pl.String and time_format is None and holds_times_of_day(cells):
+    if cells.dtype == pl.String and time_format is None and _holds_times_of_day(cells):
         parts = cells.str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
         seconds = parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2].fill_null(0)
         cells = (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")).alias(cells.name)
@@ -87,7 +81,7 @@ def read_times(cells: pl.Series, time_format: str | None) -> pl.Series:
     if cells.dtype == pl.Date:
         return cells.cast(pl.Datetime("us"))
     if cells.dtype in (pl.Time, pl.Duration):
-        return (cells.cast(pl.Duration("us")) + _EPOCH).alias(cells.name)
+        return (cells.cast(pl.Duration("us")) + EPOCH).alias(cells.name)
     if cells.dtype == pl.Datetime:
         return cells
     if cells.dtype.is_integer():
@@ -116,48 +110,3 @@ def _parse(cells: pl.Series, time_format: str | None) -> pl.Series:
             "Give time_format, such as '%d/%m/%Y %H:%M'."
         )
     return times
-
-
-def windows(times: pl.Series, every: Span) -> pl.Series:
-    """When each time's window opens. Windows follow the clock, so they are the same in every log."""
-    if times.dtype == pl.Datetime:
-        return times.dt.truncate(_duration("every", every))
-    length = _number("every", every, times.name)
-    if times.dtype.is_integer() and length.is_integer():
-        return times // int(length) * int(length)
-    return (times / length).round(9).floor() * length  # rounded, so that 0.3 opens a window of 0.1
-
-
-def ticks(parameter: str, span: Span, times: pl.Series) -> float:
-    """A length of time in the unit that `times` is stored in."""
-    if span in (math.inf, "inf"):
-        return math.inf
-    if times.dtype != pl.Datetime:
-        return _number(parameter, span, times.name)
-    epoch = pl.Series([_EPOCH]).cast(times.dt.replace_time_zone(None).dtype)
-    return epoch.dt.offset_by(_duration(parameter, span)).to_physical().item()
-
-
-def _duration(parameter: str, span: Span) -> str:
-    length = span.astype("m8[us]").item() if isinstance(span, np.timedelta64) else span
-    text = f"{length // timedelta(microseconds=1)}us" if isinstance(length, timedelta) else str(length).replace(" ", "")
-    for spellings, unit in _UNITS.items():
-        text = re.sub(rf"(?i)(?<=\d)(?:{spellings})(?![a-z])", unit, text)
-    if fraction := re.fullmatch(r"(\d*\.\d+)([smhd])", text):
-        text = f"{round(float(fraction[1]) * _SECONDS[fraction[2]] * 1e6)}us"
-    if not _DURATION.fullmatch(text) or not re.search("[1-9]", text):
-        raise ReductaError(f"{parameter} must be a length of time, such as '30s', '10m', '1h' or '1d', not {span!r}.")
-    return text
-
-
-def _number(parameter: str, span: Span, time: str) -> float:
-    try:
-        length = float(str(span))
-    except ValueError:
-        length = math.nan
-    if not 0 < length < math.inf:
-        raise ReductaError(
-            f"The time column {time!r} holds plain numbers, so {parameter} must be a positive number in their unit, "
-            f"not {span!r}. If they are seconds since 1970, give time_format '%s'."
-        )
-    return length

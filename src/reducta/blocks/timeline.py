@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from reducta.blocks import clock
+from reducta.blocks import spans
 from reducta.blocks.options import BlockOptions
 
 # A step is a gap when it is this many typical steps long, and this many spreads longer than a typical one.
@@ -32,7 +32,7 @@ def lay_out(rows: int, times: pl.Series | None, groups: pl.DataFrame, options: B
         log = _with_gaps(log.with_columns(time=times).drop_nulls("time"), times, options)
     log = log.with_columns(run=(_changes("group") | pl.col("gap")).cum_sum())
     if options.every is not None:
-        log = log.with_columns(window=clock.windows(log["time"].alias(str(options.time)), options.every))
+        log = log.with_columns(window=spans.windows(log["time"].alias(str(options.time)), options.every))
         opens = _changes("run") | _changes("window")
     else:
         position = pl.int_range(pl.len(), dtype=pl.UInt32)
@@ -62,7 +62,7 @@ def _with_gaps(log: pl.DataFrame, times: pl.Series, options: BlockOptions) -> pl
         typical, short = steps.quantile(0.5, "lower"), steps.quantile(0.25, "lower")
         longest = pl.max_horizontal(_TYPICAL_STEPS * typical, typical + _SPREADS * (typical - short)).over("group")
     else:
-        longest = pl.lit(clock.ticks("max_gap", options.max_gap, times))
+        longest = pl.lit(spans.ticks("max_gap", options.max_gap, times))
     return log.with_columns(gap=(pl.col("step") > longest * (1 + 1e-9)).fill_null(False))
 
 

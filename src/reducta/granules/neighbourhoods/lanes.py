@@ -18,6 +18,8 @@ from numba.core.types.containers import UniTuple
 from numba.extending import models, register_model, type_callable
 from numpy.typing import NDArray
 
+from reducta.runtime.jit import borrowing
+
 Mask = Any
 NONE, ALL = np.uint64(0), np.uint64(2**64 - 1)
 

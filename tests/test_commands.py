@@ -97,3 +97,12 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(tmp_path):
         assert process.wait(60) == 130
     os.close(screen)
     assert b"Choosing attribute" in shown
+
+
+def test_reduce_says_when_the_last_picks_look_like_chance(command):
+    assert "chance" not in command("reduce", PUMPS).out
+    assert (
+        "With epsilon 'auto' the search stops at seal, vibration_mms"
+        in command("reduce", PUMPS, "--ignore", "bearing_c").out
+    )
+    assert len(command("reduce", PUMPS, "--ignore", "bearing_c", "--epsilon", "auto", "--json").json["attributes"]) == 3

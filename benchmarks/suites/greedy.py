@@ -70,7 +70,7 @@ def start_up() -> Iterator[Result]:
     with TemporaryDirectory() as cache:
 
         def python(*arguments: object) -> None:
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
             subprocess.run([sys.executable, *map(str, arguments)], env=environment, check=True, capture_output=True)
 
         start = time.perf_counter()

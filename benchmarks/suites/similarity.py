@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, faster, figure, public_tables, within
+from benchmarks.harness import Result, best_time, duration, faster, figure, public_tables, within
 from reducta import Dominance, Overlap, Radius
 
 Relation = Overlap | Dominance | Radius
@@ -121,7 +121,18 @@ def greedy_time_by_definition(
     return seconds
 
 
-def reduct_case(rows: int, relation: Relation, measure: str, at_least: float | None) -> Result:
+def forward_by_definition(low: np.ndarray, high: np.ndarray, labels: np.ndarray, relation: Relation) -> list[int]:
+    def entropy(columns: list[int]) -> float:
+        similar = similar_by_definition(low[columns], high[columns], relation)
+        return -np.log2([np.mean(labels[similar(row)] == label) for row, label in enumerate(labels)]).mean()
+
+    picks, goal = [], entropy(list(range(len(low)))) + 1e-12
+    while not picks or entropy(picks) > goal:
+        picks.append(min((at for at in range(len(low)) if at not in picks), key=lambda at: entropy([*picks, at])))
+    return picks
+
+
+def reduct_case(rows: int, relation: Relation, measure: str, at_least: float | None, whole: bool = False) -> Result:
     values = np.random.default_rng(1).normal(size=(50, rows))
     labels = np.digitize(values[0] + values[3] * values[5] + values[7] / 2, [-0.5, 0.5])
     low, high = (values, values) if isinstance(relation, Radius) else widened(values, 0.75)
@@ -134,7 +145,18 @@ def reduct_case(rows: int, relation: Relation, measure: str, at_least: float | N
     picks = [int(name[1:]) for name in (*result.attributes, *result.dropped)]
     case = f"`{measure}` reduct, {rows:,} × 50, {relation}: {len(result.attributes)} columns kept"
     baseline = greedy_time_by_definition(low, high, labels, relation, picks)
-    return faster(case, best_time(reduce, 0.5), baseline, "NumPy, from a sample of rows,", at_least)
+    if whole:
+        start = time.perf_counter()
+        assert set(forward_by_definition(low, high, labels, relation)) == set(picks)
+        seconds = time.perf_counter() - start
+        return faster(
+            f"{case}; the estimate was {duration(baseline)}",
+            best_time(reduce, 0.5),
+            seconds,
+            "NumPy, run whole,",
+            at_least,
+        )
+    return faster(case, best_time(reduce, 0.5), baseline, "NumPy, estimated,", at_least)
 
 
 def reducts() -> Iterator[Result]:
@@ -142,6 +164,7 @@ def reducts() -> Iterator[Result]:
     for relation in (*sparse, *dense):
         for measure in ("positive", "entropy"):
             yield reduct_case(3_000, relation, measure, 200)
+    yield reduct_case(3_000, Overlap(0.2), "entropy", 200, whole=True)
     for relation in sparse:
         yield reduct_case(20_000, relation, "entropy", None)
 

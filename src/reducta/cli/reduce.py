@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,6 +43,7 @@ def command(
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
     from reducta.searches.greedy import SEARCHES
+    from reducta.searches.reducts import chance_caution
 
     require_choice("search", search, SEARCHES)
     _check_outputs(output, page, [Path(file) for file in files])
@@ -80,6 +82,8 @@ def command(
         if output:
             table.write(result.attributes, output)
         page.write(table, result)
+        if caution := chance_caution(table, result):
+            result = replace(result, cautions=(*result.cautions, caution))
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:
@@ -104,19 +108,13 @@ def _show(table: "Table", result: "Reduct") -> None:
     from reducta.measures import MEASURES
 
     introduce(table)
-    columns = {column.name: column for column in table.conditions}
+    chosen = (table.conditions[at] for at in table.indices(result.attributes))
+    read_as = {column.name: f"{column.kind}, {column.describe()}".strip(", ") for column in chosen}
     origins = {"keep": " (kept)", "core": " (core)", "search": ""}
     if result.steps:
         picks = [
-            (
-                at,
-                step.attribute + origins[step.origin],
-                step.gain,
-                step.loss,
-                f"{column.kind}, {column.describe()}".strip(", "),
-            )
+            (at, step.attribute + origins[step.origin], step.gain, step.loss, read_as[step.attribute])
             for at, step in enumerate(result.steps, 1)
-            for column in [columns[step.attribute]]
         ]
         grid(["", "attribute", "gain", "loss", "read as"], [("", "(none)", "", result.empty_loss, ""), *picks])
     say(

@@ -73,6 +73,8 @@ class Column(NamedTuple):
 
 def as_numbers(name: str, cells: pl.Series) -> NDArray[np.float64]:
     """A column as floats, with NaN for a gap and times as seconds since 1970."""
+    if isinstance(cells.dtype, pl.Float64):
+        return cells.to_numpy()
     if cells.dtype in (pl.Date, pl.Datetime):
         cells = cells.dt.epoch("us") / 1e6
     elif cells.dtype == pl.Duration:

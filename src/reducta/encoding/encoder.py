@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.encoding.columns import Column
+from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.decision import decision_position, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
@@ -81,12 +81,12 @@ def encode(source: Source, decision: Any, options: TableOptions, *, among: list[
     wanted = {name: position for name, position in position_of.items() if position not in columns}
     store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
     if options.pair_adjacent or named_pairs:
-        free = [name for name in wanted if not options.is_nominal(name) and _may_be_end(store.cells_of(wanted[name]))]
-        pairs = paired_by_position(free) if options.pair_adjacent else named_pairs
+        free = [name for name, at in wanted.items() if not options.is_nominal(name) and _may_be_end(store.cells_of(at))]
+        pairs, usable = paired_by_position(free) if options.pair_adjacent else named_pairs, set(free)
         ends = {
             name: (wanted.pop(low), wanted.pop(high))
             for name, (low, high) in pairs.items()
-            if low in free and high in free
+            if low in usable and high in usable
         }
         columns |= store.fill_intervals(ends)
     columns |= store.fill(list(wanted.values()))
@@ -117,6 +117,7 @@ class _Store:
 
     def __init__(self, cells: pl.DataFrame | NDArray[Any], names: list[str], fitter: ColumnFitter) -> None:
         self._cells, self._names, self._fitter = cells, names, fitter
+        self._columns = cells.get_columns() if isinstance(cells, pl.DataFrame) else cells.T
         self.narrow = np.empty((len(names), len(cells)), np.uint8)
         self.slot_of = {position: position for position in range(len(names))}
         self.wide: dict[int, NDArray[np.uint32]] = {}
@@ -170,18 +171,26 @@ class _Store:
 
     def fill_intervals(self, ends: dict[str, tuple[int, int]]) -> dict[int, Column]:
         """An interval takes the position of its lower end."""
+        names, rows = list(ends), len(self._cells)
+        step = max(1, _BATCH_CELLS // (2 * rows))
 
-        def fit(name: str) -> tuple[int, Column]:
-            low, high = ends[name]
-            sources = self._names[low], self._names[high]
-            return low, self._keep(
-                low, self._fitter.fit_interval(name, self.cells_of(low), self.cells_of(high), sources)
+        def fit(batch: list[str]) -> dict[int, Column]:
+            low, high = (
+                np.array([self._numbers_of(ends[name][side]) for name in batch], np.float64) for side in (0, 1)
             )
+            sources = [(self._names[ends[name][0]], self._names[ends[name][1]]) for name in batch]
+            fitted = zip(batch, self._fitter.fit_intervals(batch, low, high, sources), strict=True)
+            return {ends[name][0]: self._keep(ends[name][0], one) for name, one in fitted}
 
-        return dict(parallel_map(fit, list(ends)) if len(self._cells) >= _THREADED_ROWS else map(fit, ends))
+        batches = [names[start : start + step] for start in range(0, len(names), step)]
+        return {position: column for found in parallel_map(fit, batches) for position, column in found.items()}
 
     def cells_of(self, position: int) -> Cells:
-        return self._cells.to_series(position) if isinstance(self._cells, pl.DataFrame) else self._cells[:, position]
+        return self._columns[position]
+
+    def _numbers_of(self, position: int) -> NDArray[Any]:
+        cells = self._columns[position]
+        return cells if isinstance(cells, np.ndarray) else as_numbers(self._names[position], cells)
 
     def _fit(self, position: int) -> Column:
         return self._keep(position, self._fitter.fit(self._names[position], self.cells_of(position)))

@@ -1,5 +1,6 @@
 """Decide what one column is, from its cells alone, and code it."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.identifiers import number_identifier, text_identifier
-from reducta.encoding.intervals import Place, checked_ends, parse_cells
+from reducta.encoding.intervals import Floats, Place, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, is_whole, number_values
 from reducta.encoding.small_integers import SmallIntegers
 from reducta.errors import ReductaError
@@ -39,7 +40,7 @@ class ColumnFitter:
         if isinstance(cells, np.ndarray):
             return self._fit_numbers(name, cells)
         if ends := parse_cells(name, cells, self._place):
-            return self.fit_interval(name, *ends)
+            return next(self.fit_intervals([name], np.array(ends[:1]), np.array(ends[1:]), [()]))
         if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:
             return Fitted(Column(name, "identifier", note="a timestamp"))
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
@@ -48,10 +49,18 @@ class ColumnFitter:
         column = _unless_identifier(fitted.column, len(cells), self._options)
         return fitted if column.is_attribute else Fitted(column)
 
-    def fit_interval(self, name: str, lower: Cells, upper: Cells, ends: tuple[str, ...] = ()) -> Fitted:
-        low, high, gaps = checked_ends(name, _floats(name, lower), _floats(name, upper), self._place)
-        column = Column(name, "interval", gaps=gaps, note=f"from {' and '.join(ends)}" if ends else "", ends=ends)
-        return Fitted(column, Measured(low, high, self._options.intervals))
+    def fit_intervals(
+        self, names: Sequence[str], lows: Floats, highs: Floats, ends: Sequence[tuple[str, ...]]
+    ) -> Iterator[Fitted]:
+        """Each row of the two matrices is one interval column. They are checked together, as there may be thousands."""
+        sound = np.all((lows > -np.inf) & (lows <= highs) & (highs < np.inf), axis=1)
+        for name, low, high, sources, is_sound in zip(names, lows, highs, ends, sound, strict=True):
+            low, high, gaps = (low, high, 0) if is_sound else checked_ends(name, low, high, self._place)
+            note = f"from {' and '.join(sources)}" if sources else ""
+            yield Fitted(
+                Column(name, "interval", gaps=gaps, note=note, ends=sources),
+                Measured(low, high, self._options.intervals),
+            )
 
     def _fit_numbers(self, name: str, cells: Cells) -> Fitted:
         numbers = _floats(name, cells)

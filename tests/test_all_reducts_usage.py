@@ -162,3 +162,14 @@ def test_the_command_does_not_look_for_the_shortest_for_ever(command, tmp_path, 
     assert "Raise --time-limit" in command("reducts", tmp_path / "wide.csv", "--shortest").out
     (tmp_path / "small.csv").write_text("a,b,d\n0,0,x\n1,0,y\n")
     assert command("reducts", tmp_path / "small.csv", "--shortest", "--time-limit", "inf", "--json").json["proven"]
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("measure", ["granularity", "positive", "upper"])
+def test_copies_of_rows_change_no_clause(measure, gaps):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(0, 3, (60, 9)).astype(float)
+    cells[:10, :-1] = cells[10:20, :-1]
+    cells[:, :-1][rng.random((60, 8)) < gaps] = np.nan
+    few, many = reducta.Table(cells), reducta.Table(np.tile(cells, (400, 1)))
+    assert reducta.discernibility(many, measure) == reducta.discernibility(few, measure)

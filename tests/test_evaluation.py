@@ -107,6 +107,13 @@ def test_a_log_is_shuffled_only_on_request():
     assert "flatter" in evaluate(table, 2, split="shuffled").cautions[0]
 
 
+@pytest.mark.parametrize(("name", "split"), [("timestamp", "time"), ("candidate_id", "shuffled")])
+def test_seconds_are_times_and_serial_numbers_are_not(name, split):
+    frame = pl.DataFrame({name: 1_700_000_000 + np.arange(60) ** 2, "a": [0, 1] * 30, "d": ["x", "y"] * 30})
+    result = evaluate(Table(frame), 2)
+    assert (result.split, result.cautions) == (split, ())
+
+
 def test_rows_without_a_decision_and_rare_classes():
     frame = pl.DataFrame({"a": [0, 0, 0, 1, 1, 1, 2, 1], "d": ["x", None, "x", "y", "y", "y", "rare", None]})
     result = evaluate(Table(frame))

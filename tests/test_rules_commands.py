@@ -92,6 +92,13 @@ def test_a_new_log_is_cut_as_the_one_that_the_rules_came_from(command, logs, tmp
     assert "from line 7" in command("predict", saved, new, "--rows", 5).out
 
 
+def test_what_cannot_be_cut_is_refused(command, saved, logs, tmp_path):
+    assert "cannot be cut" in command("predict", saved, PUMPS, "--rows", 10).err
+    assert command("rules", logs[0], "--rows", 10, "--group", "unit", "--nominal", "mode", "-o", saved).status == 0
+    pl.read_csv(logs[1]).drop("x").write_csv(tmp_path / "less.csv")
+    assert "lack 'x'" in command("predict", saved, tmp_path / "less.csv").err
+
+
 def test_rules_from_ready_blocks_ask_how_to_cut_a_log(command, logs, tmp_path):
     log, new, states = logs
     blocks = reducta.to_blocks(log, every="10m", group="unit")

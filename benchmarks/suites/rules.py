@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import reducta
@@ -44,6 +45,17 @@ def compare(name: str, x: np.ndarray, y: np.ndarray) -> Iterator[Result]:
     yield faster(f"predict a Polars frame: {name}", ours, theirs, "tree", 1)
 
 
+def voting() -> Result:
+    """Rows of so many columns are similar to none, so the nearest decide."""
+    x = np.random.default_rng(3).normal(size=(40_000, 20))
+    known, y, new = x[:30_000], x[:30_000, :10].sum(axis=1) > 0, x[30_000:]
+    ours = reducta.SimilarityClassifier(attributes="all", numeric=reducta.Radius(1)).fit(known, y)
+    theirs = KNeighborsClassifier(1, p=1, n_jobs=-1).fit(known, y)
+    times = (best_time(partial(model.predict, new), 0.3) for model in (ours, theirs))
+    return faster("vote of the nearest: 10,000 rows among 30,000 × 20", *times, "1-NN", 1)
+
+
 def run() -> Iterator[Result]:
     for table in tables():
         yield from compare(*table)
+    yield voting()

@@ -10,7 +10,7 @@ from reducta.cli.console import emit_json, grid, notify, say, share, working
 from reducta.cli.flags import File, Json
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
-from reducta.errors import counted
+from reducta.errors import ReductaError, counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,13 +73,19 @@ def _blocks_of(log: "Source", rules: "RuleSet", flags: BlockFlags) -> "Source":
 
     from reducta.blocks import cut_blocks
     from reducta.reading import Source
-    from reducta.uses.cells import sensor_of
+    from reducta.uses.cells import sensor_of, source_with
 
     overruled = {name for name, value in vars(flags).items() if value}
     overruled |= {"every", "rows"} if flags.every or flags.rows else set()
     flags = replace(flags, **{name: value for name, value in rules.blocks.items() if name not in overruled})
     options = flags.options(log.names)
-    sensors = {sensor_of(name) for name in rules.columns if name not in log.names} & set(log.names)
+    sensors = {sensor_of(name) for name in rules.columns if name not in log.names}
+    source_with(log, sorted(sensors))  # names what the log lacks, rather than what its blocks would
+    for variable in (condition.variable for rule in rules for condition in rule.conditions):
+        if variable.column in log.names and not variable.has_values:
+            raise ReductaError(
+                f"The rules ask about {variable.column!r} as it is, so its rows cannot be cut into blocks."
+            )
     nominal = {*rules.columns, rules.target} & set(log.names) - {options.time, *options.groups}
     unused = set(log.names) - sensors - nominal - {options.time, *options.groups}
     ignore = [name for name in unused if options.time or log.frame[name].dtype.is_numeric()]  # one may be the time

@@ -22,6 +22,7 @@ from reducta.runtime.threads import thread_count
 
 _SAMPLE_ROWS = 1024
 _SAMPLE_CLAUSES = 8192
+_TALL, _PROBED_ROWS = 20_000, 4096
 _CONFLICTS = 256
 _MOST_WORDS = 1 << 27  # of clauses held at once: 1 GB
 
@@ -63,7 +64,6 @@ class PairClauses(ClauseSource):
     def __init__(self, encoded: Encoded, root: Granules, measure: Measure) -> None:
         self.width, self._encoded, self._root, self._measure = encoded.width, encoded, root, measure
         self._additive, self._spreads = costs_add_up(encoded), spreads_of(encoded)
-        self._step = -(-encoded.rows // max(int(_SAMPLE_ROWS / words_for(self.width) ** 0.5), 32))
         self._known: Sets | None = None
 
     @cached_property
@@ -71,8 +71,26 @@ class PairClauses(ClauseSource):
         return marks_of(self._encoded, self._root, self._measure)
 
     @cached_property
+    def _rows(self) -> Rows:
+        """Those to compare: all, or one of each kind where a sample shows a tall table to be full of copies."""
+        rows = np.arange(self._encoded.rows)
+        if len(rows) <= _TALL or self._encoded.measured:
+            return rows
+        some = np.unique(np.random.default_rng(0).integers(0, len(rows), _PROBED_ROWS))
+        return self._distinct(rows) if len(self._distinct(some)) < 0.9 * len(some) else rows
+
+    def _distinct(self, rows: Rows) -> Rows:
+        cells = np.vstack((codes_at(self._encoded, rows), self.marks.labels[rows]), dtype=np.uint32, casting="unsafe")
+        cells = np.ascontiguousarray(cells.T, np.min_scalar_type(cells.max()))
+        return rows[np.unique(cells.view(f"V{cells.strides[0]}"), return_index=True)[1]]
+
+    @cached_property
+    def _step(self) -> int:
+        return -(-len(self._rows) // max(int(_SAMPLE_ROWS / words_for(self.width) ** 0.5), 32))
+
+    @cached_property
     def _pair_count(self) -> float:
-        return (self._encoded.rows**2 - (np.bincount(self.marks.labels).astype(float) ** 2).sum()) / 2
+        return (len(self._rows) ** 2 - (np.bincount(self.marks.labels[self._rows]).astype(float) ** 2).sum()) / 2
 
     @property
     def seconds(self) -> float:
@@ -94,7 +112,7 @@ class PairClauses(ClauseSource):
     def all(self) -> Sets:
         if self._known is not None and self._step == 1 and len(self._sample) < _SAMPLE_CLAUSES:
             return self._sample
-        return clauses_between(self._encoded, self.marks, known=self._known, spreads=self._spreads)
+        return clauses_between(self._encoded, self.marks, known=self._known, rows=self._rows, spreads=self._spreads)
 
     def sample(self) -> Sets:
         if self._known is None:
@@ -103,7 +121,7 @@ class PairClauses(ClauseSource):
 
     @cached_property
     def _sample(self) -> Sets:
-        rows = np.arange(0, self._encoded.rows, self._step)
+        rows = self._rows[:: self._step]
         return clauses_between(self._encoded, self.marks, rows=rows, most=_SAMPLE_CLAUSES, spreads=self._spreads)
 
     @cached_property

@@ -34,7 +34,8 @@ class Budget:
         return self.deadline - time.monotonic()
 
     def check_time(self) -> None:
+        is_late = self.seconds_left <= 0
         if self.meanwhile:
             self.meanwhile()
-        if self.seconds_left <= 0:
+        if is_late:
             raise OutOfTimeError

@@ -24,8 +24,9 @@ from reducta.table import Table
 
 Costs = Mapping[str, float] | Sequence[float] | NDArray[Any]
 
-# Under a time limit, guesses get this share of the time, in turns of so many seconds, after the proof's head start.
-_GUESSING, _TURN, _HEAD_START = 0.3, 0.01, 0.02
+# Under a time limit, guesses get this share of the time, in turns of so many seconds.
+_GUESSING, _TURN = 0.3, 0.01
+_HEAD_START = 0.05  # the share of the time that the proof has first, as it often ends before a greedy search would
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,7 @@ class _Bounds:
         self.costs, self._unit, self.deadline, self._guesses = costs, unit, deadline, guesses
         self.best: list[int] = []
         self.lower, self.upper = 0, UNBOUNDED
-        self._next_guess = 0.0
-        if deadline < math.inf:
-            self.guess()
-            self._next_guess = time.monotonic() + _HEAD_START
+        self._next_guess = (1 - _HEAD_START) * time.monotonic() + _HEAD_START * deadline
 
     def _report(self) -> None:
         best = "" if self.upper == UNBOUNDED else f", and {self.upper * self._unit:,.12g} will do"
@@ -62,7 +60,7 @@ class _Bounds:
 
     def guess(self) -> None:
         """Try for a cheaper set without proof, if it is the turn of that."""
-        if (start := time.monotonic()) < self._next_guess or self.lower >= self.upper or self.deadline == math.inf:
+        if (start := time.monotonic()) < self._next_guess or self.lower >= self.upper:
             return
         while self.upper == UNBOUNDED or time.monotonic() < min(start + _TURN, self.deadline):
             attributes = next(self._guesses)
@@ -110,7 +108,7 @@ def shortest_reduct(
     Args:
         measure, epsilon, keep: The goal, as for `find_reduct`.
         costs: A cost by attribute name, 1 for those not named; or one for each attribute, in order.
-        time_limit: Seconds after which to return the best reduct so far. A greedy search is finished in any case.
+        time_limit: Seconds after which to return the best reduct so far. With none yet, a greedy search is finished.
     """
     if time_limit is not None:
         require_number("time_limit", time_limit)
@@ -120,7 +118,7 @@ def shortest_reduct(
     units, unit = _whole_units(prices)
     bounds = _Bounds(units, float(unit), deadline, improving_reducts(question.goal, question.keep, units))
     report("Looking for the shortest reduct")
-    with suppress(OutOfTimeError):
+    with suppress(OutOfTimeError):  # the last look at the clock has made a guess, if there was none
         bounds.close(HittingSets(question.source, question.keep, deadline - time.monotonic()))
 
     chosen, proven = sorted([*question.keep, *bounds.best]), bounds.lower >= bounds.upper

@@ -1,5 +1,6 @@
 """Which rows are held out together."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ Fold = tuple[Rows, Rows]
 """The rows to learn from and the rows held out, as positions in the user's table."""
 
 SPLITS = ("shuffled", "time", "group")
+_TIME_NAME = re.compile("(?<![a-z])(time|date|epoch)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +96,19 @@ class Subject:
         return [name for name in names if name not in self.bookkeeping]
 
 
+def timestamps_of(table: Table) -> list[str]:
+    """The columns that were left out as times. Only its name tells a number of seconds from a serial number."""
+    return [
+        column.name
+        for column in table.columns
+        if column.kind == "identifier"
+        and (column.note == "a timestamp" or ("timestamp" in column.note and _TIME_NAME.search(column.name)))
+    ]
+
+
 def _evident_times(table: Table, time_format: str | None) -> Rows | None:
     """From the only column of timestamps, so that a log is not shuffled unasked."""
-    stamps = [column.name for column in table.columns if column.kind == "identifier" and column.note == "a timestamp"]
-    if len(stamps) == 1:
+    if len(stamps := timestamps_of(table)) == 1:
         with suppress(ReductaError):
             times = read_times(table.source.frame[stamps[0]], time_format)
             if not times.has_nulls() and times.n_unique() > 1:

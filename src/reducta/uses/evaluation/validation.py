@@ -18,7 +18,7 @@ from reducta.runtime.progress import listening, report
 from reducta.searches.reducts import find_reduct
 from reducta.table import Table, require_table
 from reducta.uses.cells import as_decision
-from reducta.uses.evaluation.folds import Fold, Folding, Rows, Subject
+from reducta.uses.evaluation.folds import Fold, Folding, Rows, Subject, timestamps_of
 from reducta.uses.evaluation.results import Evaluation, Scores, Sweep
 from reducta.uses.evaluation.settings import LENGTHS, Settings, combinations, options_under, table_arguments
 from reducta.uses.rules import induce_rules
@@ -196,8 +196,7 @@ def _shares(reducts: list[tuple[str, ...]]) -> dict[str, float]:
 def _cautions(subject: Subject, split: str, folds: list[Fold]) -> tuple[str, ...]:
     table, cautions = subject.table, []
     assert table.decision is not None
-    stamped = any(column.kind == "identifier" and "timestamp" in column.note for column in table.columns)
-    if split == "shuffled" and (stamped or subject.times is not None):
+    if split == "shuffled" and (timestamps_of(table) or subject.times is not None):
         cautions.append("The rows have times, and shuffled folds flatter a log. Split by time or by group.")
     unseen = {label for train, test in folds for label in np.setdiff1d(subject.labels[test], subject.labels[train])}
     if unseen:

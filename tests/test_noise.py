@@ -46,6 +46,14 @@ def test_the_default_search_finds_a_pair_that_matters_only_together(seed):
     assert set(reducta.find_reduct(table, epsilon="auto").attributes) == pair
 
 
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_half_of_a_pair_goes_when_the_other_half_meets_the_goal(order):
+    cells = np.random.default_rng(0).integers(0, 2, (200, 2))[:, order]
+    table = reducta.Table(cells, cells[:, 0] ^ cells[:, 1])
+    epsilon, stronger = min((reducta.loss(table, name), name) for name in table.attributes)
+    assert reducta.find_reduct(table, epsilon=epsilon).attributes == (stronger,)
+
+
 def test_a_named_measure_does_not_look_ahead():
     table, pair = xor_table(0)
     first = reducta.find_reduct(table, "entropy", epsilon=reducta.loss(table, [], "entropy") - 1e-4).attributes

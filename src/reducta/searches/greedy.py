@@ -79,11 +79,13 @@ class Search:
         return totals
 
     def forward(self) -> list[int]:
-        (last,) = deque(self._grow(), maxlen=1)
-        picks = list(last.attributes[len(self.keep) + len(self.core) :])
+        rounds = deque((granules.attributes for granules in self._grow()), maxlen=2)
+        picks = list(rounds[-1][len(self.keep) + len(self.core) :])
         if self.goal.is_monotone:
-            # The core cannot go, and neither can the last pick: without it the goal was missed.
-            kept = self.core + prune(self.goal, self._base.refine(self.core + picks[-1:]), picks[:-1]) + picks[-1:]
+            # The core cannot go. Nor can a last pick that came alone: without it the goal was missed.
+            doubted = len(picks) - (len(rounds[-1]) - len(rounds[0]) == 1)
+            base = self._base.refine(self.core + picks[doubted:])
+            kept = self.core + prune(self.goal, base, picks[:doubted]) + picks[doubted:]
         else:
             kept = prune(self.goal, self._base, self.core + picks)
         self.dropped = [attribute for attribute in self.core + picks if attribute not in kept]

@@ -34,7 +34,9 @@ def spread_of(values: Floats) -> float:
     if len(ordered) == 0 or ordered[0] == ordered[-1]:
         return 0.0
     exponent = np.frexp(max(-ordered[0], ordered[-1]))[1]  # scaling by a power of two is exact, and no square overflows
-    return float(np.ldexp(np.ldexp(ordered, -exponent).std(), exponent))
+    scaled = np.ldexp(ordered, -exponent)
+    scaled -= scaled[len(scaled) // 2]  # far from zero, the rounding of the mean would count as spread
+    return float(np.ldexp(scaled.std(), exponent))
 
 
 def spreads_of(encoded: Encoded) -> dict[int, float]:

@@ -1,8 +1,8 @@
 """Granules for an equivalence: disjoint blocks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import groupby, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,10 @@ class Partition(Granules):
         layout = layouts.split_by_histogram(one_block, labels, 1, encoded.labels is not None)
         return cls(encoded, (), layout, _Root(layout))
 
+    def starting_from(self, layout: Layout) -> "Partition":
+        """Blocks of the same rows that were found elsewhere, for this table's attributes to refine."""
+        return Partition(self.encoded, (), layout, self._root)
+
     @cached_property
     def grouped(self) -> Layout:
         return layouts.grouped(self.layout)
@@ -62,29 +66,17 @@ class Partition(Granules):
         return Partition(self.encoded, (*self.attributes, *attributes), layout, self._root)
 
     def _fold(self, keys: Indices, attributes: Sequence[int], rows: Indices) -> None:
-        for codes, slots, sizes in self._batches(attributes):
+        for codes, slots, sizes in self.encoded.batches(attributes):
             map_spans(
                 lambda start, stop: layouts.fold(keys, start, stop, codes, slots, sizes, rows),  # noqa: B023
                 len(keys),
                 len(keys) * len(slots) // (1 if len(rows) else 8),
             )
 
-    def _batches(self, attributes: Sequence[int]) -> Iterator[tuple[NDArray[Any], Integers, Integers]]:
-        """The attributes in order, as (matrix, its rows, their sizes): a run of narrow ones or one wide one."""
-        encoded = self.encoded
-        for is_wide, run in groupby(attributes, encoded.wide.__contains__) if encoded.wide else [(False, attributes)]:
-            if is_wide:
-                yield from (
-                    (encoded.wide[one][None], np.zeros(1, np.int64), encoded.sizes[one : one + 1]) for one in run
-                )
-            else:
-                narrow = np.fromiter(run, np.intp)
-                yield encoded.narrow, encoded.slots[narrow], encoded.sizes[narrow]
-
     def full(self) -> "Partition":
         root, everything = self._root, tuple(range(self.width))
         if root.full is None:
-            root.full = Partition(self.encoded, (), root.layout, root).refine(everything).grouped
+            root.full = self.starting_from(root.layout).refine(everything).grouped
         return Partition(self.encoded, everything, root.full, root)
 
     def total(self, measure: Measure) -> int:
@@ -114,7 +106,7 @@ class Partition(Granules):
         self, score: Callable[..., Integers], attributes: NDArray[np.intp], shared: tuple[Any, ...], cost: int
     ) -> Integers:
         def score_span(start: int, stop: int) -> list[Integers]:
-            return [score(*batch, *shared) for batch in self._batches(attributes[start:stop].tolist())]
+            return [score(*batch, *shared) for batch in self.encoded.batches(attributes[start:stop].tolist())]
 
         spans = map_spans(score_span, len(attributes), cost * len(attributes))
         return np.concatenate([totals for span in spans for totals in span])

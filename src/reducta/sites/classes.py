@@ -53,8 +53,7 @@ class Classes(NamedTuple):
     def partition(self, root: Partition) -> Partition:
         """These classes as the starting point for the attributes of `root`."""
         rows = ALL_ROWS if len(self.cell) == root.rows else self.rows()
-        layout = Layout(rows, self.cell.astype(np.uint32), self.counts, self.starts, False)
-        return Partition(root.encoded, (), layout, root._root)
+        return root.starting_from(Layout(rows, self.cell.astype(np.uint32), self.counts, self.starts, False))
 
 
 def with_columns(encoded: Encoded, *relations: Classes) -> Encoded:

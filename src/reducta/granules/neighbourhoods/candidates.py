@@ -8,13 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import (
-    aligned,
-)
+from reducta.granules.neighbourhoods.lanes import aligned
 from reducta.granules.neighbourhoods.ordering import TILE
-from reducta.granules.neighbourhoods.search import (
-    Counts,
-)
+from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
@@ -56,17 +52,16 @@ class Candidates:
     @cached_property
     def _balls(self) -> tuple[Floats, Floats]:
         shapes, rows = self._shapes, np.arange(self._shapes.encoded.rows, dtype=np.uint32).reshape(-1, 1)
-        attributes, caps = np.flatnonzero(shapes.has_ball).tolist(), list[float]()
+        attributes, chunks = np.flatnonzero(shapes.has_ball).tolist(), list[list[int]]()
         shapes.axes(attributes)
-        for cap, group in groupby(sorted(attributes, key=shapes.cap), shapes.cap):
+        for _, group in groupby(sorted(attributes, key=shapes.caps.item), shapes.caps.item):
             members = list(group)
-            self._places[members] = np.arange(len(members)) + len(caps) * BALL_LANES
-            caps += [cap] * -(-len(members) // BALL_LANES)
-        balls = aligned((len(caps), len(rows), 2, BALL_LANES), np.float64)
-        for attribute in attributes:
-            chunk, lane = divmod(int(self._places[attribute]), BALL_LANES)
-            shapes.copy_balls(attribute, rows, balls[chunk, :, None], 0, lane)
-        return balls, np.array(caps, np.float64)
+            self._places[members] = np.arange(len(members)) + len(chunks) * BALL_LANES
+            chunks += [members[at : at + BALL_LANES] for at in range(0, len(members), BALL_LANES)]
+        balls = aligned((len(chunks), len(rows), 2, BALL_LANES), np.float64)
+        for chunk, members in zip(balls, chunks, strict=True):
+            shapes.copy_balls(members, rows, chunk[:, None], np.arange(len(members))[:, None] * (0, 1))
+        return balls, shapes.caps[[members[0] for members in chunks]]
 
     def pair_times(self, attributes: NDArray[np.intp]) -> Floats:
         """About how many nanoseconds each candidate adds to one pair; infinite if a box or a ball cannot decide it."""

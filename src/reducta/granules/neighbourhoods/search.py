@@ -35,6 +35,7 @@ from reducta.granules.neighbourhoods.tiles import (
     MOST_HIGH,
     MOST_LOW,
     MOST_REACH,
+    WORTH_BOUNDING,
     Tiles,
 )
 from reducta.runtime.jit import borrowing, inline, kernel
@@ -45,8 +46,6 @@ Counts = NDArray[np.int64]
 
 # What to find out about each row. A *conflict* is a similar row with another label.
 ANY_CONFLICT, COUNT_CONFLICTS, COUNT_ALL, LIST_CONFLICTS, LIST_ALL = range(5)
-
-_WORTH_BOUNDING = 4  # tiles; fewer are searched sooner than their bounds are tested
 
 
 class Found(NamedTuple):
@@ -147,7 +146,7 @@ def _near_groups(ours: Tiles, place: int, asking: Mask, theirs: Tiles, block: in
         theirs.group_boxes, block, LEAST_LOW, MOST_HIGH, ours.tile_boxes, place // TILE, place % TILE, near
     )
     store(wanted, (0,), filled(load64(wanted, (0,)), near))
-    while asking and theirs.sketches.shape[1] and count_bits(near) >= _WORTH_BOUNDING:
+    while asking and theirs.sketches.shape[1] and count_bits(near) >= WORTH_BOUNDING:
         lane, asking = take_lowest(asking)
         most = theirs.most_sketched
         wanted[lane] = within_sketch(theirs.group_sketches, block, True, ours.sketches, place, lane, most, near)
@@ -185,11 +184,11 @@ def visit(ours: Tiles, place: int, asking: Mask, theirs: Tiles, task: int, found
             lane, lanes = take_lowest(lanes)
             label = ours.labels[place, lane]
             tiles = near if with_own else near & (load64(theirs.tile_labels, (group, 0)) != label)
-            if sketched and count_bits(tiles) >= _WORTH_BOUNDING:
+            if sketched and count_bits(tiles) >= WORTH_BOUNDING:
                 tiles = within_sketch(theirs.tile_sketches, group, True, ours.sketches, place, lane, most, tiles)
             if count_bits(tiles) > 1:
                 tiles = _touching(tile_boxes, group, LEAST_LOW, MOST_HIGH, our_boxes, place, lane, tiles)
-            if by_whole_tiles and count_bits(tiles) >= _WORTH_BOUNDING:
+            if by_whole_tiles and count_bits(tiles) >= WORTH_BOUNDING:
                 whole = _touching(tile_boxes, group, MOST_LOW, LEAST_HIGH, our_boxes, place, lane, tiles)
                 if has_balls:
                     whole = _affordable(tile_balls, group, True, our_balls, place, lane, caps, ends, whole)

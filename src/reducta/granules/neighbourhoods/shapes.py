@@ -5,7 +5,7 @@ touch. For equality and `Overlap` that is the whole test. `Dominance` and `Radiu
 only a filter, and the row's *ball*, a centre and a reach in float64, decides. A tolerated gap spans its whole axis.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -16,23 +16,26 @@ from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import DOMINANCE, RADIUS, TIE, Floats, Rule, Spreads, rule_of, tolerated_code
 from reducta.granules.neighbourhoods.lanes import lesser, product_error
 from reducta.options import Dominance, Overlap, Radius
-from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.threads import map_spans
 
 Keys = NDArray[Any]
 Rows = NDArray[np.uint32]
 
 _TINY = 1e-300
-_SAMPLED = 48
+_SAMPLED, _LEAST_STEP = 48, 4
 _EXACT = Dominance(0), Radius(0)
+_CELLS_PER_CALL = 1 << 15
 
 
-class Usual(NamedTuple):
-    """Where an attribute's balls lie and how large they are, outliers aside. Only speed depends on it."""
+class _Columns(NamedTuple):
+    """Attributes that have balls, a line for each. Short ones go together, as a call costs more than their work."""
 
-    middle: float
-    span: float
-    reach: float
+    attributes: NDArray[np.int64]
+    are_radii: NDArray[np.bool_]
+    parameters: Floats
+    low: Floats
+    high: Floats
 
 
 class Shapes:
@@ -43,21 +46,22 @@ class Shapes:
         self.has_ball = np.zeros(encoded.width, np.bool_)
         self.depth = np.ones(encoded.width, np.int64)
         """How many axes each attribute has."""
-        levels = encoded.sizes.copy()
-        for attribute, (_, _, relation) in encoded.measured.items():
-            if isinstance(relation, Overlap):
-                self.depth[attribute] = 2
-            elif relation not in _EXACT:
-                self.has_ball[attribute] = True
-                if not encoded.tolerate and encoded.has_gaps[attribute]:
-                    self.depth[attribute] = 2
-            levels[attribute] = 1 << 16 if self.has_ball[attribute] else max(encoded.rows, 1 << 16)
-        self._first_axis = (self.depth.cumsum() - self.depth).tolist()
+        measured, levels = np.fromiter(encoded.measured, np.intp), encoded.sizes.copy()
+        relations = [one.relation for one in encoded.measured.values()]
+        overlaps = np.array([isinstance(relation, Overlap) for relation in relations], np.bool_)
+        balls = self.has_ball[measured] = ~overlaps & np.array([one not in _EXACT for one in relations], np.bool_)
+        self.depth[measured] += overlaps | (balls & encoded.has_gaps[measured] & (not encoded.tolerate))
+        levels[measured] = np.where(balls, 1 << 16, max(encoded.rows, 1 << 16))
+        self._first_axis = self.depth.cumsum() - self.depth
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
         """`keys[axis, row]`: the two ends of a range."""
         self.ceilings = np.zeros(len(self.keys), np.int64)
         """For each axis of an attribute with no ball, a key that only the upper end of a gap can pass."""
-        self.usual: dict[int, Usual] = {}
+        self.caps = np.zeros(encoded.width)
+        """The most that a ball's distance can be, which is infinite for a `Radius`. Ready with its keys."""
+        self.usual = np.zeros((encoded.width, 2))
+        """The middle of an attribute's balls and their reach, outliers aside. Only speed depends on them."""
+        self._are_radii, self._parameters = np.zeros(encoded.width, np.bool_), np.zeros(encoded.width)
         self._rules: dict[int, Rule] = {}
         self._ready: set[int] = set()
         self._lock = Lock()
@@ -73,39 +77,50 @@ class Shapes:
         with self._lock:
             if new := [attribute for attribute in dict.fromkeys(attributes) if attribute not in self._ready]:
                 work = self.encoded.rows * len(new) * (self.encoded.rows > 10_000)  # short columns are all Python
-                map_spans(lambda start, stop: list(map(self._prepare, new[start:stop])), len(new), 10 * work)
-        return np.array([self._first_axis[one] + at for one in attributes for at in range(self.depth[one])], np.int64)
+                map_spans(lambda start, stop: self._prepare(new[start:stop]), len(new), 10 * work)
+        first, depths = self._first_axis[attributes], self.depth[attributes]
+        ends = depths.cumsum()
+        return (first + depths - ends).repeat(depths) + np.arange(ends[-1] if attributes else 0)
 
-    def _prepare(self, attribute: int) -> None:
+    def _prepare(self, attributes: list[int]) -> None:
+        balls = [attribute for attribute in attributes if self.has_ball[attribute]]
+        rules = list(map(self.rule, balls))
+        self._are_radii[balls] = [rule.kind == RADIUS for rule in rules]
+        self._parameters[balls] = [rule.parameter for rule in rules]
+        self.caps[balls] = [np.inf if rule.kind == RADIUS else 1 / rule.parameter for rule in rules]
+        top = 256**self.keys.itemsize - 1
+        for _, columns in self._in_batches(balls):
+            _prepare_balls(*columns, self._first_axis, self.depth, top, self.usual, self.keys)
+        for attribute in set(attributes).difference(balls):
+            self._prepare_box(attribute, top)
+        self._ready.update(attributes)
+
+    def _prepare_box(self, attribute: int, top: int) -> None:
         encoded, rule = self.encoded, self.rule(attribute)
         keys, ceilings = self.keys[self._first_axis[attribute] :], self.ceilings[self._first_axis[attribute] :]
-        top = 256**self.keys.itemsize - 1
         if attribute not in encoded.measured:
             ceilings[0] = encoded.sizes[attribute]
             _code_keys(encoded.codes(attribute), tolerated_code(encoded, attribute), top, keys[0])
-        elif self.has_ball[attribute]:
-            low, high, _ = encoded.measured[attribute]
-            usual = self.usual[attribute] = Usual(*_usual(rule, low, high))
-            _ball_keys(rule, low, high, usual.middle - usual.span / 2, usual.span, top, keys[0])
-            if self.depth[attribute] == 2:
-                keys[1] = np.isnan(low)[:, None]
         else:
             low, high, _ = encoded.measured[attribute]
             for axis, ends in enumerate(_exact_ends(rule, low, high)):
                 ceilings[axis] = _rank_keys(ends, keys[axis])
                 if encoded.tolerate and encoded.has_gaps[attribute]:
                     keys[axis, np.isnan(low)] = 0, top
-        self._ready.add(attribute)
 
-    def cap(self, attribute: int) -> float:
-        """The most that a ball's distance can be, which is infinite for a `Radius`."""
-        rule = self.rule(attribute)
-        return 1 / rule.parameter if rule.kind == DOMINANCE else np.inf
+    def _in_batches(self, attributes: Sequence[int]) -> Iterator[tuple[slice, _Columns]]:
+        step = 1 + _CELLS_PER_CALL // max(self.encoded.rows, 1)
+        for start in range(0, len(attributes), step):
+            part = slice(start, start + step)
+            lows, highs, _ = zip(*map(self.encoded.measured.__getitem__, attributes[part]), strict=True)
+            low, high = (np.array(ends) if step > 1 else ends[0][None] for ends in (lows, highs))
+            some = np.array(attributes[part], np.int64)
+            yield part, _Columns(some, self._are_radii[some], self._parameters[some], low, high)
 
-    def copy_balls(self, attribute: int, rows: Rows, balls: Floats, slot: int, lane: int = 0) -> None:
-        """Write the ball of `rows[i, j]` to `balls[i, slot, :, lane + j]`."""
-        low, high, _ = self.encoded.measured[attribute]
-        _copy_balls(self.rule(attribute), low, high, rows, balls, slot, lane)
+    def copy_balls(self, attributes: Sequence[int], rows: Rows, balls: Floats, places: NDArray[np.int64]) -> None:
+        """Write the ball of `rows[i, j]` to `balls[i, slot, :, lane + j]`. `places` has each one's slot and lane."""
+        for part, columns in self._in_batches(attributes):
+            _copy_balls(*columns[1:], rows, balls, places[part])
 
 
 @borrowing
@@ -119,19 +134,29 @@ def ball_costs(apart: Any, reaches: Any, reach: Any, cap: float) -> Any:
 
 
 @kernel
-def _copy_balls(rule: Rule, low: Floats, high: Floats, rows: Rows, balls: Floats, slot: int, lane: int) -> None:
-    inverse = 1 / max(rule.parameter, _TINY)
-    for block in range(rows.shape[0]):
-        for at in range(rows.shape[1]):
-            row = rows[block, at]
-            if low[row] != low[row]:
-                centre, reach = 0.0, 0.0 if rule.kind == RADIUS else np.inf
-            elif rule.kind == RADIUS:
-                centre, reach = low[row], inverse
-            else:
-                centre = low[row] / 2 + high[row] / 2
-                reach = max((high[row] / 2 - low[row] / 2) * rule.parameter, _TINY)  # equal points must cost 0, not 0/0
-            balls[block, slot, 0, lane + at], balls[block, slot, 1, lane + at] = centre, reach
+def _copy_balls(
+    are_radii: NDArray[np.bool_],
+    parameters: Floats,
+    lows: Floats,
+    highs: Floats,
+    rows: Rows,
+    balls: Floats,
+    places: NDArray[np.int64],
+) -> None:
+    for line in range(len(lows)):
+        is_radius, parameter, low, high = are_radii[line], parameters[line], lows[line], highs[line]
+        slot, lane, inverse = places[line, 0], places[line, 1], 1 / max(parameter, _TINY)
+        for block in range(rows.shape[0]):
+            for at in range(rows.shape[1]):
+                row = rows[block, at]
+                if low[row] != low[row]:
+                    centre, reach = 0.0, 0.0 if is_radius else np.inf
+                elif is_radius:
+                    centre, reach = low[row], inverse
+                else:
+                    centre = low[row] / 2 + high[row] / 2
+                    reach = max((high[row] / 2 - low[row] / 2) * parameter, _TINY)  # equal points cost 0, not 0/0
+                balls[block, slot, 0, lane + at], balls[block, slot, 1, lane + at] = centre, reach
 
 
 @kernel
@@ -143,9 +168,32 @@ def _code_keys(codes: NDArray[Any], gap: int, top: int, keys: Keys) -> None:
 
 
 @kernel
-def _usual(rule: Rule, low: Floats, high: Floats) -> tuple[float, float, float]:
+def _prepare_balls(
+    attributes: NDArray[np.int64],
+    are_radii: NDArray[np.bool_],
+    parameters: Floats,
+    low: Floats,
+    high: Floats,
+    first_axis: NDArray[np.int64],
+    depth: NDArray[np.int64],
+    top: int,
+    usual: Floats,
+    keys: Keys,
+) -> None:
+    for line, attribute in enumerate(attributes):
+        axis, is_radius, parameter = first_axis[attribute], are_radii[line], parameters[line]
+        middle, span, reach = _usual(is_radius, parameter, low[line], high[line])
+        usual[attribute, 0], usual[attribute, 1] = middle, reach
+        _ball_keys(is_radius, parameter, low[line], high[line], middle - span / 2, span, top, keys[axis])
+        for row in range(low.shape[1] if depth[attribute] == 2 else 0):  # where a gap is a value of its own
+            keys[axis + 1, row, 0] = keys[axis + 1, row, 1] = low[line, row] != low[line, row]
+
+
+@inline
+def _usual(is_radius: bool, parameter: float, low: Floats, high: Floats) -> tuple[float, float, float]:
+    """The middle of the balls, the span that keys should cover, and the reach of most."""
     sample, known = np.zeros((3, _SAMPLED + 1)), 0
-    for row in range(0, len(low), 1 + len(low) // _SAMPLED):
+    for row in range(0, len(low), max(1 + len(low) // _SAMPLED, _LEAST_STEP)):
         if low[row] == low[row]:
             for line, value in enumerate((low[row], high[row], high[row] / 2 - low[row] / 2)):
                 at = known  # an insertion sort compiles far sooner than Numba's own
@@ -154,20 +202,22 @@ def _usual(rule: Rule, low: Floats, high: Floats) -> tuple[float, float, float]:
                 sample[line, at] = value
             known += 1
     least, most = sample[0, known // 20], sample[1, known - 1 - known // 20]
-    reach = rule.parameter * (0.5 if rule.kind == RADIUS else sample[2, known // 2])
-    span = 3 * (most - least + 2 * reach * (rule.kind == RADIUS))
+    reach = parameter * (0.5 if is_radius else sample[2, known // 2])
+    span = 3 * (most - least + 2 * reach * is_radius)
     return least / 2 + most / 2, span, reach if _TINY < reach < 1 / _TINY else 1.0
 
 
-@kernel
-def _ball_keys(rule: Rule, low: Floats, high: Floats, base: float, span: float, top: int, keys: Keys) -> None:
+@inline
+def _ball_keys(
+    is_radius: bool, parameter: float, low: Floats, high: Floats, base: float, span: float, top: int, keys: Keys
+) -> None:
     """Intervals shrunk about their centres by ε, or numbers widened by half the radius, must meet to be similar."""
     # From ε = 1 on, no attribute parts two rows by itself.
-    shrink = np.nan if rule.kind == DOMINANCE and rule.parameter > 1 - 1e-6 else rule.parameter / 2 * (1 + 1e-6)
+    shrink = np.nan if not is_radius and parameter > 1 - 1e-6 else parameter / 2 * (1 + 1e-6)
     scale, ends = top / span, keys.reshape(-1)
     for row in range(len(low)):
         centre = low[row] / 2 + high[row] / 2
-        reach = shrink if rule.kind == RADIUS else shrink * (high[row] - low[row])
+        reach = shrink if is_radius else shrink * (high[row] - low[row])
         first, last = (centre - reach - base) * scale, (centre + reach - base) * scale
         # Written so that NaN, from a gap or an overflow, widens the range.
         ends[2 * row] = min(first, top) if first > 0 else 0

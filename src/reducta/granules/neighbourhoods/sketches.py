@@ -25,15 +25,17 @@ def most_sketched_cost(attributes: int) -> float:
 
 
 @kernel
-def sketch(balls: Floats, slot: int, inverse: bool, middle: float, usual: float, sketches: Sketches) -> None:
-    """Fill one attribute's centres and weights. `inverse` if the balls hold the inverse of a pair's reach."""
-    per_unit = 1 / usual
-    for tile in range(len(balls)):
-        for lane in range(balls.shape[3]):
-            centre, reach = balls[tile, slot, 0, lane], balls[tile, slot, 1, lane]
-            reach = (0.5 / reach if inverse else reach) * per_unit
-            sketches[tile, slot, 0, lane] = max(min((centre - middle) * per_unit, _FARTHEST), -_FARTHEST)
-            sketches[tile, slot, 1, lane] = 1 / (1 + reach * reach) if reach < 1e6 else 0
+def sketch(balls: Floats, caps: Floats, usual: Floats, sketches: Sketches, start: int, stop: int) -> None:
+    """Fill the centres and weights of some attributes. With no cap, the balls hold the inverse of a pair's reach."""
+    for slot in range(start, min(stop, sketches.shape[1])):
+        middle, per_unit, inverse = usual[slot, 0], 1 / usual[slot, 1], caps[slot] == np.inf
+        # Where no attribute alone can part two rows, a cost may be capped, and a sketch knows no cap.
+        for tile in range(len(balls) if caps[slot] > 1.001 else 0):
+            for lane in range(balls.shape[3]):
+                centre, reach = balls[tile, slot, 0, lane], balls[tile, slot, 1, lane]
+                reach = (0.5 / reach if inverse else reach) * per_unit
+                sketches[tile, slot, 0, lane] = max(min((centre - middle) * per_unit, _FARTHEST), -_FARTHEST)
+                sketches[tile, slot, 1, lane] = 1 / (1 + reach * reach) if reach < 1e6 else 0
 
 
 @borrowing

@@ -19,6 +19,7 @@ Budgets = tuple[frozenset[int], ...]
 
 MIXED = np.uint32(2**32 - 1)
 _MOST_TALLIED_CLASSES = 255
+WORTH_BOUNDING = 4  # tiles or groups; fewer are searched sooner than the bounds of their balls are tested
 
 # The planes of a bound. For a box, the first two span all its rows, and the last two are what all its rows contain.
 LEAST_LOW, MOST_HIGH, MOST_LOW, LEAST_HIGH = range(4)
@@ -58,28 +59,26 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
     """Tile these rows of a table, of which there is at least one. `classes` is 0 if each row has its own label."""
     everything = sorted(frozenset().union(*budgets))
     axes = shapes.axes(everything)
-    filters = np.repeat(shapes.has_ball[everything], shapes.depth[everything])
-    filters[shapes.depth[everything].cumsum()[shapes.depth[everything] == 2] - 1] = False
+    has_ball, depths = shapes.has_ball[everything], shapes.depth[everything]
+    filters = has_ball.repeat(depths)
+    filters[depths.cumsum()[depths == 2] - 1] = False
     axes = np.concatenate((axes[filters], axes[~filters]))
     with_balls = [sorted(attribute for attribute in budget if shapes.has_ball[attribute]) for budget in budgets]
     attributes = [attribute for budget in with_balls for attribute in budget]
     tiled, sizes = tile_rows(shapes.keys, axes, rows, labels)
     boxes = aligned((len(tiled), len(axes), 2, TILE), shapes.keys.dtype)
     balls = aligned((len(tiled), len(attributes), 2, TILE), np.float64)
-    # Where no attribute alone can part two rows, a cost may be capped, and a sketch knows no cap.
-    caps = [shapes.cap(attribute) for attribute in attributes]
+    caps, usual = shapes.caps[attributes], shapes.usual[attributes]
     sketches = aligned((len(tiled), len(with_balls[0]), 2, TILE), np.float32)
 
     def copy_balls(start: int, stop: int) -> None:
-        for slot in range(start, stop):
-            shapes.copy_balls(attributes[slot], tiled, balls, slot)
-            if slot < sketches.shape[1] and caps[slot] > 1.001:
-                usual = shapes.usual[attributes[slot]]
-                sketch(balls, slot, caps[slot] == np.inf, usual.middle, usual.reach, sketches)
+        shapes.copy_balls(attributes[start:stop], tiled, balls, np.arange(start, stop)[:, None] * (1, 0))
+        sketch(balls, caps, usual, sketches, start, stop)
 
     map_spans(partial(_copy_boxes, shapes.keys, axes, tiled, boxes), len(axes), tiled.size * len(axes))
-    map_spans(copy_balls, len(attributes), 2 * tiled.size * len(attributes))
-    tile_boxes, tile_sketches = _bounds_of(boxes), _bounds_of(sketches)
+    if attributes:
+        map_spans(copy_balls, len(attributes), 2 * tiled.size * len(attributes))
+    tile_boxes, tile_sketches = _bounds_of(boxes), _bounds_of(sketches, WORTH_BOUNDING)
     lane_labels, tile_labels, tallies = _tally(
         tiled, sizes, labels, classes + 1 if classes <= _MOST_TALLIED_CLASSES else 0
     )
@@ -91,13 +90,13 @@ def lay_out(shapes: Shapes, budgets: Budgets, rows: Rows, labels: Rows, classes:
         balls,
         sketches,
         tile_boxes,
-        _bounds_of(balls),
+        _bounds_of(balls, WORTH_BOUNDING),
         tile_sketches,
         _bounds_of(tile_boxes),
-        _bounds_of(tile_sketches),
+        _bounds_of(tile_sketches, WORTH_BOUNDING),
         tile_labels,
         tallies,
-        np.array(caps, np.float64),
+        caps,
         np.cumsum([len(budget) for budget in with_balls], dtype=np.int64),
         int(np.count_nonzero(filters)),
         most_sketched_cost(sketches.shape[1]),
@@ -116,24 +115,31 @@ def _copy_boxes(keys: Keys, axes: NDArray[np.int64], rows: Rows, boxes: Keys, st
                 )
 
 
-def _bounds_of(blocks: Keys) -> Keys:
-    """The next level up: the extremes of each block of rows or of bounds, as one lane."""
-    bounds = aligned((-(-len(blocks) // TILE), blocks.shape[1], 4, TILE), blocks.dtype)
-    if blocks.size:
-        map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
+def _bounds_of(blocks: Keys, fewest: int = 1) -> Keys:
+    """The next level up: the extremes of each block of rows or of bounds, as one lane. Empty if too few."""
+    groups = -(-len(blocks) // TILE)
+    if len(blocks) < fewest or blocks.size == 0:
+        return np.empty((groups, 0, 4, TILE), blocks.dtype)
+    bounds = aligned((groups, blocks.shape[1], 4, TILE), blocks.dtype)
+    map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
     return bounds
 
 
 @kernel
 def _find_bounds(blocks: Keys, bounds: Keys, start: int, stop: int) -> None:
-    for place in range(start * TILE, stop * TILE):
-        block, group, lane = min(place, len(blocks) - 1), place // TILE, place % TILE  # spare lanes repeat the last
+    for block in range(start * TILE, min(stop * TILE, len(blocks))):
+        group, lane = block // TILE, block % TILE
         for slot in range(blocks.shape[1]):
             bounds[group, slot, 0, lane], bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 0, 0)))
             bounds[group, slot, 3, lane], bounds[group, slot, 1, lane] = extremes(load64(blocks, (block, slot, 1, 0)))
             if blocks.shape[2] == 4:
                 bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 2, 0)))[1]
                 bounds[group, slot, 3, lane] = extremes(load64(blocks, (block, slot, 3, 0)))[0]
+    last = (len(blocks) - 1) % TILE
+    for slot in range(blocks.shape[1] if stop == len(bounds) else 0):
+        for plane in range(4):  # spare lanes repeat the last
+            for lane in range(last + 1, TILE):
+                bounds[stop - 1, slot, plane, lane] = bounds[stop - 1, slot, plane, last]
 
 
 @kernel

@@ -82,3 +82,10 @@ os.wait()
 def test_text_in_a_forked_child_never_hangs():
     said = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True, timeout=60, check=True).stdout
     assert "spawn" in said or said == "('x',)\n"
+
+
+@pytest.mark.parametrize("values", [(-3, 0, 7), (0, 255), (0, 256, 10**12)])
+def test_a_tall_decision_of_whole_numbers(values):
+    labels = [at * 7 % len(values) for at in range(60_000)]
+    table = reducta.Table({"x": labels, "d": pl.Series(values).gather(labels)})
+    assert (table.decision.values, table.encoded.labels.tolist()) == (values, labels)

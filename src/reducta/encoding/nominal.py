@@ -6,9 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reducta.encoding.small_integers import encode_small_integers
 from reducta.errors import ReductaError
+from reducta.reading.words import number_words
 
 Cells = pl.Series | NDArray[Any]
+
+_TALL = 50_000  # from here one vectorised pass beats NumPy's several
 
 
 class Numbered(NamedTuple):
@@ -25,17 +29,21 @@ def number_values(name: str, cells: Cells) -> Numbered:
         raise ReductaError(f"Column {name!r} holds {cells.dtype} cells, not single values. Leave it out with ignore.")
     if cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.has_nulls()):
         return _number_array(cells.to_numpy())
+    if cells.dtype == pl.String:
+        words, positions = number_words(cells)
+        return Numbered(positions, tuple(words), cells.null_count())
     values = cells.drop_nulls().unique().sort()
     if values.is_empty():
         return Numbered(np.zeros(len(cells), np.uint32), (), len(cells))
-    if cells.dtype == pl.String:
-        codes = cells.cast(pl.Enum(values)).to_physical().cast(pl.UInt32).fill_null(len(values))
-    else:
-        codes = cells.replace_strict(values, np.arange(len(values)), default=len(values), return_dtype=pl.UInt32)
+    codes = cells.replace_strict(values, np.arange(len(values)), default=len(values), return_dtype=pl.UInt32)
     return Numbered(codes.to_numpy(writable=True), tuple(values.to_list()), cells.null_count())
 
 
 def _number_array(cells: NDArray[Any]) -> Numbered:
+    if cells.dtype.kind in "iu" and len(cells) >= _TALL:
+        narrow = np.empty((1, len(cells)), np.uint8)
+        if small := encode_small_integers(cells[:, None], narrow)[0]:
+            return Numbered(narrow[0].astype(np.uint32), *small)
     if cells.dtype.kind == "i" and len(cells):
         cells = np.ascontiguousarray(cells, np.int64)
         least = int(cells.min())

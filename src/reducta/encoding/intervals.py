@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reducta.encoding.columns import as_numbers
 from reducta.errors import ReductaError, counted
-from reducta.reading.words import few_words
+from reducta.reading.words import any_starts_with
 
 Floats = NDArray[np.float64]
 Place = Callable[[int], str]
@@ -67,10 +67,7 @@ def parse_cells(name: str, cells: pl.Series, place: Place) -> tuple[Floats, Floa
     if isinstance(cells.dtype, pl.List | pl.Array) and cells.dtype.inner.is_numeric():
         lists = cells.cast(pl.List(pl.Float64)).list
         return (lists.first().to_numpy(), lists.last().to_numpy()) if (lists.len() == 2).all() else None
-    if cells.dtype != pl.String:
-        return None
-    words = few_words(cells)
-    if not (cells.str.starts_with("[").any() if words is None else any(word.startswith("[") for word in words)):
+    if cells.dtype != pl.String or not any_starts_with(cells, "["):
         return None
     ends = cells.str.extract_groups(_INTERVAL).struct.unnest()
     points = cells.cast(pl.Float64, strict=False)

@@ -78,7 +78,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 def test_it_runs_where_no_cache_folder_is_writable(tmp_path):
     # A file where each folder should be stops even the superuser.
     source = Path(reducta.__file__).parent
-    for file in source.rglob("*.py"):
+    for file in [*source.rglob("*.py"), *source.glob("*.pyi")]:
         copy = tmp_path / "reducta" / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(file.read_bytes())

@@ -18,7 +18,7 @@ _ENTROPY, _POSITIVE, _GRANULARITY, _UPPER, _COMPATIBILITY, _ROUGH_ENTROPY, _FREE
 
 _LOG_BITS = 46  # the finest binary place that a float64 logarithm of a row count gets right
 _LOGS = np.rint(np.log2(np.maximum(np.arange(4096), 1)) * 2.0**_LOG_BITS).astype(np.int64)
-_PARTS_OF_A_ROW = 16
+_PARTS_OF_A_ROW = 32
 
 Formula = tuple[int, int, int, int]
 """What a kernel needs to know of a measure: its line in `row_loss`, the bits to drop from logarithms, and its prior."""

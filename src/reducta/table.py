@@ -129,6 +129,11 @@ class Table:
         return (self._on_workers.spread.outline if self._on_workers else self.encoded).is_equivalence
 
     @property
+    def is_local(self) -> bool:
+        """Whether this process holds the cells."""
+        return isinstance(self.source, Source)
+
+    @property
     def notices(self) -> tuple[str, ...]:
         """What was done to the table that its user may not expect."""
         notices = list(self.source.notices)

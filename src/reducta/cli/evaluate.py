@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, say, share, working
-from reducta.cli.flags import File, GoalFlags, Json, TableFlags, split_names
+from reducta.cli.flags import File, Json, SearchFlags, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.views import introduce
@@ -22,11 +22,9 @@ _CLASSIFIERS = {"rules": "rules", "similarity": "a vote of similar rows"}
 def command(
     file: File,
     reading: TableFlags,
-    goal: GoalFlags,
+    goal: SearchFlags,
     blocks: BlockFlags,
     page: ReportFlags,
-    rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None,
-    search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward",
     cv: Annotated[int, option("Validation", "The number of folds. Default: 10.")] = 10,
     split: Annotated[
         str | None,
@@ -63,7 +61,7 @@ def command(
     trial = Trial(Folding(cv, split, seed), classifier)
     with working():
         subject = _subject(file, reading, blocks, first_length)
-        trial = replace(trial, searching={"rank": rank, "search": search, **goal.arguments(subject.table)})
+        trial = replace(trial, searching=goal.arguments(subject.table))
 
         def subject_of(length: dict[str, Any]) -> "Subject":
             return subject if length == first_length else _subject(file, reading, blocks, length)

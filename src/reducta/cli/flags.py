@@ -140,6 +140,15 @@ class GoalFlags:
         return {"measure": self.measure, "epsilon": epsilon, "keep": split_names(self.keep, table.attributes)}
 
 
+@dataclass(frozen=True)
+class SearchFlags(GoalFlags):
+    rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None
+    search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward"
+
+    def arguments(self, table: "Table") -> dict[str, Any]:
+        return super().arguments(table) | {"rank": self.rank, "search": self.search}
+
+
 def _is_group(parameter: inspect.Parameter) -> bool:
     return isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)
 

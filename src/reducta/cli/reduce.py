@@ -8,7 +8,7 @@ import typer
 import reducta
 from reducta.cli.block_flags import BlockFlags, show_shrinkage
 from reducta.cli.console import emit_json, grid, notify, number, say, share, working
-from reducta.cli.flags import GoalFlags, Json, TableFlags
+from reducta.cli.flags import Json, SearchFlags, TableFlags
 from reducta.cli.option import option
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.sites import reduce_sites
@@ -28,11 +28,9 @@ Files = Annotated[
 def command(
     files: Files,
     reading: TableFlags,
-    goal: GoalFlags,
+    goal: SearchFlags,
     cutting: BlockFlags,
     page: ReportFlags,
-    rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None,
-    search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward",
     key: Annotated[
         list[str] | None, option("Table", "The files are sites, whose rows match by this column.", metavar="COL")
     ] = None,
@@ -45,7 +43,7 @@ def command(
     from reducta.searches.greedy import SEARCHES
     from reducta.searches.reducts import chance_caution
 
-    require_choice("search", search, SEARCHES)
+    require_choice("search", goal.search, SEARCHES)
     _check_outputs(output, page, [Path(file) for file in files])
     if key or (cutting.wanted and len(files) > 1):
         if page.report:
@@ -58,8 +56,6 @@ def command(
             reading,
             goal,
             show=_show,
-            rank=rank,
-            search=search,
             blocks=cutting,
             engine=reading.client,
             output=output,
@@ -78,7 +74,7 @@ def command(
                 table.send_to(reading.client)
         else:
             table, blocks = reading.open(files[0]), None
-        result = reducta.find_reduct(table, rank=rank, search=search, **goal.arguments(table))
+        result = reducta.find_reduct(table, **goal.arguments(table))
         if output:
             table.write(result.attributes, output)
         page.write(table, result)

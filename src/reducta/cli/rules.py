@@ -8,7 +8,7 @@ import typer
 import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, share, working
-from reducta.cli.flags import Attributes, File, GoalFlags, Json, TableFlags, split_names
+from reducta.cli.flags import Attributes, File, Json, SearchFlags, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError, counted
@@ -22,7 +22,7 @@ _MOST_SHOWN = 200
 def command(
     file: File,
     reading: TableFlags,
-    goal: GoalFlags,
+    goal: SearchFlags,
     blocks: BlockFlags,
     attributes: Attributes = None,
     no_prune: Annotated[bool, option("Rules", "Give every row a rule, even a noisy row.", "--no-prune")] = False,
@@ -36,7 +36,7 @@ def command(
     from reducta.reading import check_output
     from reducta.uses.rules.rule_set import BLOCK_OPTIONS
 
-    if attributes and goal != GoalFlags():
+    if attributes and goal != SearchFlags():
         raise ReductaError("Give --attributes, or options for the search that would choose them, not both.")
     if output:
         check_output(output, [Path(file)])

@@ -9,7 +9,7 @@ from rich.filesize import decimal
 import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, working
-from reducta.cli.flags import GoalFlags, TableFlags, split_names
+from reducta.cli.flags import SearchFlags, TableFlags, split_names
 from reducta.errors import counted
 
 if TYPE_CHECKING:
@@ -21,11 +21,9 @@ def reduce_sites(
     files: Sequence[str],
     key: str | list[str] | None,
     reading: TableFlags,
-    goal: GoalFlags,
+    goal: SearchFlags,
     *,
     show: Callable[["Table", "Reduct"], None],
-    rank: str | None = None,
-    search: str = "forward",
     blocks: BlockFlags | None = None,
     engine: Any = None,
     output: Path | None = None,
@@ -50,7 +48,7 @@ def reduce_sites(
     names = split_names([key] if isinstance(key, str) else key)
     with working(), open_sites(list(files), names, engine=engine, **options) as table:
         notify(table.notices)
-        result = reduct_of(table, rank=rank, search=search, **goal.arguments(table))
+        result = reduct_of(table, **goal.arguments(table))
         if output:
             write_frame(table.select(result.attributes), output, inputs)
     if as_json:

@@ -10,8 +10,6 @@ from reducta.errors import ReductaError, counted
 
 Kind = Literal["nominal", "binned", "interval", "numeric", "identifier", "ignored", "decision"]
 
-GAP, UNSEEN = -1, -2
-
 
 class Column(NamedTuple):
     """A nominal column's code is the position in `values`; a binned one's is the number of `cuts` below the cell.
@@ -42,18 +40,6 @@ class Column(NamedTuple):
     def levels(self) -> int:
         """How many codes there are, not counting the gap's."""
         return len(self.cuts) + 1 if self.kind == "binned" else len(self.values)
-
-    def codes_of(self, cells: pl.Series) -> NDArray[np.int64]:
-        """Code new cells as the table's own were, with `GAP` for a gap and `UNSEEN` for a value it never held."""
-        if self.kind == "binned":
-            numbers = as_numbers(self.name, cells)
-            return np.where(np.isnan(numbers), GAP, np.searchsorted(self.cuts, numbers))
-        cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
-        seen = cells.drop_nulls().unique()
-        known = {value: code for code, value in enumerate(self.values)}
-        known |= {str(value): code for value, code in known.items() if str(value) not in known}
-        codes = [known.get(value, known.get(str(value), UNSEEN)) for value in seen]
-        return cells.replace_strict(seen, codes, default=GAP, return_dtype=pl.Int64).to_numpy()
 
     def describe(self) -> str:
         """What was done to the column, in a few words."""

@@ -17,7 +17,9 @@ from reducta.table import Table
 
 _FALSE_ALARMS = 0.05
 # How much to doubt a row's few neighbours depends on how noisy the labels are, so each set gets the best of these.
-_IMAGINED_ROWS = (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0)
+_IMAGINED_ROWS = (1 / 32, 1 / 8, 1 / 2, 2.0, 8.0, 32.0)
+# On a similarity, any attribute leaves a few rows alone, and little doubt would reward it for hiding an odd one.
+_FEWEST_IMAGINED_NEIGHBOURS = 2
 # The look-ahead's budget, in rows visited. An equivalence may always try the pairs of its best 64 candidates.
 _BUDGET = 1 << 28
 _ALWAYS_PAIRED = 64
@@ -32,7 +34,8 @@ class Chance:
         assert table.decision is not None
         self._table, root = table, table.granules()
         self._root = root
-        self._held_out = [held_out_measures(max(len(table.decision.values), 2), rows) for rows in _IMAGINED_ROWS]
+        classes, fewest = max(len(table.decision.values), 2), 0 if root.is_equivalence else _FEWEST_IMAGINED_NEIGHBOURS
+        self._held_out = [held_out_measures(classes, rows) for rows in _IMAGINED_ROWS if rows >= fewest]
         self._total_of_a_nat = ENTROPY.scale(root.rows) / root.rows / math.log(2)
         self._luck = math.log(max(root.width, 1) / _FALSE_ALARMS)
         # The best of many useless attributes improves the held-out loss by less than this, 19 times in 20.

@@ -40,12 +40,11 @@ def summarise(table: Table, result: Reduct, evaluation: Evaluation | None) -> di
 def _regions(table: Table, result: Reduct) -> dict[str, Any]:
     regions = approximate(table, result.attributes).to_dict()
     rows = [row for pair in regions["conflicts"][:_MOST_CONFLICTS] for row in pair]
-    try:
-        places = [table.source.place(row) for row in rows]
-    except ReductaError:  # the cells are on other machines
-        return regions | {"header": [], "examples": [[f"row {row}"] for row in rows]}
+    cited = table.cite(rows)
+    if not table.is_local:  # fetching the cells would bring the whole table here
+        return regions | {"header": [table.decision and table.decision.name], "examples": cited}
     cells = table.select(result.attributes)[rows]
-    examples = [[place, *values] for place, values in zip(places, cells.iter_rows(), strict=True)]
+    examples = [[place, *values] for (place, _), values in zip(cited, cells.iter_rows(), strict=True)]
     return regions | {"header": cells.columns, "examples": examples}
 
 

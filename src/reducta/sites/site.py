@@ -13,6 +13,7 @@ from reducta.blocks import BlockOptions, Blocks, Log, cut_blocks
 from reducta.encoding import Column, Encoded
 from reducta.granules import Granules, Partition, granules_of
 from reducta.granules.layout import Indices
+from reducta.granules.neighbourhoods.candidates import Candidates
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Measure
 from reducta.reading import ReadOptions, as_source, read_source
@@ -150,7 +151,7 @@ class Site:
 
     @cached_property
     def _boxes(self) -> Keys:
-        return strips.boxes_of(self._shapes)
+        return Candidates(self._shapes).boxes
 
     def sift(self, decided: bool, strip: Strip, attributes: Sequence[int]) -> Strip:
         """Refine a similarity by any attributes."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.layout import Indices
+from reducta.granules.neighbourhoods.candidates import BOX_LANES
 from reducta.granules.neighbourhoods.lanes import counted, load32, store
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Formula, row_loss
@@ -22,7 +23,6 @@ from reducta.sites.classes import Classes
 Integers = NDArray[np.int64]
 
 STRIP_PAIRS = 1 << 23
-_LANES = 32
 
 
 class Strip(NamedTuple):
@@ -121,19 +121,8 @@ def _keep_touching(strip: Strip, keys: Keys, axes: Integers, marks: Indices, kep
         used += lengths[at]
 
 
-def boxes_of(shapes: Shapes) -> Keys:
-    """`boxes[chunk, row, end, lane]`: the ends of an attribute's first axis, then of its last or only one."""
-    width, rows = shapes.encoded.width, shapes.encoded.rows
-    boxes = np.zeros((-(-width // _LANES), rows, 4, _LANES), shapes.keys.dtype)
-    shapes.axes(range(width))
-    for attribute in range(width):
-        ends = np.hstack([shapes.keys[axis] for axis in shapes.axes([attribute])[[0, -1]]])
-        boxes[attribute // _LANES, :, :, attribute % _LANES] = ends
-    return boxes
-
-
 def totals(strip: Strip, boxes: Keys, labels: Indices, classes: int, formula: Formula) -> Integers:
-    """What the strip's rows cost after adding each attribute of `boxes` on its own."""
+    """What the strip's rows cost after adding each attribute of `Candidates.boxes` on its own."""
 
     def score_span(start: int, stop: int) -> Integers:
         return np.concatenate([_totals(_part(strip, start, stop), chunk, labels, classes, formula) for chunk in boxes])
@@ -143,15 +132,16 @@ def totals(strip: Strip, boxes: Keys, labels: Indices, classes: int, formula: Fo
 
 @kernel
 def _totals(strip: Strip, boxes: Keys, labels: Indices, classes: int, formula: Formula) -> Integers:
-    sums, counts = np.zeros(_LANES, np.int64), np.zeros((classes, _LANES), np.uint32)
+    sums, counts = np.zeros(BOX_LANES, np.int64), np.zeros((classes, BOX_LANES), np.uint32)
+    last = boxes.shape[1] - 2  # the last axis, which may be the only one
     for at, row in enumerate(strip.rows):
         low, high = load32(boxes, (row, 0, 0)), load32(boxes, (row, 1, 0))
-        next_low, next_high = load32(boxes, (row, 2, 0)), load32(boxes, (row, 3, 0))
+        next_low, next_high = load32(boxes, (row, last, 0)), load32(boxes, (row, last + 1, 0))
         for other in strip.others[strip.begin[at] : strip.end[at]]:
             touch = (load32(boxes, (other, 0, 0)) <= high) & (load32(boxes, (other, 1, 0)) >= low)
-            touch &= (load32(boxes, (other, 2, 0)) <= next_high) & (load32(boxes, (other, 3, 0)) >= next_low)
+            touch &= (load32(boxes, (other, last, 0)) <= next_high) & (load32(boxes, (other, last + 1, 0)) >= next_low)
             store(counts, (labels[other], 0), counted(load32(counts, (labels[other], 0)), touch))
-        for lane in range(_LANES):
+        for lane in range(BOX_LANES):
             sums[lane] += _take_loss(counts, lane, labels[row], formula)
     return sums
 

@@ -38,7 +38,8 @@ class Candidates:
         self._places = np.zeros(shapes.encoded.width, np.int64)
 
     @cached_property
-    def _boxes(self) -> Keys:
+    def boxes(self) -> Keys:
+        """See `Chunks`. The attributes with no ball, in order."""
         shapes, rows = self._shapes, self._shapes.encoded.rows
         attributes = np.flatnonzero(~shapes.has_ball)
         self._places[attributes] = range(len(attributes))
@@ -72,7 +73,7 @@ class Candidates:
         )
 
     def chunks(self, attributes: NDArray[np.intp]) -> Chunks:
-        boxes, (balls, caps), has_ball = self._boxes, self._balls, self._shapes.has_ball[attributes]
+        boxes, (balls, caps), has_ball = self.boxes, self._balls, self._shapes.has_ball[attributes]
         columns, wanted, width = np.empty(len(attributes), np.int64), [], 0
         for chosen, lanes in ((~has_ball, BOX_LANES), (has_ball, BALL_LANES)):
             chunk, lane = np.divmod(self._places[attributes[chosen]], lanes)

@@ -230,11 +230,6 @@ def bit(lane: int) -> Mask:
 
 
 @borrowing
-def count_bits(mask: Mask) -> Any:
-    return signed(_ctpop((mask,)))
-
-
-@borrowing
 def bits_in(lanes: Any) -> Any:
     return _ctpop((lanes,))
 

@@ -14,7 +14,6 @@ from reducta.granules.neighbourhoods.lanes import (
     NONE,
     Mask,
     bit,
-    count_bits,
     filled,
     greater,
     load16,
@@ -38,6 +37,7 @@ from reducta.granules.neighbourhoods.tiles import (
     WORTH_BOUNDING,
     Tiles,
 )
+from reducta.runtime.bits import count_bits
 from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.threads import parallel_map, spans
 

@@ -8,7 +8,8 @@ import pytest
 
 import reducta
 from reducta import Dominance, Overlap, Radius
-from tests.test_tall_similarities import cost_matrix, losses_of, similar_under
+from reducta.granules.neighbourhoods import shapes
+from tests.test_tall_similarities import cost_matrix, losses_of, similar_under, tall_case
 
 RELATIONS = [*map(Overlap, (0, 0.25, 0.5, 0.999, 1)), *map(Dominance, (0, 0.25, 0.5, 0.9995, 1, 2))]
 
@@ -82,3 +83,18 @@ def test_a_radius_does_not_depend_on_the_offset(offset):
     for radius, alike in ((1.999, 500), (2, 1000)):
         table = reducta.Table(cells[:, None], None, numeric=Radius(radius))
         assert len(reducta.similar_rows(table, 0)) == alike
+
+
+def test_the_least_dominance_threshold_joins_centres_that_are_equal_as_decimals():
+    frame = pl.DataFrame({"a_min": [0.2, 0.1, 0.1], "a_max": [0.4, 0.5, 0.6]})
+    assert reducta.similar_rows(reducta.Table(frame, None, intervals=Dominance(1e-9)), 0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kinds", ["i", "r", "irn"])
+def test_columns_that_take_several_batches(kinds, monkeypatch):
+    monkeypatch.setattr(shapes, "_CELLS_PER_CALL", 1000)
+    table, costs, labels = tall_case(kinds * (21 // len(kinds)), Dominance(0.5), "tolerate", 3)
+    first, *others = table.attributes
+    losses = [losses_of(similar_under(costs, {first, name}), labels)["entropy"] for name in table.attributes]
+    found = reducta.significance(table, [first], "entropy")
+    assert [found[name] for name in others] == pytest.approx([losses[0] - loss for loss in losses[1:]], abs=1e-10)

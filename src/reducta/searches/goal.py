@@ -1,7 +1,6 @@
 """When a set of attributes is good enough."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 
 from reducta import measures
@@ -67,9 +66,6 @@ class Goal:
         if self.measure.logarithmic and self.epsilon == 0 and self.full_total and granules.is_equivalence:
             return granules.changed_rows(self.measure.signature) == 0  # rounded logarithms cannot prove equality
         return True
-
-    def met_by(self, attributes: Sequence[int]) -> bool:
-        return self.met(self.root.refine(attributes))
 
     def loss(self, total: int) -> float:
         return self.measure.loss(total, self.root.rows)

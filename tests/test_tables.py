@@ -186,3 +186,15 @@ FRAME = pl.DataFrame({"temperature": np.linspace(0, 1, 30), "valve": [0, 1] * 15
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ReductaError, match=message):
         call()
+
+
+def test_elapsed_time_is_left_out_but_not_a_setting_swept_in_steps():
+    steps = np.arange(50) / 10
+    frame = pl.DataFrame({"Time (s)": steps, "timestamp": 1.7e9 + steps**2, "valve": steps, "time_to_fail": steps**2})
+    assert Table(frame, None).attributes == ("valve", "time_to_fail")
+
+
+def test_a_decision_given_apart_is_doubted_like_a_column():
+    with pytest.raises(ReductaError, match="count as different"):
+        Table(np.eye(4), ["Fault", "fault", "normal", "normal"])
+    assert Table(np.eye(4), ["Fault", "fault", "normal", "normal"], nominal="all").decision.levels == 3

@@ -38,7 +38,7 @@ def decision_position(names: list[str], decision: Any) -> int | None:
 def read_decision(source: Source, decision: Any, options: TableOptions) -> tuple[Column, Numbered]:
     position = decision_position(source.names, decision)
     if position is None:
-        name, cells = _outside_decision(source, decision)
+        name, cells = _outside_decision(source, decision, options)
     else:
         name = source.names[position]
         cells = (
@@ -50,7 +50,7 @@ def read_decision(source: Source, decision: Any, options: TableOptions) -> tuple
     return column, numbered
 
 
-def _outside_decision(source: Source, decision: Any) -> tuple[str, Cells]:
+def _outside_decision(source: Source, decision: Any, options: TableOptions) -> tuple[str, Cells]:
     array = np.asarray(decision, dtype=object if isinstance(decision, list | tuple) else None)
     if array.shape not in ((len(source),), (len(source), 1)):
         given = f"an array of shape {array.shape}" if array.ndim else repr(decision)
@@ -60,7 +60,9 @@ def _outside_decision(source: Source, decision: Any) -> tuple[str, Cells]:
     name = str(getattr(decision, "name", None) or "decision")
     while name in source.names:
         name += "_"
-    cells = as_source(array.reshape(-1, 1)).cells
+    outside = as_source(array.reshape(-1, 1) if array.dtype.kind in "biuf" else {name: array.reshape(-1)})
+    outside.refuse_doubts(options.accepts)
+    cells = outside.cells
     return name, cells.to_series() if isinstance(cells, pl.DataFrame) else cells[:, 0]
 
 

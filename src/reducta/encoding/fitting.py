@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.encoded import Codes, Measured
-from reducta.encoding.identifiers import number_identifier, text_identifier
+from reducta.encoding.identifiers import fraction_identifier, number_identifier, text_identifier
 from reducta.encoding.intervals import Floats, Place, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, is_whole, number_values
 from reducta.encoding.small_integers import SmallIntegers
@@ -67,13 +67,13 @@ class ColumnFitter:
         ordered, labels = self._cutter.sort(numbers) if self._cutter else (np.sort(numbers[~np.isnan(numbers)]), None)
         gaps = len(numbers) - len(ordered)
         whole = is_whole(ordered) or (isinstance(cells, pl.Series) and cells.dtype.is_integer())
-        if whole or ordered[0] > 1e9:
+        if whole:
             distinct = ordered[np.diff(ordered, prepend=np.nan) != 0]
-            if whole and _are_categories(len(distinct), len(ordered)):
+            if _are_categories(len(distinct), len(ordered)):
                 return _nominal(name, cells)
-            reason = number_identifier(name, distinct, len(ordered), whole)
-            if reason and name not in self._options.include:
-                return Fitted(Column(name, "identifier", note=reason))
+        reason = number_identifier(name, distinct, len(ordered)) if whole else fraction_identifier(name, ordered)
+        if reason and name not in self._options.include:
+            return Fitted(Column(name, "identifier", note=reason))
         if self._cutter is None:
             assert isinstance(self._options.numeric, Radius)
             if np.isinf(numbers).any():

@@ -14,6 +14,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uu?id|guid|key|serial|index|idx|rowid|timestamp|epoch|unnamed)($|[^a-z]))"
     r"|(?i:^(no|nr|num|number|row|row.?(no|num|number)|time|date|datetime|#)\.?$)|[a-z](Id|ID)$|编号|序号"
 )
+_ELAPSED_NAME = re.compile(r"(?i)(t|time|elapsed|seconds|minutes|hours|时间)($|[^a-z])")
 _TIMESTAMP = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?( ?[AP]M)?")
 _SERIAL = re.compile(r"[^\W\d].*\d{3}")
@@ -44,13 +45,26 @@ def _nearly_all_match(pattern: re.Pattern[str], values: tuple[Any, ...]) -> bool
     return bool(values) and next(islice(misses, int((1 - _NEARLY_ALL) * len(values)), None), None) is None
 
 
-def number_identifier(name: str, distinct: NDArray[Any], filled: int, whole: bool) -> str | None:
-    """The same for a numeric column, from its distinct values in ascending order."""
+def fraction_identifier(name: str, ordered: NDArray[Any]) -> str | None:
+    """The same for fractions in ascending order. Only a clock is one, known by its name and its size or steps."""
+    if len(ordered) < _ENOUGH_ROWS:
+        return None
+    if ordered[0] > 1e9 and _IDENTIFIER_NAME.search(name):
+        return "a timestamp"
+    if _ELAPSED_NAME.match(name) and np.isfinite(ordered[[0, -1]]).all():
+        steps = np.diff(ordered)
+        if steps.min() > 0 and np.isclose(steps, np.median(steps), rtol=0.05, atol=0).mean() >= _NEARLY_ALL:
+            return "a timestamp, rising in equal steps"
+    return None
+
+
+def number_identifier(name: str, distinct: NDArray[Any], filled: int) -> str | None:
+    """The same for whole numbers, from their distinct values in ascending order."""
     if len(distinct) < max(3, _NEARLY_ALL * filled):
         return None
-    if _IDENTIFIER_NAME.search(name) and (whole or distinct[0] > 1e9):
+    if _IDENTIFIER_NAME.search(name):
         return "a serial number or timestamp, by its name and its distinct values"
-    if not whole or filled < _ENOUGH_ROWS:
+    if filled < _ENOUGH_ROWS:
         return None
     steps = np.diff(distinct)
     regular = np.count_nonzero(steps == steps.min())

@@ -215,5 +215,5 @@ def _blocks_of(log: Table, given: Settings) -> Subject:
     roles["ignore"] = [
         name for name in roles["ignore"] if name not in (given["time"], *as_names("group", given["group"]))
     ]
-    blocks = cut_blocks(log.source.frame, log.decision.name, BlockOptions(**roles | given))
+    blocks = cut_blocks(log.source, log.decision.name, BlockOptions(**roles | given))
     return Subject.of_blocks(Table(blocks.source, **blocks.table_options(arguments)), blocks)

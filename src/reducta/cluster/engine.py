@@ -5,11 +5,11 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from reducta.errors import ReductaError
+from reducta.reading.locations import optional_module
 from reducta.runtime.threads import thread_count
 
 if TYPE_CHECKING:
@@ -22,10 +22,7 @@ _RESTART_SECONDS = 10  # long enough for Dask to replace a worker that died
 
 
 def require_dask() -> None:
-    if not find_spec("distributed"):
-        raise ReductaError(
-            "An engine needs the extra reducta[dask]. In Reducta's source folder run: pip install '.[dask]'"
-        )
+    optional_module("distributed", "dask", "An engine")
 
 
 def needs_local_rows() -> ReductaError:

@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import threading
-from importlib.util import find_spec
 
 import psutil
 import pytest
@@ -50,8 +49,8 @@ def test_bad_engines(monkeypatch):
         pass
     with pytest.raises(ReductaError, match=r"must be a dask\.distributed\.Client"):
         engines.require_client("dask")
-    monkeypatch.setattr(engines, "find_spec", lambda name: None if name == "distributed" else find_spec(name))
-    with pytest.raises(ReductaError, match=r"pip install '\.\[dask\]'"), engines.connect("dask"):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(ReductaError, match=r"pip install 'reducta\[dask\]'"), engines.connect("dask"):
         pass
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import DOMINANCE, RADIUS, TIE, Floats, Rule, Spreads, rule_of, tolerated_code
 from reducta.granules.neighbourhoods.lanes import lesser, product_error
-from reducta.options import Dominance, Overlap, Radius
+from reducta.options import Overlap, Radius
 from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.threads import map_spans
 
@@ -24,7 +24,6 @@ Rows = NDArray[np.uint32]
 
 _TINY = 1e-300
 _SAMPLED, _LEAST_STEP = 48, 4
-_EXACT = Dominance(0), Radius(0)
 _CELLS_PER_CALL = 1 << 15
 
 
@@ -49,7 +48,10 @@ class Shapes:
         measured, levels = np.fromiter(encoded.measured, np.intp), encoded.sizes.copy()
         relations = [one.relation for one in encoded.measured.values()]
         overlaps = np.array([isinstance(relation, Overlap) for relation in relations], np.bool_)
-        balls = self.has_ball[measured] = ~overlaps & np.array([one not in _EXACT for one in relations], np.bool_)
+        self._are_radii, self._parameters = np.zeros(encoded.width, np.bool_), np.zeros(encoded.width)
+        self._are_radii[measured] = [isinstance(relation, Radius) for relation in relations]
+        self._parameters[measured] = [one.radius if isinstance(one, Radius) else one.threshold for one in relations]
+        balls = self.has_ball[measured] = ~overlaps & (self._parameters[measured] > 0)
         self.depth[measured] += overlaps | (balls & encoded.has_gaps[measured] & (not encoded.tolerate))
         levels[measured] = np.where(balls, 1 << 16, max(encoded.rows, 1 << 16))
         self._first_axis = self.depth.cumsum() - self.depth
@@ -57,11 +59,10 @@ class Shapes:
         """`keys[axis, row]`: the two ends of a range."""
         self.ceilings = np.zeros(len(self.keys), np.int64)
         """For each axis of an attribute with no ball, a key that only the upper end of a gap can pass."""
-        self.caps = np.zeros(encoded.width)
-        """The most that a ball's distance can be, which is infinite for a `Radius`. Ready with its keys."""
+        self.caps = np.where(self._are_radii, np.inf, 1 / np.maximum(self._parameters, _TINY))
+        """The most that a ball's distance can be, which is infinite for a `Radius`."""
         self.usual = np.zeros((encoded.width, 2))
         """The middle of an attribute's balls and their reach, outliers aside. Only speed depends on them."""
-        self._are_radii, self._parameters = np.zeros(encoded.width, np.bool_), np.zeros(encoded.width)
         self._rules: dict[int, Rule] = {}
         self._ready: set[int] = set()
         self._lock = Lock()
@@ -83,15 +84,13 @@ class Shapes:
         return (first + depths - ends).repeat(depths) + np.arange(ends[-1] if attributes else 0)
 
     def _prepare(self, attributes: list[int]) -> None:
-        balls = [attribute for attribute in attributes if self.has_ball[attribute]]
-        rules = list(map(self.rule, balls))
-        self._are_radii[balls] = [rule.kind == RADIUS for rule in rules]
-        self._parameters[balls] = [rule.parameter for rule in rules]
-        self.caps[balls] = [np.inf if rule.kind == RADIUS else 1 / rule.parameter for rule in rules]
+        some = np.array(attributes, np.intp)
+        balls, radii = some[self.has_ball[some]].tolist(), some[self._are_radii[some]].tolist()
+        self._parameters[radii] = [self.rule(attribute).parameter for attribute in radii]  # now in the column's unit
         top = 256**self.keys.itemsize - 1
         for _, columns in self._in_batches(balls):
             _prepare_balls(*columns, self._first_axis, self.depth, top, self.usual, self.keys)
-        for attribute in set(attributes).difference(balls):
+        for attribute in some[~self.has_ball[some]].tolist():
             self._prepare_box(attribute, top)
         self._ready.update(attributes)
 

@@ -97,7 +97,9 @@ def _as_text(cells: pl.Series, rules: Rules, *findings: Finding) -> Settled:
 
 def _tidied(cells: pl.Series) -> pl.Series:
     """One spelling for each accent and whole number, and no guard before a formula."""
-    return cells.str.normalize("NFC").str.replace(r"^(-?\d+)\.0*$", "$1").str.replace(GUARDED_FORMULA, "$1")
+    words = cells.unique().drop_nulls()
+    tidy = words.str.normalize("NFC").str.replace(r"^(-?\d+)\.0*$", "$1").str.replace(GUARDED_FORMULA, "$1")
+    return cells if tidy.equals(words) else cells.replace(words, tidy)
 
 
 def _gaps_found(cells: pl.Series, marked: pl.Series) -> tuple[Finding, ...]:

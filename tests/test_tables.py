@@ -198,3 +198,8 @@ def test_a_decision_given_apart_is_doubted_like_a_column():
     with pytest.raises(ReductaError, match="count as different"):
         Table(np.eye(4), ["Fault", "fault", "normal", "normal"])
     assert Table(np.eye(4), ["Fault", "fault", "normal", "normal"], nominal="all").decision.levels == 3
+
+
+def test_a_pick_with_very_many_values_comes_with_a_caution():
+    result = reducta.find_reduct(Table(np.arange(200)[:, None] // 2, np.arange(200) // 2 % 2, nominal="all"))
+    assert "decide rows by chance: 'x0'" in result.cautions[0]

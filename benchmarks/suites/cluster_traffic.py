@@ -12,7 +12,7 @@ from benchmarks.harness import Result, figure, planted
 from benchmarks.suites.cluster import write_parts
 from reducta.cluster.engine import local_cluster
 from reducta.cluster.placement import place
-from reducta.errors import counted
+from reducta.phrasing import counted
 
 _WORKERS = (1, 2, 4, 8)
 

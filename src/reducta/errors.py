@@ -1,22 +1,13 @@
 """The one error that bad input raises, and the checks that word it the same way everywhere."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from difflib import get_close_matches
+
+from reducta.phrasing import listed
 
 
 class ReductaError(ValueError):
     """Bad input. The message names the culprit and the way out."""
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """Quote the first few names and count the rest."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def unknown_name(what: str, name: object, known: Collection[object]) -> ReductaError:

@@ -12,8 +12,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from reducta.errors import ReductaError, counted, listed
+from reducta.errors import ReductaError
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
+from reducta.phrasing import counted, listed
 from reducta.reading import Source, as_source
 from reducta.searches.reducts import distractions, find_reduct
 from reducta.table import Table

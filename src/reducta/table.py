@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from reducta.cluster.engine import needs_local_rows, require_client
 from reducta.encoding import Column, Encoded, encode
 from reducta.encoding.encoder import original_positions
-from reducta.errors import ReductaError, counted, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules, Pair, granules_of
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, TableOptions, as_names, require_count
+from reducta.phrasing import counted, listed
 from reducta.reading import ReadOptions, Source, as_source, read_source, write_frame
 from reducta.reading.locations import is_pipe
 

@@ -17,8 +17,9 @@ from reducta.blocks.options import BlockOptions, Span
 from reducta.blocks.result import Blocks
 from reducta.blocks.selection import select
 from reducta.blocks.timeline import Timeline, lay_out
-from reducta.errors import ReductaError, counted, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
 from reducta.options import Names
+from reducta.phrasing import counted, listed
 from reducta.runtime.progress import report
 
 

@@ -7,7 +7,8 @@ import polars as pl
 from reducta.blocks import summaries
 from reducta.blocks.options import BlockOptions
 from reducta.blocks.timeline import Timeline
-from reducta.errors import ReductaError, counted, listed
+from reducta.errors import ReductaError
+from reducta.phrasing import counted, listed
 
 _MOST_FRACTIONAL_LABELS = 50
 

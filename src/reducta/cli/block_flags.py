@@ -7,7 +7,7 @@ import reducta
 from reducta.cli.console import notify, say
 from reducta.cli.flags import TableFlags, split_names
 from reducta.cli.option import option
-from reducta.errors import counted
+from reducta.phrasing import counted
 
 if TYPE_CHECKING:
     from reducta.blocks import BlockOptions, Blocks

@@ -3,9 +3,10 @@ from typing import Annotated
 import typer
 
 import reducta
-from reducta.cli.console import emit_json, number, say, working
+from reducta.cli.console import emit_json, say, working
 from reducta.cli.flags import File, GoalFlags, Json, TableFlags, split_names
 from reducta.cli.views import introduce, show_conflicts
+from reducta.phrasing import number
 
 
 def command(

@@ -11,8 +11,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from reducta.phrasing import number as number
-from reducta.phrasing import share as share
+from reducta.phrasing import number
 from reducta.runtime.progress import listening
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import reducta
 from reducta.cli.block_flags import BlockFlags
-from reducta.cli.console import emit_json, grid, say, share, working
+from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import File, Json, SearchFlags, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError
+from reducta.phrasing import share
 
 if TYPE_CHECKING:
     from reducta.uses.evaluation import Evaluation, Sweep

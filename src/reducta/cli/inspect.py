@@ -1,7 +1,8 @@
 import reducta
-from reducta.cli.console import emit_json, grid, say, share, working
+from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import File, Json, TableFlags
 from reducta.cli.views import introduce
+from reducta.phrasing import share
 
 
 def command(file: File, reading: TableFlags, as_json: Json = False) -> None:

@@ -6,11 +6,12 @@ import typer
 
 import reducta
 from reducta.cli.block_flags import BlockFlags
-from reducta.cli.console import emit_json, grid, notify, say, share, working
+from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import File, Json
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted, share
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,13 +7,14 @@ import typer
 
 import reducta
 from reducta.cli.block_flags import BlockFlags, show_shrinkage
-from reducta.cli.console import emit_json, grid, notify, number, say, share, working
+from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import Json, SearchFlags, TableFlags
 from reducta.cli.option import option
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.sites import reduce_sites
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError, require_choice
+from reducta.phrasing import number, share
 
 if TYPE_CHECKING:
     from reducta.searches.reducts import Reduct

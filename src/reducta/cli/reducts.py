@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import reducta
-from reducta.cli.console import emit_json, grid, notify, say, share, working
+from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import File, GoalFlags, Json, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.views import introduce
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
 from reducta.options import require_count, require_number
+from reducta.phrasing import counted, share
 from reducta.runtime.progress import report
 
 if TYPE_CHECKING:

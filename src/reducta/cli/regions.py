@@ -1,7 +1,8 @@
 import reducta
-from reducta.cli.console import emit_json, grid, say, share, working
+from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import Attributes, File, Json, TableFlags, split_names
 from reducta.cli.views import introduce, show_conflicts
+from reducta.phrasing import share
 
 
 def command(file: File, reading: TableFlags, attributes: Attributes = None, as_json: Json = False) -> None:

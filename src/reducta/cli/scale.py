@@ -9,7 +9,7 @@ from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import File, Json, split_names
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
-from reducta.errors import counted
+from reducta.phrasing import counted
 
 if TYPE_CHECKING:
     from reducta.reading import Source

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from reducta.cli.console import grid, say
-from reducta.errors import counted
+from reducta.phrasing import counted
 
 if TYPE_CHECKING:
     from reducta.table import Table

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted
 
 Kind = Literal["nominal", "binned", "interval", "numeric", "identifier", "ignored", "decision"]
 

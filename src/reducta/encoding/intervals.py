@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.encoding.columns import as_numbers
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted
 from reducta.reading.words import any_starts_with
 
 Floats = NDArray[np.float64]

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, listed
+from reducta.errors import ReductaError
+from reducta.phrasing import listed
 from reducta.reading.limits import LONGEST_CELL
 from reducta.reading.mixtures import Settled, settle
 from reducta.reading.rules import Finding, Rules

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from reducta.errors import listed
+from reducta.phrasing import listed
 from reducta.reading.rules import Finding
 
 

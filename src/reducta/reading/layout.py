@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted
 from reducta.reading.limits import check_shape
 from reducta.reading.options import ReadOptions
 from reducta.reading.records import Record, usual_width

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reducta.errors import ReductaError, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import listed
 from reducta.reading.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.reading.locations import open_content
 from reducta.reading.memory import as_source

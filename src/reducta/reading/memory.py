@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted
 from reducta.reading.cells import typed
 from reducta.reading.forks import require_polars_threads
 from reducta.reading.limits import check_memory, check_shape

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from reducta.errors import listed
+from reducta.phrasing import listed
 from reducta.reading.dates import looks_like_date, parse_dates
 from reducta.reading.numbers import NUMBER_LIKE, as_numbers, respelt
 from reducta.reading.rules import STATUS, Finding, Rules, first_finding

@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
+from reducta.phrasing import counted
 from reducta.reading.cells import proves_decimal, typed
 from reducta.reading.layout import Layout
 from reducta.reading.limits import BYTES_PER_CELL, check_memory, check_shape

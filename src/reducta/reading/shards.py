@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from reducta.errors import ReductaError, listed
+from reducta.errors import ReductaError
+from reducta.phrasing import listed
 from reducta.reading.cells import typed
 from reducta.reading.formats import read_file
 from reducta.reading.locations import Stored

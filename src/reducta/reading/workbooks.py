@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from reducta.errors import ReductaError, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import listed
 from reducta.reading.layout import Layout, find_layout
 from reducta.reading.limits import LARGEST_WORKBOOK, check_memory
 from reducta.reading.locations import open_content, optional_module

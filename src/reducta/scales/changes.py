@@ -5,7 +5,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from reducta.errors import ReductaError, listed, require_choice
+from reducta.errors import ReductaError, require_choice
+from reducta.phrasing import listed
 from reducta.reading import ReadOptions, Source, read_source
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import shown

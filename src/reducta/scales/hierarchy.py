@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reducta.errors import ReductaError, counted, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import counted
 from reducta.reading.rules import Rules
 from reducta.reading.spellings import misspelt
 

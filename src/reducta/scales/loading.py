@@ -13,9 +13,10 @@ from reducta.encoding.cuts import bin_codes
 from reducta.encoding.decision import read_decision
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
-from reducta.errors import ReductaError, counted, listed
+from reducta.errors import ReductaError
 from reducta.granules.layout import TILE
 from reducta.options import Bins, TableOptions, require_count
+from reducta.phrasing import counted, listed
 from reducta.reading import Source
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report

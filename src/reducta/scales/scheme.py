@@ -10,7 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from reducta.errors import ReductaError, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import listed
 from reducta.scales.hierarchy import is_number
 
 Cuts = tuple[float, ...]

@@ -1,10 +1,13 @@
 """What about a table could make its reduct mislead."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.errors import listed
+from reducta.encoding import Column
 from reducta.options import Dominance, Overlap, Radius
+from reducta.phrasing import listed
 from reducta.table import Table
 
 # A row that is similar to nine in ten is all but sure to be similar to half of a dozen rows drawn at random.
@@ -86,13 +89,19 @@ def _hubs(table: Table, company: list[NDArray[np.intp]]) -> list[str]:
     ]
 
 
+def crowding_cautions(table: Table, columns: Iterable[Column]) -> list[str]:
+    crowded = [column.name for column in columns if column.levels > max(20, len(table) / 5)]
+    return (
+        [f"So many values that they can decide rows by chance: {listed(crowded)}. Consider ignore."] if crowded else []
+    )
+
+
 def cautions(table: Table) -> list[str]:
     found = relation_cautions(table)
     coded = [column for column in table.conditions if column.kind in ("nominal", "binned")]
     if constant := [column.name for column in coded if column.levels + (column.gaps > 0) < 2]:
         found.append(f"The same in every row, so of no use: {listed(constant)}.")
-    if crowded := [column.name for column in coded if column.levels > max(20, len(table) / 5)]:
-        found.append(f"So many values that they can decide rows by chance: {listed(crowded)}. Consider ignore.")
+    found += crowding_cautions(table, coded)
     if sparse := [column.name for column in table.conditions if 2 * column.gaps > len(table)]:
         found.append(f"Mostly gaps: {listed(sparse)}.")
     if table.decision and len(table.decision.values) > max(10, len(table) / 2):

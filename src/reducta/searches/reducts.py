@@ -9,7 +9,7 @@ from reducta.encoding import Column
 from reducta.errors import ReductaError, require_choice
 from reducta.granules import Pair
 from reducta.options import Names, require_count
-from reducta.searches.cautions import relation_cautions
+from reducta.searches.cautions import crowding_cautions, relation_cautions
 from reducta.searches.chance import Chance
 from reducta.searches.goal import Goal
 from reducta.searches.greedy import SEARCHES, Search
@@ -146,7 +146,7 @@ def find_reduct(
         steps=steps,
         dropped=table.names(run.dropped),
         reason=_reason(table, goal, len(chosen), auto),
-        cautions=tuple(relation_cautions(table)),
+        cautions=(*relation_cautions(table), *crowding_cautions(table, (table.conditions[one] for one in chosen))),
         rank=measures.public_name(ranking),
         search=search,
         epsilon=goal.epsilon,

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, counted, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import counted, listed
 from reducta.sites.site import Roster, rows_in_order
 
 _EXAMPLES = 3

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from reducta.cluster.engine import gather, require_client, workers_of
-from reducta.errors import ReductaError, listed, unknown_name
+from reducta.errors import ReductaError, unknown_name
+from reducta.phrasing import listed
 from reducta.reading.locations import is_url, local_files
 from reducta.sites.site import Site
 

@@ -13,9 +13,10 @@ from reducta.blocks import BlockOptions
 from reducta.encoding import Encoded
 from reducta.encoding.decision import read_decision
 from reducta.encoding.intervals import paired_by_name
-from reducta.errors import ReductaError, counted, unknown_name
+from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules
 from reducta.options import Dominance, Names, Radius, TableOptions, as_names
+from reducta.phrasing import counted
 from reducta.reading import ReadOptions, Source
 from reducta.sites import matching
 from reducta.sites.granules import Holdings, SiteGranules

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from reducta.encoding.columns import as_numbers
 from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
-from reducta.errors import ReductaError, listed
+from reducta.errors import ReductaError
+from reducta.phrasing import listed
 from reducta.reading import Source, as_source, read_source
 from reducta.table import Table
 

@@ -1,7 +1,8 @@
 """Which attribute can stand in for which."""
 
-from reducta.errors import ReductaError, listed
+from reducta.errors import ReductaError
 from reducta.options import Names
+from reducta.phrasing import listed
 from reducta.runtime.progress import report
 from reducta.searches.all_reducts.monotone import completing
 from reducta.searches.all_reducts.question import fixed_goal

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.blocks import BlockOptions, cut_blocks
-from reducta.errors import ReductaError, listed, require_choice, unknown_name
+from reducta.errors import ReductaError, require_choice, unknown_name
 from reducta.options import Names, Radius, TableOptions, as_names
+from reducta.phrasing import listed
 from reducta.reading import Source
 from reducta.runtime.progress import listening, report
 from reducta.searches.reducts import find_reduct

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.errors import ReductaError, counted
+from reducta.errors import ReductaError
 from reducta.options import require_number
+from reducta.phrasing import counted
 from reducta.reading import atomic_path
 from reducta.uses.cells import source_with
 from reducta.uses.rules.masks import NO_RULE

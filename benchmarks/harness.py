@@ -34,7 +34,8 @@ def figure(value: float) -> str:
 
 def faster(case: str, ours: float, other: float, name: str, at_least: float | None = None) -> Result:
     target = (f"≥ {at_least:,g}×", other / ours >= at_least) if at_least else ("", None)
-    return Result(case, duration(ours), f"{name} {duration(other)}", f"{figure(other / ours)}× faster", *target)
+    ratio = f"{figure(other / ours)}× faster" if ours <= other else f"{figure(ours / other)}× **slower**"
+    return Result(case, duration(ours), f"{name} {duration(other)}", ratio, *target)
 
 
 def within(case: str, ours: float, other: float, name: str, at_most: float | None = None) -> Result:

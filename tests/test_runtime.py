@@ -102,7 +102,7 @@ def test_help_imports_neither_numba_nor_polars():
     code = """
 import sys
 from reducta import cli
-for name in ["", *(command.name for command in cli.app.registered_commands)]:
+for name in ["", *cli.COMMANDS]:
     assert cli.run([*name.split(), "--help"]) == 0
 print({"numba", "polars", "numpy"} & set(sys.modules))
 """

@@ -92,7 +92,7 @@ def run() -> Iterator[Result]:
         growth = {name: large[name] / small[name] for name in large}
         worst = max(growth, key=growth.get)
         yield Result(
-            f"{shape}, {len(frame):,} × {frame.width - 1:,}",
+            f"{shape}, {len(frame):,} × {len(reducta.Table(frame).attributes):,}",
             " / ".join(duration(seconds) for seconds in large.values()),
             "a tenth of the table",
             f"time at most {figure(growth[worst])}× ({worst}), memory {figure(peaks[1] / peaks[0])}×",

@@ -5,6 +5,7 @@ Command modules reach the library through `reducta.name` when they run, so that 
 
 import gc
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from reducta.cli.flags import with_flag_groups
 from reducta.errors import ReductaError
 
 # Each is the function `command` of the module of that name.
-_COMMANDS = (
+COMMANDS = (
     "reduce",
     "inspect",
     "regions",
@@ -29,14 +30,7 @@ _COMMANDS = (
 )
 _USAGE_ERROR = typer.BadParameter.__mro__[1]  # Typer exports this class only through its subclass
 
-app = typer.Typer(
-    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-)
-for _name in _COMMANDS:
-    app.command(_name)(with_flag_groups(import_module(f"reducta.cli.{_name}").command))
 
-
-@app.callback(invoke_without_command=True)
 def _overview(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
@@ -48,8 +42,19 @@ def _overview(
         typer.echo(context.get_help())
 
 
+def _application(commands: Sequence[str]) -> typer.Typer:
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=settings)
+    app.callback(invoke_without_command=True)(_overview)
+    for name in commands:
+        app.command(name)(with_flag_groups(import_module(f"reducta.cli.{name}").command))
+    return app
+
+
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
+    # Preparing the options of all commands would take longer than a small job does.
+    app = _application([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
     try:
         return app(arguments, prog_name="reducta", standalone_mode=False) or 0
     except ReductaError as error:

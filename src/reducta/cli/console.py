@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 from rich.console import Console
@@ -57,10 +58,23 @@ def emit_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, default=str))
 
 
+def _load_numba_without_blas() -> None:
+    """Numba imports SciPy's BLAS just to see whether it is there: a seventh of a small job. No kernel uses it."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress while on a terminal, and explain the pause when a kernel has to be compiled."""
     from numba.core import event
+
+    _load_numba_without_blas()
 
     class CompileNotice(event.Listener):
         said = False

@@ -92,8 +92,11 @@ class Chance:
         """
         if entropy_before <= 2 * self._toll:
             return False
-        freedom = (after.total(FREEDOM) - before.total(FREEDOM)) * before.rows / FREEDOM.scale(before.rows)
-        freedom = max(freedom, 1.0)
+        free_before, free_after = (one.total(FREEDOM) * one.rows / FREEDOM.scale(one.rows) for one in (before, after))
+        # A pair at least quadruples the proportions to fit, and each new one costs about a nat on held-out rows.
+        if entropy_before <= 2 * self._toll + 3 * free_before * self._total_of_a_nat:
+            return False
+        freedom = max(free_after - free_before, 1.0)
         gain = (entropy_before - entropy_after) / self._total_of_a_nat
         return gain < freedom / 2 + math.sqrt(freedom * self._luck) + self._luck
 

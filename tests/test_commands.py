@@ -106,3 +106,8 @@ def test_reduce_says_when_the_last_picks_look_like_chance(command):
         in command("reduce", PUMPS, "--ignore", "bearing_c").out
     )
     assert len(command("reduce", PUMPS, "--ignore", "bearing_c", "--epsilon", "auto", "--json").json["attributes"]) == 3
+
+
+def test_the_report_and_the_text_each_say_it_once(command, tmp_path):
+    out = command("reduce", PUMPS, "--ignore", "bearing_c", "--report", tmp_path / "page.html").out
+    assert out.count("look like chance") == (tmp_path / "page.html").read_text("utf-8").count("look like chance") == 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import reducta
 from benchmarks.harness import planted
 from reducta.measures import held_out_measures
-from reducta.searches.reducts import chance_caution
+from reducta.searches.noise import chance_caution
 from tests.properties import SEARCHES
 from tests.strategies import nominal_cases, subsets
 

@@ -16,7 +16,8 @@ from reducta.errors import ReductaError
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
 from reducta.phrasing import counted, listed
 from reducta.reading import Source, as_source
-from reducta.searches.reducts import distractions, find_reduct
+from reducta.searches.noise import distractions
+from reducta.searches.reducts import find_reduct
 from reducta.table import Table
 from reducta.uses.cells import as_decision
 from reducta.uses.rules import induce_rules

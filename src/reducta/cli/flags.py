@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from reducta.table import Table
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="The table: a path or a glob.", show_default=False)]
+Decision = Annotated[
+    str | None,
+    option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
 
@@ -36,10 +40,7 @@ def split_names(values: list[str] | None, known: Any = ()) -> list[str]:
 @dataclass(frozen=True)
 class TableFlags:
     reading: ReadFlags
-    decision: Annotated[
-        str | None,
-        option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
-    ] = None
+    decision: Decision = None
     no_decision: Annotated[bool, option("Table", "Treat every column as a condition.", "--no-decision")] = False
     ignore: Annotated[list[str] | None, option("Table", "Columns to leave out.", metavar="A,B")] = None
     include: Annotated[

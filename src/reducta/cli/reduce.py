@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +41,7 @@ def command(
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
     from reducta.searches.greedy import SEARCHES
-    from reducta.searches.reducts import chance_caution
+    from reducta.searches.noise import with_chance_caution
 
     require_choice("search", goal.search, SEARCHES)
     _check_outputs(output, page, [Path(file) for file in files])
@@ -78,9 +77,8 @@ def command(
         result = reducta.find_reduct(table, **goal.arguments(table))
         if output:
             table.write(result.attributes, output)
+        result = with_chance_caution(table, result)
         page.write(table, result)
-        if caution := chance_caution(table, result):
-            result = replace(result, cautions=(*result.cautions, caution))
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:

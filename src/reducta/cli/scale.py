@@ -6,7 +6,7 @@ import typer
 
 import reducta
 from reducta.cli.console import emit_json, grid, notify, say, working
-from reducta.cli.flags import File, Json, split_names
+from reducta.cli.flags import Decision, File, Json, split_names
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
 from reducta.phrasing import counted
@@ -20,10 +20,7 @@ _MOST_SHOWN = 50
 
 @dataclass(frozen=True)
 class LevelFlags:
-    decision: Annotated[
-        str | None,
-        option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
-    ] = None
+    decision: Decision = None
     scales: Annotated[
         Path | None, option("Table", "A TOML file of each attribute's groups or cut points per level.", metavar="FILE")
     ] = None

@@ -6,15 +6,13 @@ sums of their signature numbers and of the squares. The numbers are all equal ex
 tallies add up, so a block of any size joins or leaves a coarser one in constant time.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from reducta.granules.layout import Indices
-from reducta.runtime.jit import Function, kernel
+from reducta.runtime.jit import borrowing, kernel
 from reducta.scales.kinds import KINDS
 
 Integers = NDArray[np.int64]
@@ -25,9 +23,6 @@ _SUMS = 1 + 3 * _KINDS  # the count; then for each kind the sum, and the squares
 TALLY = _SUMS + 1  # last, a bit for each kind under which the block is mixed
 _LOW_HALF = 0xFFFFFFFF
 LABEL, COUNT, NEXT = range(3)
-
-# These steps allocate nothing, and counting references to their arrays would cost more than their work.
-_step: Callable[[Function], Function] = register_jitable(_nrt=False, forceinline=True, error_model="numpy")
 
 
 class Numbering(NamedTuple):
@@ -61,7 +56,7 @@ class Tallies(NamedTuple):
     """For each level and attribute, where its codes start in `parents`; -1 where they stay as they are."""
 
 
-@_step
+@borrowing
 def _number(numbering: Numbering, key: Indices) -> int:
     keys, slots, used = numbering
     mixture = np.uint64(0)
@@ -86,7 +81,7 @@ def _number(numbering: Numbering, key: Indices) -> int:
     return used[0]
 
 
-@_step
+@borrowing
 def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int, change: int) -> None:
     before, cell = 0, first_cell[block]
     while cell and cells[cell, LABEL] < label:
@@ -104,7 +99,7 @@ def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int
     cells[cell, COUNT] += change
 
 
-@_step
+@borrowing
 def _add_block(
     signatures: Numbering, cells: NDArray[np.int32], first: int, sign: int, tally: Integers, link: Indices
 ) -> None:
@@ -140,7 +135,7 @@ def _add_block(
         tally[3 + 3 * kind] += sign * (number * number >> 32)
 
 
-@_step
+@borrowing
 def _is_mixed(sums: Integers, block: int, kind: int) -> bool:
     count, total = sums[block, 0], sums[block, 1 + 3 * kind]
     if count < 2:
@@ -153,7 +148,7 @@ def _is_mixed(sums: Integers, block: int, kind: int) -> bool:
     )
 
 
-@_step
+@borrowing
 def _climb(
     coarser: Numbering,
     sums: Integers,
@@ -182,7 +177,7 @@ def _climb(
         sums[block, _SUMS] = flags
 
 
-@_step
+@borrowing
 def _had_room(tallies: Tallies) -> bool:
     return (
         tallies.finest.used[0] < len(tallies.finest.keys)

@@ -16,8 +16,6 @@ from reducta.searches.greedy import SEARCHES, Search
 from reducta.searches.pruning import indispensable, prune
 from reducta.table import Table, require_table
 
-_FEWEST_ROWS_TO_JUDGE = 50
-
 
 @dataclass(frozen=True)
 class Step:
@@ -188,38 +186,6 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
     if goal.epsilon:
         return f"All attributes together lower the loss by no more than epsilon = {goal.epsilon:g}, so none is needed."
     return f"All attributes together do no better than none under the measure {measures.public_name(goal.measure)!r}."
-
-
-def chance_caution(table: Table, result: Reduct) -> str | None:
-    """Say so if the last picks of an exact reduct do not help on held-out rows, and where `auto` would stop."""
-    picks = [step.attribute for step in result.steps if step.origin != "keep"]
-    if result.epsilon or not picks or table.decision is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
-        return None
-    chance, granules = Chance(table), table.granules_under
-    if chance.cost(granules(result.attributes)) < chance.cost(granules(result.attributes[:-1])):
-        return None
-    helpful = find_reduct(table, epsilon="auto", keep=result.attributes[: -len(picks)]).attributes
-    if len(helpful) >= len(result.attributes):
-        return None
-    return (
-        "The last picks look like chance: they tell these rows apart but do not help on held-out rows. "
-        f"With epsilon 'auto' the search stops at {', '.join(helpful) or 'no attribute'}."
-    )
-
-
-def distractions(table: Table) -> tuple[str, ...]:
-    """Attributes that help on held-out rows neither alone nor together, if they are the majority; else none.
-
-    Among so many, some always separate the last few rows by luck, and an exact reduct would take them.
-    """
-    if table.decision is None:
-        return ()
-    helpful = set(table.names(Chance(table).helpful_alone()))
-    if 2 * len(helpful) < len(table.attributes):
-        helpful.update(find_reduct(table, epsilon="auto").attributes)
-    if not 0 < 2 * len(helpful) < len(table.attributes):
-        return ()
-    return tuple(name for name in table.attributes if name not in helpful)
 
 
 def find_core(table: Table, measure: str | None = None, epsilon: float = 0.0) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 from reducta.errors import ReductaError
 from reducta.measures import MEASURES
 from reducta.searches.all_reducts import substitutes
-from reducta.searches.reducts import Reduct, chance_caution, find_core
+from reducta.searches.noise import with_chance_caution
+from reducta.searches.reducts import Reduct, find_core
 from reducta.searches.regions import approximate
 from reducta.table import Table
 from reducta.uses.evaluation import Evaluation
@@ -18,12 +19,11 @@ _MOST_CONFLICTS = 4
 
 def summarise(table: Table, result: Reduct, evaluation: Evaluation | None) -> dict[str, Any]:
     kept = [step.attribute for step in result.steps if step.origin == "keep"]
-    cautions = [*table.notices, *result.cautions, chance_caution(table, result)]
     summary = result.to_dict() | {
         "unit": MEASURES[result.measure].unit,
         "decision": table.decision.name if table.decision else None,
         "width": len(table.attributes),
-        "cautions": [caution for caution in cautions if caution],
+        "cautions": [*table.notices, *with_chance_caution(table, result).cautions],
         "substitutes": substitutes(table, result.attributes, result.measure, epsilon=result.epsilon, keep=kept),
         "core": find_core(table, result.measure, result.epsilon),
         "validation": evaluation.to_dict() if evaluation else None,

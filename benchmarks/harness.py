@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 
 class Result(NamedTuple):
     """One line of a suite's table. `met` is None where there is no target."""
@@ -74,11 +72,3 @@ def public_tables(*patterns: str) -> list[Path]:
         print(f"Skipping {', '.join(patterns)}: REDUCTA_SHARED is not set.", file=sys.stderr)
         return []
     return [path for pattern in patterns for path in sorted(Path(os.environ["REDUCTA_SHARED"], "data").glob(pattern))]
-
-
-def planted(rows: int, columns: int = 50, noise: float = 0.0, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The main job's table: four values a column, and a decision made from columns 0, 3, 5, 7, 11 and 13."""
-    rng = np.random.default_rng(seed)
-    x = rng.integers(0, 4, (rows, columns))
-    y = (x[:, 0] + x[:, 3] * x[:, 5] + (x[:, 7] > 1) + x[:, 11] * (x[:, 13] > 0)) % 3
-    return x, np.where(rng.random(rows) < noise, rng.integers(0, 3, rows), y) if noise else y

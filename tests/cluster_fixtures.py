@@ -2,7 +2,7 @@
 
 import pytest
 
-from reducta.cluster.engine import local_cluster
+from reducta.backends.cluster.engine import local_cluster
 
 
 @pytest.fixture(scope="session")
@@ -15,8 +15,8 @@ def engine():
 @pytest.fixture(params=["counted", "shuffled"])
 def spread_out(request, monkeypatch):
     """Treat a small table as a large one is: counted for as long as can be, or shuffled as early as can be."""
-    monkeypatch.setattr("reducta.cluster.structures._FEW_CELLS", 0)
-    monkeypatch.setattr("reducta.cluster.shuffle._FEW_ROWS", 0)
+    monkeypatch.setattr("reducta.backends.cluster.structures._FEW_CELLS", 0)
+    monkeypatch.setattr("reducta.backends.cluster.shuffle._FEW_ROWS", 0)
     if request.param == "shuffled":
-        monkeypatch.setattr("reducta.cluster.partition._FEWEST_COUNTERS", 12)
-        monkeypatch.setattr("reducta.cluster.partition._BLOCKS_PER_WORKER", 2)
+        monkeypatch.setattr("reducta.backends.cluster.partition._FEWEST_COUNTERS", 12)
+        monkeypatch.setattr("reducta.backends.cluster.partition._BLOCKS_PER_WORKER", 2)

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, duration, faster, planted, public_tables, run_peer, within
+from benchmarks.harness import Result, best_time, duration, faster, public_tables, run_peer, within
 from reducta.runtime.threads import thread_count
+from tests.tables import planted
 
 Arrays = tuple[np.ndarray, np.ndarray]
 

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, faster, planted, within
-from reducta.cluster.engine import local_cluster
+from benchmarks.harness import Result, best_time, faster, within
+from reducta.backends.cluster.engine import local_cluster
+from tests.tables import planted
 
 _FILE_ROWS = 500_000
 

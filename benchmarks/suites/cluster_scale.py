@@ -13,7 +13,7 @@ import psutil
 import reducta
 from benchmarks.harness import Result, duration
 from benchmarks.suites.cluster import write_parts
-from reducta.cluster.engine import local_cluster
+from reducta.backends.cluster.engine import local_cluster
 
 _PLANTED = {"x0", "x3", "x5", "x7", "x11", "x13"}
 

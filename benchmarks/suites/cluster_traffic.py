@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import reducta
-from benchmarks.harness import Result, figure, planted
+from benchmarks.harness import Result, figure
 from benchmarks.suites.cluster import write_parts
-from reducta.cluster.engine import local_cluster
-from reducta.cluster.placement import place
+from reducta.backends.cluster.engine import local_cluster
+from reducta.backends.cluster.placement import place
 from reducta.phrasing import counted
+from tests.tables import planted
 
 _WORKERS = (1, 2, 4, 8)
 

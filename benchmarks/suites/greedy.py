@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, duration, faster, planted, public_tables, run_peer, within
+from benchmarks.harness import Result, best_time, duration, faster, public_tables, run_peer, within
+from tests.tables import planted
 
 _PEER = ["scikit-rough==0.1.3", "scikit-learn<1.7", "numpy<2"]
 

@@ -9,8 +9,9 @@ import pandas as pd
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, planted, within
-from reducta.reading import read_source
+from benchmarks.harness import Result, best_time, within
+from reducta.io import read_source
+from tests.tables import planted
 
 _WORDS = pl.Series(["low", "medium", "high", "extreme"])
 

@@ -10,7 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import reducta
-from benchmarks.harness import Result, best_time, faster, planted
+from benchmarks.harness import Result, best_time, faster
+from tests.tables import planted
 
 _ROWS = 1_000_000
 

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, planted, public_tables, within
+from benchmarks.harness import Result, best_time, public_tables, within
+from tests.tables import planted
 
 
 def compare(name: str, *table: Any, at_most: float | None = None) -> Result:

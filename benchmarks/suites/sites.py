@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 import reducta
-from benchmarks.harness import Result, best_time, figure, planted, within
+from benchmarks.harness import Result, best_time, figure, within
 from reducta.datasets import simulated_plant
+from tests.tables import planted
 
 
 def nominal(rows: int, columns: int, gaps: float = 0.0) -> pl.DataFrame:

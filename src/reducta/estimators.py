@@ -13,15 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from reducta.errors import ReductaError
+from reducta.io import Source, as_source
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
 from reducta.phrasing import counted, listed
-from reducta.reading import Source, as_source
-from reducta.searches.noise import distractions
-from reducta.searches.reducts import find_reduct
+from reducta.prediction.cells import as_decision
+from reducta.prediction.voting import Vote
+from reducta.reduction.noise import distractions
+from reducta.reduction.reducts import find_reduct
+from reducta.rules import induce_rules
 from reducta.table import Table
-from reducta.uses.cells import as_decision
-from reducta.uses.rules import induce_rules
-from reducta.uses.voting import Vote
 
 Epsilon = float | Literal["auto"]
 

@@ -10,18 +10,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.cluster.engine import needs_local_rows, require_client
+from reducta.backends.cluster.engine import needs_local_rows, require_client
 from reducta.encoding import Column, Encoded, encode
 from reducta.encoding.encoder import original_positions
 from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules, Pair, granules_of
+from reducta.io import ReadOptions, Source, as_source, read_source, write_frame
+from reducta.io.locations import is_pipe
 from reducta.options import Bins, Dominance, Names, Overlap, Radius, TableOptions, as_names, require_count
 from reducta.phrasing import counted, listed
-from reducta.reading import ReadOptions, Source, as_source, read_source, write_frame
-from reducta.reading.locations import is_pipe
 
 if TYPE_CHECKING:
-    from reducta.cluster.structures import OnWorkers
+    from reducta.backends.cluster.structures import OnWorkers
 
 
 class Table:
@@ -84,7 +84,7 @@ class Table:
 
     def send_to(self, engine: Any) -> None:
         """Copy the encoded rows to the workers of a Dask client, which do all work on this table from now on."""
-        from reducta.cluster.structures import send
+        from reducta.backends.cluster.structures import send
 
         self._on_workers, self._granules = send(engine, self.encoded), {}
 
@@ -227,7 +227,7 @@ class _TableOfFiles(Table):
     """Read by the workers of a cluster: this process never holds its cells."""
 
     def _fill(self, data: tuple[str | os.PathLike[str], ReadOptions], decision: Any, engine: Any) -> None:
-        from reducta.cluster.loading import load
+        from reducta.backends.cluster.loading import load
 
         self.columns, self._on_workers, self._undecided, self._files = load(engine, *data, decision, self.options)
         self.source = cast(Source, self._files)

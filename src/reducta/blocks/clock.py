@@ -8,7 +8,7 @@ import polars as pl
 
 from reducta.blocks.options import BlockOptions
 from reducta.errors import ReductaError
-from reducta.reading.dates import looks_like_date
+from reducta.io.dates import looks_like_date
 
 _TIMESTAMP = r"^\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d"
 _TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"

@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from reducta.reading import ReadOptions, Source, as_source, read_source, scan_source
-from reducta.reading.batches import spellings_across_parts
-from reducta.reading.cells import typed
-from reducta.reading.findings import worded
-from reducta.reading.formats import explaining_polars
-from reducta.reading.locations import local_files
-from reducta.reading.rules import Rules
+from reducta.io import ReadOptions, Source, as_source, read_source, scan_source
+from reducta.io.batches import spellings_across_parts
+from reducta.io.cells import typed
+from reducta.io.findings import worded
+from reducta.io.formats import explaining_polars
+from reducta.io.locations import local_files
+from reducta.io.rules import Rules
 
 WHOLE_BYTES = 1 << 29
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from reducta.reading import Source
+from reducta.io import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Cut a log into blocks, each one row of an interval table."""
-    from reducta.reading import check_output, write_frame
+    from reducta.io import check_output, write_frame
 
     targets = [check_output(path, [Path(file)]) for path in (output, index) if path]
     if len({path.resolve() for path in targets}) < len(targets):

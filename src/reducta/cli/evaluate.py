@@ -13,8 +13,8 @@ from reducta.errors import ReductaError
 from reducta.phrasing import share
 
 if TYPE_CHECKING:
-    from reducta.uses.evaluation import Evaluation, Sweep
-    from reducta.uses.evaluation.folds import Subject
+    from reducta.validation import Evaluation, Sweep
+    from reducta.validation.folds import Subject
 
 _SPLITS = {"shuffled": "shuffled folds", "time": "folds in time order", "group": "folds of whole groups"}
 _CLASSIFIERS = {"rules": "rules", "similarity": "a vote of similar rows"}
@@ -49,10 +49,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Cross-validate: how well the reduct predicts rows that it has not seen."""
-    from reducta.uses.evaluation import Sweep
-    from reducta.uses.evaluation.folds import Folding
-    from reducta.uses.evaluation.settings import combinations
-    from reducta.uses.evaluation.validation import Trial
+    from reducta.validation import Sweep
+    from reducta.validation.cross_validation import Trial
+    from reducta.validation.folds import Folding
+    from reducta.validation.settings import combinations
 
     settings = dict(map(_setting, sweep or ()))
     if settings and page.report:
@@ -97,7 +97,7 @@ def _value(text: str) -> Any:
 
 def _subject(file: str, reading: TableFlags, blocks: BlockFlags, length: dict[str, Any]) -> "Subject":
     """Without a block length, --time and --group only shape the folds."""
-    from reducta.uses.evaluation.folds import Subject
+    from reducta.validation.folds import Subject
 
     if length or replace(blocks, time=None, group=None, time_format=None).wanted:
         cutting = replace(blocks, rows=length.get("rows"), every=length.get("every")) if length else blocks

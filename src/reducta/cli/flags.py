@@ -69,7 +69,7 @@ class TableFlags:
     @functools.cached_property
     def client(self) -> Any:
         """The Dask client that --engine asks for, or None. It is closed when the command ends."""
-        from reducta.cluster.engine import connect
+        from reducta.backends.cluster.engine import connect
 
         if self.threads is not None:
             reducta.set_threads(self.threads)
@@ -96,8 +96,8 @@ class TableFlags:
 
     def open(self, file: str) -> "Table":
         """Read the table and pass on its notices."""
-        from reducta.reading import read_source
-        from reducta.reading.locations import is_pipe
+        from reducta.io import read_source
+        from reducta.io.locations import is_pipe
 
         self.options([])  # a bad option is reported before a long read
         reading = self.reading.options()
@@ -105,7 +105,7 @@ class TableFlags:
             source = read_source(file, reading)
             table = reducta.Table(source, engine=self.client, **self.options(source.names))
         else:
-            from reducta.cluster.files import column_names
+            from reducta.backends.cluster.files import column_names
 
             ambiguous = "," in "".join([*(self.ignore or ()), *(self.include or ()), *(self.nominal or ())])
             names = column_names(self.client, file, reading) if ambiguous else []

@@ -7,7 +7,7 @@ from reducta.phrasing import share
 
 def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
     """Show how each column was read, and what could mislead."""
-    from reducta.searches.cautions import cautions
+    from reducta.reduction.cautions import cautions
 
     with working():
         table = reading.open(file)

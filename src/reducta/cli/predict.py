@@ -16,8 +16,8 @@ from reducta.phrasing import counted, share
 if TYPE_CHECKING:
     import polars as pl
 
-    from reducta.reading import Source
-    from reducta.uses.rules import RuleSet
+    from reducta.io import Source
+    from reducta.rules import RuleSet
 
 _MOST_SHOWN = 40
 
@@ -38,7 +38,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Predict new rows with saved rules."""
-    from reducta.reading import check_output, read_source, write_frame
+    from reducta.io import check_output, read_source, write_frame
 
     if output:
         check_output(output, [rules_file, Path(file)])
@@ -73,8 +73,8 @@ def _blocks_of(log: "Source", rules: "RuleSet", flags: BlockFlags) -> "Source":
     import polars as pl
 
     from reducta.blocks import cut_blocks
-    from reducta.reading import Source
-    from reducta.uses.cells import sensor_of, source_with
+    from reducta.io import Source
+    from reducta.prediction.cells import sensor_of, source_with
 
     overruled = {name for name, value in vars(flags).items() if value}
     overruled |= {"every", "rows"} if flags.every or flags.rows else set()

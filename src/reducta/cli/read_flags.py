@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from reducta.cli.option import option
 
 if TYPE_CHECKING:
-    from reducta.reading import ReadOptions
+    from reducta.io import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class ReadFlags:
     ] = None
 
     def options(self) -> "ReadOptions":
-        from reducta.reading import ReadOptions
+        from reducta.io import ReadOptions
 
         given = asdict(self)
         for name in ("gaps", "not_gaps"):

@@ -16,7 +16,7 @@ from reducta.errors import ReductaError, require_choice
 from reducta.phrasing import number, share
 
 if TYPE_CHECKING:
-    from reducta.searches.reducts import Reduct
+    from reducta.reduction.reducts import Reduct
     from reducta.table import Table
 
 Files = Annotated[
@@ -40,8 +40,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
-    from reducta.searches.greedy import SEARCHES
-    from reducta.searches.noise import with_chance_caution
+    from reducta.reduction.noise import with_chance_caution
+    from reducta.search.greedy import SEARCHES
 
     require_choice("search", goal.search, SEARCHES)
     _check_outputs(output, page, [Path(file) for file in files])
@@ -90,7 +90,7 @@ def command(
 
 
 def _check_outputs(output: Path | None, page: ReportFlags, inputs: Sequence[Path]) -> None:
-    from reducta.reading import check_output
+    from reducta.io import check_output
 
     page.check(inputs)
     if output:

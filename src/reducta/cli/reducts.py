@@ -92,7 +92,7 @@ class QuestionFlags:
 
 def command(file: File, reading: TableFlags, goal: GoalFlags, flags: QuestionFlags, as_json: Json = False) -> None:
     """List or count all reducts, or find the shortest."""
-    from reducta.reading import check_output
+    from reducta.io import check_output
 
     question = flags.question()
     if flags.output:
@@ -156,7 +156,7 @@ def _listing(key: str, found: Iterator[tuple[str, ...]], table: "Table", flags: 
 
 
 def _write(path: Path, batch: list[tuple[str, ...]], rest: Iterator[tuple[str, ...]], table: "Table") -> int:
-    from reducta.reading import atomic_path
+    from reducta.io import atomic_path
 
     # A spreadsheet would run a name that begins like a formula.
     guarded = {name: f"'{name}" for name in table.attributes if name.startswith(tuple("=+-@\t\r"))}

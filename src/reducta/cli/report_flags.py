@@ -14,9 +14,9 @@ import reducta
 from reducta.cli.console import notify
 
 if TYPE_CHECKING:
-    from reducta.searches.reducts import Reduct
+    from reducta.reduction.reducts import Reduct
     from reducta.table import Table
-    from reducta.uses.evaluation import Evaluation
+    from reducta.validation import Evaluation
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class ReportFlags:
 
     def check(self, files: Iterable[str | Path]) -> None:
         """Refuse a report that could not be written, or would replace a table."""
-        from reducta.reading import check_output
+        from reducta.io import check_output
 
         if self.report:
             if self.report.suffix.lower() not in (".html", ".htm"):

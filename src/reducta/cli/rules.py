@@ -15,7 +15,7 @@ from reducta.errors import ReductaError
 from reducta.phrasing import counted, share
 
 if TYPE_CHECKING:
-    from reducta.uses.rules import RuleSet
+    from reducta.rules import RuleSet
 
 _MOST_SHOWN = 200
 
@@ -34,8 +34,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find short if-then rules over a reduct."""
-    from reducta.reading import check_output
-    from reducta.uses.rules.rule_set import BLOCK_OPTIONS
+    from reducta.io import check_output
+    from reducta.rules.rule_set import BLOCK_OPTIONS
 
     if attributes and goal != SearchFlags():
         raise ReductaError("Give --attributes, or options for the search that would choose them, not both.")

@@ -12,7 +12,7 @@ from reducta.cli.read_flags import ReadFlags
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:
-    from reducta.reading import Source
+    from reducta.io import Source
     from reducta.scales import MultiScale
 
 _MOST_SHOWN = 50
@@ -67,8 +67,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the coarsest level of detail that still says as much about the decision as the finest."""
+    from reducta.io import check_output, read_source, write_frame
     from reducta.options import require_count
-    from reducta.reading import check_output, read_source, write_frame
     from reducta.scales.changes import Changes, read_changes
     from reducta.scales.kinds import KINDS, as_kind
     from reducta.scales.scheme import read_scale_file

@@ -13,7 +13,7 @@ from reducta.cli.flags import SearchFlags, TableFlags, split_names
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:
-    from reducta.searches.reducts import Reduct
+    from reducta.reduction.reducts import Reduct
     from reducta.table import Table
 
 
@@ -34,8 +34,9 @@ def reduce_sites(
     `key` is the option as given, `engine` an open client or None, and `show` prints any table's reduct as text.
     Each site's share and the bytes sent follow it.
     """
-    from reducta.reading import check_output, write_frame
-    from reducta.sites import open_sites, reduct_of
+    from reducta.backends.sites.table import open_sites
+    from reducta.io import check_output, write_frame
+    from reducta.reduction.across_sites import reduct_of
 
     inputs = [Path(file) for file in files]
     if output:

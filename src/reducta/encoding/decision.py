@@ -9,8 +9,8 @@ import polars as pl
 from reducta.encoding.columns import Column
 from reducta.encoding.nominal import Cells, Numbered, number_values
 from reducta.errors import ReductaError, unknown_name
+from reducta.io import Source, as_source
 from reducta.options import TableOptions
-from reducta.reading import Source, as_source
 
 _MOST_FRACTIONAL_CLASSES = 10
 _MOST_SPARSE_CLASSES = 50

@@ -15,8 +15,8 @@ from reducta.encoding.intervals import paired_by_name, paired_by_position
 from reducta.encoding.nominal import Cells
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
+from reducta.io import Source
 from reducta.options import TableOptions
-from reducta.reading import Source
 from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from reducta.encoding.columns import as_numbers
 from reducta.errors import ReductaError
+from reducta.io.words import any_starts_with
 from reducta.phrasing import counted
-from reducta.reading.words import any_starts_with
 
 Floats = NDArray[np.float64]
 Place = Callable[[int], str]

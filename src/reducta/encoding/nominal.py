@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reducta.encoding.small_integers import encode_small_integers
 from reducta.errors import ReductaError
-from reducta.reading.words import number_words
+from reducta.io.words import number_words
 
 Cells = pl.Series | NDArray[Any]
 

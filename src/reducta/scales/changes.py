@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reducta.errors import ReductaError, require_choice
+from reducta.io import ReadOptions, Source, read_source
 from reducta.phrasing import listed
-from reducta.reading import ReadOptions, Source, read_source
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import shown
 from reducta.scales.records import records

@@ -12,7 +12,7 @@ from reducta.measures import POSITIVE, Signature
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.scales.snapshot import Snapshot
-from reducta.searches.pruning import needed
+from reducta.search.pruning import needed
 
 Combination = tuple[int, ...]
 Levels = NDArray[np.int8]

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, unknown_name
+from reducta.io.rules import Rules
+from reducta.io.spellings import misspelt
 from reducta.phrasing import counted
-from reducta.reading.rules import Rules
-from reducta.reading.spellings import misspelt
 
 _GAPS = frozenset(Rules().gaps + Rules().text_gaps)
 

@@ -15,9 +15,9 @@ from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
 from reducta.errors import ReductaError
 from reducta.granules.layout import TILE
+from reducta.io import Source
 from reducta.options import Bins, TableOptions, require_count
 from reducta.phrasing import counted, listed
-from reducta.reading import Source
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.runtime.threads import map_spans

@@ -6,7 +6,7 @@ from itertools import repeat, takewhile
 from typing import Any
 
 from reducta.errors import ReductaError
-from reducta.reading import Source
+from reducta.io import Source
 from reducta.scales.hierarchy import Hierarchy, is_number
 
 

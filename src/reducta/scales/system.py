@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, unknown_name
+from reducta.io import Source, as_source
 from reducta.options import Names, TableOptions, as_names, require_count
 from reducta.phrasing import counted, listed
-from reducta.reading import Source, as_source
 from reducta.scales.combinations import Combination, all_combinations, one_combination
 from reducta.scales.hierarchy import Hierarchy
 from reducta.scales.kinds import as_kind

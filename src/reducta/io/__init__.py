@@ -1,0 +1,27 @@
+"""Files and frames in, a `Source` out; and frames back to files. Knows nothing of rough sets."""
+
+from reducta.io.files import read_source
+from reducta.io.locations import list_files
+from reducta.io.memory import as_source
+from reducta.io.options import ReadOptions
+from reducta.io.shards import Survey, agree, conform, read_shard, survey
+from reducta.io.source import Source
+from reducta.io.streaming import scan_source
+from reducta.io.writing import atomic_path, check_output, write_frame
+
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "Survey",
+    "agree",
+    "as_source",
+    "atomic_path",
+    "check_output",
+    "conform",
+    "list_files",
+    "read_shard",
+    "read_source",
+    "scan_source",
+    "survey",
+    "write_frame",
+]

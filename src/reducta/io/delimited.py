@@ -1,0 +1,157 @@
+"""Delimited text: by Polars where the rows are regular, and record by record where they are not."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from reducta.io.layout import Layout, find_layout
+from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
+from reducta.io.locations import open_content, size_of
+from reducta.io.options import ReadOptions
+from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
+from reducta.io.rows import Rows, parse_csv, parse_records, source_of
+from reducta.io.rules import Rules
+from reducta.io.source import Source
+
+
+class Dialect(NamedTuple):
+    """What a file's first lines tell about all of it."""
+
+    separator: str
+    layout: Layout
+    rules: Rules
+    gaps: list[str]
+    """The gap marks seen. Looking for one slows Polars down, so others are left to the typing of text."""
+    bytes_per_row: float
+    is_regular: bool
+
+
+def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
+    separator = options.separator or find_separator(file, head)
+    records = sample_records(file, head, separator, mend=True)
+    layout = find_layout(file, records, options)
+    rules = Rules(options, file, decimal="." if separator == "," else None)
+    seen = {cell for _, fields in records for cell in fields}
+    is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
+    gaps = [mark for mark in rules.gaps if mark and mark in seen]
+    return Dialect(separator, layout, rules, gaps, sum(map(len, head)) / len(head), is_regular)
+
+
+def _suits_polars(line: str, separator: str) -> bool:
+    """It knows no bare carriage return, no run of blanks and no interval without quotes."""
+    if line.endswith("\r"):
+        return False
+    if separator == " ":
+        return line.rstrip("\r\n") == " ".join(line.split())
+    return separator != "," or line == with_quoted_intervals(line)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole records in UTF-8: all of a file, or a stretch of it."""
+
+    content: Path | bytes = field(repr=False)
+    dialect: Dialect
+    first_line: int = 1
+
+    def read(self, is_last: bool = True) -> Source:
+        size, (_, layout, rules, _, bytes_per_row, _) = size_of(self.content), self.dialect
+        check_memory(rules.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
+        return source_of(self.parse, layout, rules, is_last=is_last)
+
+    def parse(self, as_text: bool) -> Rows:
+        separator, layout, rules, _, _, is_regular = self.dialect
+        if is_regular:
+            with suppress(pl.exceptions.PolarsError, OSError):
+                if rows := self._parse_regular(as_text):
+                    return rows
+        lines = islice(text_lines(rules.file, open_content(self.content)), self._skipped, None)
+        records = split_records(rules.file, lines, separator, self.first_line + self._skipped)
+        return parse_records(rules.file, records, layout, rules, as_text)
+
+    @property
+    def _skipped(self) -> int:
+        return max(0, self.dialect.layout.first_line - self.first_line)
+
+    def _parse_regular(self, as_text: bool) -> Rows | None:
+        """None unless every line is a full row or blank."""
+        separator, layout, rules, gaps, _, _ = self.dialect
+        frame = parse_csv(
+            self.content, layout.names, None if as_text else rules, gaps, separator=separator, skip_lines=self._skipped
+        )
+        start = self.first_line + self._skipped
+        if pl.String in frame.dtypes and self._has_irregular_text(frame):
+            return None
+        # Polars fills a short row with nulls, so any row that ends in one needs its fields counted.
+        suspects = frame.to_series(-1).is_null().arg_true()
+        if suspects.is_empty():
+            return Rows(frame, range(start, start + len(frame)))
+        lines = self._lines().gather(suspects).fill_null("").str.replace_all('"[^"]+"', "x")
+        is_blank = lines.str.strip_chars(f' \t\r"{separator}') == ""
+        if not (is_blank | (lines.str.count_matches(separator, literal=True) == frame.width - 1)).all():
+            return None
+        if not is_blank.any():
+            return Rows(frame, range(start, start + len(frame)))
+        is_kept = np.ones(len(frame), np.bool_)
+        is_kept[suspects.filter(is_blank).to_numpy()] = False
+        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept))
+
+    def _has_irregular_text(self, frame: pl.DataFrame) -> bool:
+        """Whether a row repeats the header, a cell spans lines, or blanks hide a quote or make up a row."""
+        header, first = self.dialect.layout.header, frame.to_series(0)
+        at = frame.width - len(self.dialect.layout.unnamed) - 1 if frame.width > 1 else 0
+        last = frame.to_series(at)
+        if first.dtype == last.dtype == pl.String:
+            cells = last.str.strip_chars()
+            if (
+                cells.is_in(["", *header[-1:]])
+                & first.fill_null("").str.strip_chars(" \t\ufeff").is_in(["", *header[:1]])
+            ).any():
+                return True
+        lines, has_loose_quotes = 0, False
+        with open_content(self.content) as stream:
+            for block in iter(lambda: stream.read(1 << 18) + stream.readline(), b""):
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + (block[-1:] != b"\n")
+                has_loose_quotes |= b'"' in block and self.dialect.separator.encode() + b' "' in block
+        return has_loose_quotes or lines != self._skipped + len(frame)
+
+    def _lines(self) -> pl.Series:
+        return pl.read_csv(
+            self.content,
+            has_header=False,
+            separator="\x1f",
+            quote_char=None,
+            skip_lines=self._skipped,
+            infer_schema=False,
+            glob=False,
+        ).to_series()
+
+
+def pieces(stream: IO[bytes], encoding: str, dialect: Dialect, size: int) -> Iterator[Piece]:
+    """A file in stretches of about `size` characters, each ending where a record does."""
+    line = 1
+    with io.TextIOWrapper(stream, encoding) as text:
+        while block := text.read(size) + text.readline(LONGEST_LINE):
+            if '"' in block and block.count('"') % 2:
+                block += _rest_of_quote(text, size)
+            yield Piece(block.encode(), dialect, line)
+            line += block.count("\n")
+
+
+def _rest_of_quote(text: IO[str], size: int) -> str:
+    """A lone quote may also be an inch mark that never closes, so look only so far."""
+    lines, length = [], 0
+    for line in iter(partial(text.readline, LONGEST_LINE), ""):
+        lines.append(line)
+        length += len(line)
+        if line.count('"') % 2 or length > size:
+            break
+    return "".join(lines)

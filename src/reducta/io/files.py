@@ -1,0 +1,79 @@
+"""Read a file, or the files of a glob, into one `Source`."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import accumulate
+
+import polars as pl
+
+from reducta.errors import ReductaError
+from reducta.io.batches import spellings_across_parts
+from reducta.io.findings import worded
+from reducta.io.limits import check_memory, check_shape
+from reducta.io.locations import list_files
+from reducta.io.options import ReadOptions
+from reducta.io.shards import agree, conform, read_shard, survey
+from reducta.io.source import Source
+from reducta.runtime.progress import report
+
+
+def read_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Source:
+    """A path, a glob, an fsspec URL, or "-" for standard input."""
+    shards, size = [], 0.0
+    files = list_files(path)
+    for file in files:
+        report(f"Reading {file}")
+        shards.append(read_shard(file, options))
+        size += shards[-1].frame.estimated_size() if len(files) > 1 else 0
+        check_memory(os.fspath(path), 1.25 * size)
+    source = shards[0] if len(shards) == 1 else _joined(os.fspath(path), shards)
+    if not len(source):
+        raise ReductaError(f"{shards[0].rules.file if len(shards) == 1 else path} has no rows.")
+    return source
+
+
+def _joined(pattern: str, shards: list[Source]) -> Source:
+    agreed = agree([survey(shard) for shard in shards])
+    check_shape(pattern, agreed.rows, len(agreed.schema))
+    shards = [conform(shard, agreed) for shard in shards]
+    frame = pl.concat([shard.frame for shard in shards])
+    locate = partial(_place, shards, [0, *accumulate(map(len, shards))])
+    doubts = {name: doubt for shard in shards for name, doubt in shard.doubts.items()}
+    findings = [found for found in spellings_across_parts(frame, agreed.rules) if found.column not in doubts]
+    notices, more_doubts = worded(findings, locate, in_file=True)
+    return Source(
+        frame,
+        tuple(path for shard in shards for path in shard.paths),
+        without_repeats([*(told for shard in shards for told in named_notices(shard)), *notices]),
+        locate,
+        partial(_original, shards),
+        doubts | more_doubts,
+        agreed.rules,
+    )
+
+
+def named_notices(shard: Source) -> list[str]:
+    file = shard.rules.file
+    return [notice if file in notice else f"{file}: {notice}" for notice in shard.notices]
+
+
+def without_repeats(notices: Iterable[str]) -> tuple[str, ...]:
+    """The first of the notices that differ only in their file and line."""
+    firsts: dict[str, str] = {}
+    for notice in notices:
+        firsts.setdefault(
+            re.sub(r"^.*?: (?=[A-Z])|^Read .* (?=as [\w-]+( \(GBK\))?\.)|(line|row) \d+( of \S+)?", "", notice), notice
+        )
+    return tuple(firsts.values())
+
+
+def _place(shards: list[Source], starts: list[int], row: int) -> str:
+    at = bisect_right(starts, row) - 1
+    return f"{shards[at].place(row - starts[at])} of {shards[at].rules.file}"
+
+
+def _original(shards: list[Source], names: Sequence[str]) -> pl.DataFrame:
+    return pl.concat([shard.original(names) for shard in shards], how="vertical_relaxed")

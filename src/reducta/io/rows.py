@@ -1,0 +1,171 @@
+"""The rows of a table that is laid out as text, before its cells are typed."""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.errors import ReductaError
+from reducta.io.cells import proves_decimal, typed
+from reducta.io.layout import Layout
+from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
+from reducta.io.records import Record
+from reducta.io.rules import Rules
+from reducta.io.source import Source, pick
+from reducta.phrasing import counted
+from reducta.runtime.progress import report
+
+_TOTAL = re.compile(r"(?i:(grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
+_REMARK = re.compile(r"[#%\x1a]|```|\(\d+ rows?( affected)?\)")
+_COMPARED_COLUMNS = 30
+_REPORT_CELLS = 1 << 20
+
+
+class Rows(NamedTuple):
+    frame: pl.DataFrame
+    lines: NDArray[np.int64] | range
+    notices: tuple[str, ...] = ()
+
+
+Parse = Callable[[bool], Rows]
+"""Reads a table's rows; given True, as text. Either way it gives the same rows."""
+
+
+def parse_csv(
+    content: Path | bytes, names: list[str], rules: Rules | None, gaps: Sequence[str] = (), **dialect: object
+) -> pl.DataFrame:
+    """Polars types the columns unless `rules` is None, or a cell does not fit the type that the first ones suggest."""
+    read = partial(pl.read_csv, content, has_header=False, glob=False, raise_if_empty=False, **dialect)  # type: ignore[arg-type]
+    frame = None
+    if rules and not rules.declared:
+        with suppress(pl.exceptions.ComputeError):
+            frame = read(null_values=list(gaps) or None)
+    if frame is None or rules is None or _is_mistyped(frame, rules):
+        frame = read(infer_schema=False)
+    if frame.width != len(names):
+        raise pl.exceptions.ShapeError("the first row has another number of fields")
+    frame.columns = names
+    return frame
+
+
+def _is_mistyped(frame: pl.DataFrame, rules: Rules) -> bool:
+    dtypes = set(frame.dtypes)
+    if pl.Float64 in dtypes and not rules.has_native_numbers:  # beside a decimal comma, 1.234 is over a thousand
+        return (
+            rules.options.decimal == "," or pl.Int128 in dtypes or (pl.String in dtypes and proves_decimal(frame, ","))
+        )
+    return pl.Int128 in dtypes
+
+
+def parse_records(
+    file: str, records: Iterable[Record], layout: Layout, rules: Rules, as_text: bool, unit: str = "line"
+) -> Rows:
+    """Check every record, and hand Polars a tidy copy."""
+    tidy, lines, left_out = io.StringIO(), array("q"), dict[str, list[int]]()
+    writer, width = csv.writer(tidy), len(layout.names)
+    step = 1 + _REPORT_CELLS // width
+    for line, fields in _checked(file, records, layout, rules.options.ragged, left_out, unit):
+        writer.writerow(fields)
+        lines.append(line)
+        if len(lines) % step == 0:
+            report(f"Reading {file}: {len(lines):,} rows")
+            check_memory(file, 3 * tidy.tell() + len(lines) * width * BYTES_PER_CELL)
+    notices = tuple(
+        what.format(counted(len(at), "row")) + f", first at {unit} {at[0]}." for what, at in left_out.items()
+    )
+    if not lines:
+        return Rows(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
+    # The blank first line keeps Polars from taking a cell such as "x^" for the start of a packed file.
+    frame = parse_csv(b"\n" + tidy.getvalue().encode(), layout.names, None if as_text else rules, skip_lines=1)
+    return Rows(frame, np.array(lines), notices)
+
+
+def _checked(
+    file: str, records: Iterable[Record], layout: Layout, ragged: str | None, left_out: dict[str, list[int]], unit: str
+) -> Iterator[Record]:
+    width, header = len(layout.names), list(layout.header)
+    fewest = next(count for count in range(width, -1, -1) if not count or layout.names[count - 1] not in layout.unnamed)
+    for line, fields in records:
+        if line < layout.first_line or not any(map(str.strip, fields)):
+            continue
+        if (
+            len(header) > 1
+            and fields[0].strip() == header[0]
+            and [field.strip() for field in fields[: len(header)]] == header
+        ):
+            left_out.setdefault("Left out {} repeating the header", []).append(line)
+            continue
+        if len(fields) < fewest or any(map(str.strip, fields[width:])):
+            if len(fields) == 1 and _REMARK.match(fields[0]):
+                continue
+            if ragged == "skip":
+                left_out.setdefault("Left out {} of the wrong length", []).append(line)
+                continue
+            if ragged != "pad" or len(fields) > width:
+                way = "--ragged skip leaves such rows out" + (
+                    ", and --ragged pad fills them with gaps" * (len(fields) < width)
+                )
+                way += ". If a title was taken for the header, give --skip" * (
+                    line == layout.first_line and bool(header)
+                )
+                raise ReductaError(
+                    f"{unit.title()} {line} of {file} has {counted(len(fields), 'field')} where the table has "
+                    f"{fewest:,}. Correct it; or {way}."
+                )
+        yield Record(line, fields if len(fields) == width else (fields + [""] * width)[:width])
+
+
+@dataclass(frozen=True)
+class _Place:
+    unit: str
+    lines: NDArray[np.int64] | range
+
+    def __call__(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+
+def source_of(parse: Parse, layout: Layout, rules: Rules, unit: str = "line", is_last: bool = True) -> Source:
+    """The typed table. `parse` is kept, to give the original cells on request."""
+    frame, lines, notices = parse(False)
+    check_shape(rules.file, *frame.shape)
+    if is_last and layout.header and _ends_with_total(frame):
+        notices += (f"Left out {unit} {lines[-1]}, which is a row of totals.",)
+        frame = frame.head(-1)
+    unused = [name for name in layout.unnamed if _is_blank(frame.get_column(name))] + layout.names[: layout.has_index]
+    for name in unused:
+        frame.drop_in_place(name)
+    original = partial(_original, parse, len(frame))
+    rules = replace(rules, unnamed=layout.unnamed)
+    return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, rules=rules))
+
+
+def _is_blank(cells: pl.Series) -> bool:
+    return cells.count() == 0 or (cells.dtype == pl.String and bool((cells.str.strip_chars() == "").all()))
+
+
+def _ends_with_total(frame: pl.DataFrame) -> bool:
+    """The last row starts with a word for a total, found nowhere above it, and is not otherwise like the rows above."""
+    for at in range(min(frame.width, 3) if len(frame) > 2 else 0):
+        cells = frame.to_series(at)
+        if isinstance(label := cells[-1], str) and _TOTAL.fullmatch(label.strip()):
+            others = (column for column in frame[:, :_COMPARED_COLUMNS] if column.name != cells.name)
+            return _ends_anew(cells) and any(map(_ends_anew, others))
+    return False
+
+
+def _ends_anew(cells: pl.Series) -> bool:
+    return cells[-1] is None or not (cells.head(-1) == cells.tail(1)).any()
+
+
+def _original(parse: Parse, rows: int, names: Sequence[str]) -> pl.DataFrame:
+    return pick(parse(True).frame, names).head(rows)

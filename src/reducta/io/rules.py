@@ -1,0 +1,85 @@
+"""The spellings of a gap, and what is known about a table's text cells before and after they are typed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from reducta.io.options import ReadOptions
+
+GAP_MARKS = frozenset({"", "?", "*"})
+_NEVER_CATEGORIES = frozenset(
+    {"N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "<null>", "\\N", "？"}
+    | {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
+)
+_NEVER_NUMBERS = _NEVER_CATEGORIES | {
+    spelling
+    for mark in (
+        *("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "-", "--", "---", "–", "—", ".", "/", "缺失"),
+        *("bad", "bad input", "no data", "error", "I/O Timeout", "comm fail", "calc failed"),
+    )
+    for spelling in (mark, mark.upper(), mark.title())
+}
+STATUS = (
+    r"(?i)\b(bad|err(or)?|fail(ed|ure)?|fault|invalid|off[- ]?line|timed?[- ]?out|(not |dis)connect(ed)?|scan off"
+    r"|no (good )?(data|sample|result|signal|value)|pt created|configure|unknown|unavailable|missing|calibrat\w*"
+    r"|shutdown|maintenance)\b|#(IND|QNAN)|故障|离线|无效|无数据|超时|未知|坏"
+)
+"""What a sensor or a historian writes when it has no reading. Words such as "low" or "trace" are readings."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    options: ReadOptions = field(default_factory=ReadOptions)
+    file: str = ""
+    """Empty for a table in memory, whose user cannot be told to give an option."""
+    declared: frozenset[str] = frozenset()
+    """Columns that their format calls nominal."""
+    text: frozenset[str] = frozenset()
+    """Columns that are text in other shards."""
+    numbers: frozenset[str] = frozenset()
+    """Columns that are measurements in other shards."""
+    unnamed: frozenset[str] = frozenset()
+    """Columns that exist only if they hold a value, such as the one after a trailing separator."""
+    decimal: str | None = None
+    has_native_numbers: bool = False
+    """Whether numbers were stored as such, so that their point is a decimal one whatever the text cells use."""
+    dates: str | None = None
+    na_is_gap: bool = False
+    """Whether "NA" stands among numbers somewhere, so that it is this table's word for a gap."""
+    undecided: Mapping[str, pl.DataType] = field(default_factory=dict)
+    """Columns that would have this type if the decimal mark or the order of day and month were known."""
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """Gaps in any column, which need no notice."""
+        return self._without_values(GAP_MARKS | {str(mark) for mark in self.options.gaps})
+
+    @cached_property
+    def text_gaps(self) -> list[str]:
+        return self._without_values(_NEVER_CATEGORIES)
+
+    @cached_property
+    def number_gaps(self) -> list[str]:
+        return self._without_values(_NEVER_NUMBERS)
+
+    def _without_values(self, marks: frozenset[str]) -> list[str]:
+        return sorted(marks.difference(self.options.not_gaps))
+
+
+class Finding(NamedTuple):
+    """Something about one column that its user must be told."""
+
+    column: str
+    row: int
+    kind: str
+    """A key of `findings._WORDING`."""
+    value: str
+    detail: str = ""
+
+
+def first_finding(cells: pl.Series, marked: pl.Series, kind: str, detail: str = "") -> Finding:
+    row = int(marked.arg_true()[0])
+    return Finding(cells.name, row, kind, cells[row], detail)

@@ -1,0 +1,173 @@
+"""Read the files of one table apart, on any machine, and still give each column one type.
+
+    files = list_files("s3://plant/*.csv")
+    shards = [read_shard(file, options) for file in files]  # on the workers
+    agreed = agree([survey(shard) for shard in shards])     # anywhere: surveys are small and can be pickled
+    shards = [conform(shard, agreed) for shard in shards]   # on the workers; free for a shard that already fits
+
+`read_source` takes the same steps for a glob, so both ways end with the same cells.
+"""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import polars as pl
+
+from reducta.errors import ReductaError
+from reducta.io.cells import typed
+from reducta.io.formats import read_file
+from reducta.io.locations import Stored
+from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
+from reducta.io.options import ReadOptions
+from reducta.io.rules import Rules
+from reducta.io.source import Source, pick, with_replaced
+from reducta.phrasing import listed
+
+_SAMPLE = 1000
+
+
+class Survey(NamedTuple):
+    """What a shard's columns hold, or what all shards agreed on."""
+
+    schema: dict[str, pl.DataType]
+    rules: Rules = Rules()
+    rows: int = 0
+    vacant: Set[str] = frozenset()
+    """Columns of nothing but gaps and words for gaps, which fit any type."""
+    measured: Set[str] = frozenset()
+    """Numeric columns with many values."""
+    statuses: Set[str] = frozenset()
+    """Text columns that could be a measurement whose sensor had no reading."""
+    doubts: Mapping[str, str] = {}
+
+
+def read_shard(file: str, options: ReadOptions | None = None) -> Source:
+    """One file from `list_files`, typed by its own cells. It may have no rows."""
+    return read_file(Stored.at(file), options or ReadOptions())
+
+
+def survey(shard: Source) -> Survey:
+    frame = shard.frame
+    vacant = {name for name, gaps in zip(shard.names, frame.null_count().row(0), strict=True) if gaps == len(frame)}
+    sample = frame.gather_every(1 + len(frame) // _SAMPLE).select(pl.selectors.numeric().n_unique())
+    measured = {cells.name for cells in sample if cells[0] > MANY_NUMBERS}
+    statuses = set()
+    for cells in (cells for cells in frame if cells.dtype == pl.String and cells.name not in shard.rules.declared):
+        if (
+            cells.head(_SAMPLE).n_unique() > MOST_STATUS_WORDS + 1
+            and cells.head(_SAMPLE).cast(pl.Float64, strict=False).count() == 0
+        ):
+            continue
+        distinct = cells.unique().drop_nulls()
+        words = distinct.filter(distinct.cast(pl.Float64, strict=False).is_null())
+        if distinct.is_in(shard.rules.number_gaps).all():
+            vacant.add(cells.name)
+        elif are_statuses(words, shard.rules):
+            statuses.add(cells.name)
+    return Survey(dict(frame.schema), shard.rules, len(frame), vacant, measured, statuses, shard.doubts)
+
+
+def agree(surveys: Sequence[Survey]) -> Survey:
+    """The column types that suit every shard. Refuses shards whose columns differ."""
+    names = dict.fromkeys(name for one in surveys for name in one.schema)
+    for one in surveys:
+        if lacking := [name for name in names if name not in one.schema and name not in one.rules.unnamed]:
+            other = next(other for other in surveys if lacking[0] in other.schema)
+            raise ReductaError(
+                f"{one.rules.file} lacks the column {listed(lacking, 4)}, which {other.rules.file} has. "
+                "Files that make one table need the same columns; --header or --no-header says if they have names."
+            )
+    orders, marks = ({getattr(one.rules, habit) for one in surveys} - {None} for habit in ("dates", "decimal"))
+    rules = replace(
+        surveys[0].rules,
+        dates=orders.pop() if len(orders) == 1 else None,
+        decimal=marks.pop() if len(marks) == 1 else None,
+        na_is_gap=any(one.rules.na_is_gap for one in surveys),
+    )
+    schema, numbers, doubts = {}, set(), {}
+    for name in names:
+        holders = [one for one in surveys if name in one.schema]
+        holders = [one for one in holders if name not in one.vacant] or holders
+        worded = [one for one in holders if name in one.statuses]
+        is_measured = any(name in one.measured for one in holders)
+        if worded and is_measured and 2 * sum(one.rows for one in worded) <= sum(one.rows for one in holders):
+            numbers.add(name)
+        dtypes = {pl.Float64() if name in numbers & one.statuses else _dtype(one, name, rules) for one in holders}
+        schema[name] = _common(dtypes)
+        if is_measured and schema[name] == pl.String:
+            text = next((one for one in holders if not one.schema[name].is_numeric()), holders[0])
+            doubts[name] = text.doubts.get(name) or (
+                f"Column {name!r} holds numbers, but other values in {text.rules.file}. "
+                "Correct them, name them under --gaps, or list the column under --nominal or --ignore."
+            )
+    rules = replace(rules, numbers=frozenset(name for name in numbers if schema[name].is_numeric()))
+    return Survey(schema, rules, sum(one.rows for one in surveys), doubts=doubts)
+
+
+def _dtype(one: Survey, name: str, agreed: Rules) -> pl.DataType:
+    """A column's type once the other shards have shown the habits of their writer."""
+    settled = one.rules.undecided.get(name)
+    return settled if settled and (agreed.dates if settled.is_temporal() else agreed.decimal) else one.schema[name]
+
+
+def _common(dtypes: set[pl.DataType]) -> pl.DataType:
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    if all(dtype.is_numeric() for dtype in dtypes):
+        return pl.Int64() if all(dtype.is_integer() for dtype in dtypes) else pl.Float64()
+    return pl.Datetime("us") if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes) else pl.String()
+
+
+def conform(shard: Source, agreed: Survey) -> Source:
+    """The shard with the agreed columns, in the agreed order and types. May read its file again."""
+    own = dict(shard.frame.schema)
+    if agreed.rules.na_is_gap and not shard.rules.na_is_gap:
+        text = (cells for cells in shard.frame if cells.dtype == pl.String and cells.name not in shard.rules.declared)
+        shard = replace(
+            shard, cells=with_replaced(shard.frame, {cells.name: cells.replace("NA", None) for cells in text})
+        )
+    if list(own.items()) != list(agreed.schema.items()):
+        crossing = [name for name, dtype in own.items() if (dtype == pl.String) != (agreed.schema[name] == pl.String)]
+        shard = _retyped(shard, crossing, agreed) if crossing and len(shard) else shard
+        frame = _with_all(shard.frame, list(agreed.schema))
+        cells = pl.DataFrame([cells.cast(agreed.schema[cells.name], strict=False) for cells in frame])
+        shard = replace(shard, cells=cells, read_original=partial(_original, shard))
+    notices = tuple(doubt for name, doubt in agreed.doubts.items() if name not in shard.doubts)
+    return replace(shard, notices=shard.notices + notices, doubts={**agreed.doubts, **shard.doubts})
+
+
+def _retyped(shard: Source, names: list[str], agreed: Survey) -> Source:
+    """Type these columns again from their original cells, knowing what the other shards hold."""
+    rules = replace(
+        shard.rules,
+        text=frozenset(name for name in names if agreed.schema[name] == pl.String),
+        numbers=agreed.rules.numbers | {name for name in names if agreed.schema[name].is_numeric()},
+        dates=shard.rules.dates or agreed.rules.dates,
+        decimal=shard.rules.decimal or agreed.rules.decimal,
+        na_is_gap=agreed.rules.na_is_gap,
+    )
+    again = typed(Source(shard.original(names).cast(pl.String), locate=shard.locate, rules=rules))
+    # What was said of these columns under their old types no longer holds.
+    notices = [
+        notice
+        for notice in shard.notices
+        if "Likewise" in notice or not any(f"olumn {name!r}" in notice for name in names)
+    ]
+    return replace(
+        shard,
+        cells=with_replaced(shard.frame, {cells.name: cells for cells in again.frame}),
+        notices=(*notices, *again.notices),
+        doubts={**{name: doubt for name, doubt in shard.doubts.items() if name not in names}, **again.doubts},
+    )
+
+
+def _with_all(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    present = set(frame.columns)
+    return pick(frame.with_columns(pl.lit(None).alias(name) for name in names if name not in present), names)
+
+
+def _original(shard: Source, names: Sequence[str]) -> pl.DataFrame:
+    present = set(shard.names)
+    return _with_all(shard.original([name for name in names if name in present] or shard.names[:1]), names)

@@ -1,0 +1,138 @@
+"""Read files that need not fit in memory."""
+
+import os
+import shutil
+import weakref
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, pairwise
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from reducta.errors import ReductaError
+from reducta.io.declarations import declaring_format
+from reducta.io.decoding import detect_encoding, undecodable
+from reducta.io.delimited import find_dialect, pieces
+from reducta.io.files import named_notices, without_repeats
+from reducta.io.formats import (
+    columnar_source,
+    encoding_notice,
+    explaining_polars,
+    format_of,
+    read_file,
+    scan_columnar,
+)
+from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
+from reducta.io.options import ReadOptions
+from reducta.io.records import first_lines, text_lines
+from reducta.io.rules import Rules
+from reducta.io.shards import agree, conform, survey
+from reducta.io.source import Source, pick
+from reducta.runtime.progress import report
+
+PIECE_BYTES = 1 << 24
+_HELD_PIECES = 4  # a table no larger than this is kept from the first pass
+
+
+class Scan(NamedTuple):
+    """A table that is read when it is collected, with what a `Source` would say of it."""
+
+    frame: pl.LazyFrame
+    notices: tuple[str, ...]
+    doubts: Mapping[str, str]
+    rules: Rules
+
+
+def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
+    """A path or glob as a lazy frame, typed as `read_source` types it: gaps are null or NaN, dates are dates.
+
+    A large file is checked in one pass now, so that bad input is refused here, and read again piece by piece at
+    each `collect(engine="streaming")`.
+    """
+    files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
+    surveys, notices, held, size = [], list[str](), list[Source](), 0.0
+    for shard in chain.from_iterable(files):
+        surveys.append(survey(shard))
+        notices += named_notices(shard) if len(files) > 1 else shard.notices
+        size += shard.frame.estimated_size()
+        held = [*held, shard] if size < _HELD_PIECES * PIECE_BYTES else []
+        report(f"Checking {shard.rules.file}: {sum(one.rows for one in surveys):,} rows")
+    agreed = agree(surveys)
+    if not agreed.rows:
+        raise ReductaError(f"{path} has no rows.")
+    # A doubt about one piece is over if the others settled its column's type.
+    doubts = {name: doubt for one in (agreed, *surveys[::-1]) for name, doubt in one.doubts.items()}
+    doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
+    told = without_repeats([*notices, *agreed.doubts.values()])
+    if held:
+        return Scan(pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.rules)
+
+    def frames(
+        names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for shard in chain.from_iterable(files):
+            frame = conform(shard, agreed).frame
+            if most is not None:
+                frame, most = frame.head(most), most - len(frame)
+            frame = frame if wanted is None else frame.filter(wanted)
+            yield pick(frame, names) if names else frame
+            if most is not None and most <= 0:
+                return
+
+    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.rules)
+
+
+class _Streamed:
+    """One file, as shards that each fit in memory."""
+
+    def __init__(self, file: str, options: ReadOptions) -> None:
+        self._options, self._encoding = options, options.encoding
+        self._stored = self._spooled(file) if is_pipe(file) else Stored.at(file)
+
+    def _spooled(self, file: str) -> Stored:
+        copy = Path(mkdtemp(prefix="reducta-"), "input")
+        weakref.finalize(self, shutil.rmtree, copy.parent, ignore_errors=True)
+        with open_pipe(file) as pipe, copy.open("wb") as stream:
+            shutil.copyfileobj(pipe, stream)
+        return Stored("standard input" if file == STANDARD_INPUT else file, str(copy))
+
+    def __iter__(self) -> Iterator[Source]:
+        with self._stored.open() as stream:
+            format = format_of(self._stored.name, stream.read(16))
+        if format == "text":
+            return self._text()
+        return (
+            self._columnar(format) if format in ("parquet", "arrow") else iter([read_file(self._stored, self._options)])
+        )
+
+    def _columnar(self, format: str) -> Iterator[Source]:
+        file = self._stored.name
+        with explaining_polars(file):
+            scan = scan_columnar(self._stored.content(), format)
+            step = 1 + PIECE_BYTES // len(scan.collect_schema())
+            for start in range(0, max(1, scan.select(pl.len()).collect().item()), step):
+                yield columnar_source(scan.slice(start, step).collect(), Rules(self._options, file), start)
+
+    def _text(self) -> Iterator[Source]:
+        stored, options = self._stored, self._options
+        with stored.open() as stream:
+            encoding = self._encoding = self._encoding or detect_encoding(stored.name, stream)
+        try:
+            with stored.open() as stream:
+                head = first_lines(text_lines(stored.name, stream, encoding), options.skip or 0)
+            if declaring_format(stored.name, head):
+                yield read_file(stored, options)
+                return
+            dialect = find_dialect(stored.name, head, options)
+            with stored.open() as stream:
+                for piece, following in pairwise(chain(pieces(stream, encoding, dialect, PIECE_BYTES), [None])):
+                    assert piece is not None
+                    shard = piece.read(is_last=following is None)
+                    yield replace(shard, notices=encoding_notice(stored.name, encoding, options) + shard.notices)
+        except UnicodeError:
+            with stored.open() as stream:
+                raise undecodable(stored.name, encoding, stream) from None

@@ -1,0 +1,166 @@
+"""Write results whole or not at all, and never over an input."""
+
+import gzip
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from reducta.errors import ReductaError
+from reducta.io.locations import STANDARD_INPUT, local_files, optional_module
+from reducta.io.rules import GAP_MARKS
+
+_UNWRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".mat", ".arff", ".zip", ".bz2", ".xz", ".zst")
+_FORMULA = r"^\s*[=+@-].*[\w(]|^\s*=\S"
+_SIGNED_NUMBER = r"^\s*[-+]([\d.,' ]+([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
+# Only cells that lose nothing as numbers: no leading zero, and no more digits than a float holds.
+_EXACT_NUMBER = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?$"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+
+
+def check_output(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    """Refuse an output that cannot be written or is one of the inputs, which may be globs. Call it before long work."""
+    target = Path(path).expanduser()
+    try:
+        if (target.exists() and not target.is_file()) or not target.parent.is_dir() or str(path) == STANDARD_INPUT:
+            raise ReductaError(f"Cannot write {target}: name a file in a folder that exists.")
+        files = (
+            file
+            for given in map(str, inputs)
+            for file in local_files("/dev/stdin" if given == STANDARD_INPUT else given)
+        )
+        if target.exists() and any(map(target.samefile, files)):
+            raise ReductaError(f"{target} is an input. Name another file for the output.")
+    except OSError as error:
+        raise ReductaError(f"Cannot write {target}: {error.strerror}.") from error
+    if not os.access(target.resolve().parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise ReductaError(f"Cannot write {target}: permission denied.")
+    if target.suffix.lower() in _UNWRITTEN:
+        raise ReductaError(f"Reducta does not write {target.suffix} files. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    if target.suffix.lower() == ".xlsx":
+        optional_module("xlsxwriter", "excel", "Writing a workbook")
+    return target
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A path to write to, which replaces `path` only if the block ends well."""
+    target = check_output(path, inputs)
+    real = target.resolve()  # a link stays a link
+    try:
+        with TemporaryDirectory(dir=real.parent, prefix=".reducta-") as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if real.exists():
+                shutil.copymode(real, draft)
+            draft.replace(real)
+    except OSError as error:
+        raise ReductaError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def write_frame(
+    rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
+    path: str | os.PathLike[str],
+    inputs: Iterable[Path] = (),
+) -> None:
+    """Write a frame, a lazy frame, or the parts of one table in order. Only one part is held at a time.
+
+    The extension gives the format: .parquet, .arrow, .xlsx, .tsv, or else CSV; text may add .gz.
+    """
+    with atomic_path(path, inputs) as draft:
+        frame = rows.lazy() if isinstance(rows, pl.DataFrame | pl.LazyFrame) else _spilled(rows, draft.parent)
+        name = draft.name.lower()
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        if name.endswith((".parquet", ".pq")):
+            _with_numbers(frame).sink_parquet(draft)
+        elif name.endswith((".arrow", ".feather")):
+            _with_numbers(frame).sink_ipc(draft)
+        elif name.endswith(".xlsx"):
+            _write_workbook(_flat(_with_numbers(frame)), draft)
+        elif name.endswith(".gz"):
+            _flat(frame).sink_csv(plain := draft.with_name("plain.csv"), separator=separator)
+            with plain.open("rb") as text, gzip.open(draft, "wb", compresslevel=4) as packed:
+                shutil.copyfileobj(text, packed)
+        else:
+            _guarded(_flat(frame)).sink_csv(draft, separator=separator)
+
+
+def _spilled(parts: Iterable[pl.DataFrame], folder: Path) -> pl.LazyFrame:
+    scans = []
+    for at, part in enumerate(parts):
+        part.write_parquet(folder / f"{at}.part", compression="lz4")
+        scans.append(pl.scan_parquet(folder / f"{at}.part", glob=False))
+    return pl.concat(scans, how="vertical_relaxed")
+
+
+def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Cells that neither CSV nor a sheet can hold, as text; an interval as [low,high]."""
+    texts = []
+    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+        if isinstance(dtype, pl.List | pl.Array):
+            texts.append(pl.format("[{}]", pl.nth(at).cast(pl.List(pl.String)).list.join(",")).alias(name))
+        elif dtype == pl.Duration:
+            texts.append(pl.nth(at).dt.to_string())
+        elif dtype in (pl.Categorical, pl.Enum, pl.Binary):
+            texts.append(pl.nth(at).cast(pl.String))
+    return frame.with_columns(texts)
+
+
+def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Put an apostrophe before text that a spreadsheet would run. Reading takes it off again."""
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(f"(?s){_FORMULA}") & ~text.str.contains(_SIGNED_NUMBER)
+    guarded = frame.with_columns(pl.when(is_formula).then(text.str.replace(r"^\s*", "'")).otherwise(text).name.keep())
+    names = frame.collect_schema().names()
+    return guarded.rename(
+        {
+            name: f"'{name.lstrip()}"
+            for name in names
+            if re.match(_FORMULA, name, re.S) and not re.match(_SIGNED_NUMBER, name)
+        }
+    )
+
+
+def _with_numbers(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Numbers that came from a text file go into a typed file as numbers."""
+    positions = [at for at, dtype in enumerate(frame.collect_schema().dtypes()) if dtype == pl.String]
+    if not positions:
+        return frame
+    cells = pl.col(pl.String).str.strip_chars()
+    is_gap = cells.is_in(list(GAP_MARKS)).fill_null(True)
+    # 0 for a gap, 1 for a whole number, 2 for any other number, 3 for text.
+    rank = (~is_gap).cast(pl.UInt8) * (
+        3 - cells.str.contains(_EXACT_NUMBER).cast(pl.UInt8) * (2 - cells.str.contains("[.eE]").cast(pl.UInt8))
+    )
+    ranks = frame.select(rank.max()).collect(engine="streaming").row(0)
+    return frame.with_columns(
+        pl.nth(at).str.strip_chars().cast(pl.Int64 if rank == 1 else pl.Float64, strict=False)
+        for at, rank in zip(positions, ranks, strict=True)
+        if rank in (1, 2)
+    )
+
+
+def _write_workbook(rows: pl.LazyFrame, path: Path) -> None:
+    import xlsxwriter
+
+    frame = rows.head(_SHEET_ROWS + 1).collect()
+    longest = max((cells.str.len_chars().max() or 0 for cells in frame if cells.dtype == pl.String), default=0)
+    if len(frame) > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or longest > _SHEET_CELL:  # type: ignore[operator]
+        raise ReductaError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters in a cell. "
+            "Write .csv or .parquet instead."
+        )
+    settings = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with xlsxwriter.Workbook(path, settings) as workbook:
+        sheet = workbook.add_worksheet()
+        # Left to itself, the library would turn some text into formulas and links.
+        sheet.add_write_handler(str, lambda sheet, row, column, text, *_: sheet.write_string(row, column, text))
+        sheet.write_row(0, 0, frame.columns)
+        for at, row in enumerate(frame.fill_nan(None).iter_rows(), 1):
+            sheet.write_row(at, 0, [str(cell) if cell in (inf, -inf) else cell for cell in row])

@@ -1,0 +1,1 @@
+"""New rows: reading their cells as the training rows were read, and predicting them by a vote."""

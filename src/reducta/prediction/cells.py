@@ -1,0 +1,151 @@
+"""Read the cells of rows to be predicted, so that it does not matter how their column was typed."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, time
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reducta.encoding.columns import as_numbers
+from reducta.encoding.intervals import Floats, checked_ends, parse_cells
+from reducta.encoding.nominal import Cells, number_values
+from reducta.errors import ReductaError
+from reducta.io import Source, as_source, read_source
+from reducta.phrasing import listed
+from reducta.table import Table
+
+_TRUTHS = {"true": 1, "false": 0}
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
+_SMALL = 1 << 16
+
+
+def source_with(data: Any, columns: Sequence[str]) -> Source:
+    """The new rows, with at least these columns. A frame's other columns are not looked at."""
+    if isinstance(data, Table):
+        data = data.source
+    elif isinstance(data, str | os.PathLike):
+        data = read_source(data)
+    elif isinstance(data, pl.DataFrame) and _has(data, columns):
+        data = data[list(columns)]
+    elif hasattr(data, "iloc") and data.ndim == 2 and _has(data, columns):
+        data = data.loc[:, [str(name) in columns for name in data.columns]]
+    source = as_source(data)
+    if absent := [name for name in columns if name not in source.names]:
+        if all(sensor_of(name) in source.names for name in absent):
+            raise ReductaError(
+                f"The new rows lack {listed(absent)}, and look like a log. Cut it into blocks as long as those learnt "
+                "from: with to_blocks, or with --every or --rows."
+            )
+        others = [name for name in source.names if name not in columns]
+        advice = f"Add or rename {'it' if len(absent) == 1 else 'them'}"
+        rest = f"; their other columns are {listed(others)}" if others else ""
+        raise ReductaError(f"The new rows lack {listed(absent)}. {advice}{rest}.")
+    return source
+
+
+def as_decision(labels: NDArray[np.intp]) -> NDArray[Any]:
+    """Class numbers in a form that a table takes for classes however rare they are, and keeps in their order."""
+    classes = int(labels.max()) + 1
+    return labels if classes**2 < len(labels) else np.array([f"class {one:010}" for one in range(classes)])[labels]
+
+
+def sensor_of(name: str) -> str:
+    """The column of a log that a column of its blocks comes from."""
+    return name[:-4] if name.endswith(("_min", "_max")) else name
+
+
+def _has(frame: Any, columns: Sequence[str]) -> bool:
+    return bool(columns) and set(map(str, frame.columns)) >= set(columns)
+
+
+def _cells(source: Source, name: str) -> Cells:
+    if isinstance(source.cells, pl.DataFrame):
+        return source.cells[name]
+    return source.cells[:, int(name.removeprefix("x"))]
+
+
+def numbers_of(source: Source, name: str) -> Floats:
+    """With NaN for a gap, and times as seconds since 1970."""
+    cells = _cells(source, name)
+    if isinstance(cells, pl.Series):
+        if cells.dtype == pl.String:
+            source.refuse_doubts(lambda doubted: doubted != name)
+            cells = cells.set(cells.is_in(source.rules.number_gaps).fill_null(False), None)
+            for parse in (cells.str.to_datetime, cells.str.to_time):
+                with suppress(pl.exceptions.PolarsError):
+                    cells = parse()
+                    break
+        cells = as_numbers(name, cells)
+    return np.require(cells, np.float64, ("C", "W"))
+
+
+def interval_ends(source: Source, columns: Sequence[str]) -> tuple[Floats, Floats]:
+    """From one column of intervals or of points, or from two columns of ends."""
+    name, cells = columns[0], _cells(source, columns[0])
+    ends = parse_cells(name, cells, source.place) if isinstance(cells, pl.Series) else None
+    return checked_ends(name, *ends or (numbers_of(source, name), numbers_of(source, columns[-1])), source.place)[:2]
+
+
+def spelling_matters(values: Sequence[Any]) -> bool:
+    """Whether a column holds different values that mean the same, such as the codes 007 and 7."""
+    return len(set(map(_meaning, values))) < len(values)
+
+
+def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling: bool) -> NDArray[Any]:
+    """Each cell's position in `values`; their number for any other value, and one more for a gap."""
+    cells = _cells(source, name)
+    if isinstance(cells, pl.Series):
+        cells = _as_written(source, cells, [value for value in values if isinstance(value, str)], by_spelling)
+    codes, seen = _numbered(name, cells)
+    exact = {str(value): code for code, value in enumerate(values)}
+    as_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
+    alike = {} if by_spelling and as_text else {_meaning(value): code for code, value in enumerate(values)}
+    known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
+    return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
+
+
+def _as_written(source: Source, cells: pl.Series, texts: list[str], by_spelling: bool) -> pl.Series:
+    """Undo what the reader made of known texts: among few rows, 007 may pass for a number and "none" for a gap."""
+    texts = [text for text in texts if text not in source.rules.options.gaps]
+    lost = cells.has_nulls() and not set(texts).isdisjoint([*source.rules.gaps, *source.rules.number_gaps])
+    if not texts or (cells.dtype == pl.String and not lost):
+        return cells
+    written = source.original([cells.name]).to_series()
+    if written.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    written = written.cast(pl.String).str.strip_chars()
+    restored = written.is_in(texts).fill_null(False) | (cells.is_not_null() & by_spelling)
+    return written.zip_with(restored, cells.cast(pl.String))
+
+
+def _numbered(name: str, cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:
+    """Codes and their values. Small whole numbers are their own codes."""
+    if isinstance(cells, pl.Series) and cells.dtype.is_integer() and not cells.has_nulls():
+        cells = cells.to_numpy()
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu" and len(cells) > _SMALL:
+        cells = np.ascontiguousarray(cells)
+        if cells.min() >= 0 and (most := int(cells.max())) < 1024:
+            return cells, range(most + 1)
+    codes, values, _ = number_values(name, cells)
+    return codes, values
+
+
+def _meaning(value: Any) -> Any:
+    """The same for 1, 1.0, "1", "1.0", True and "true", and for the ways to write one moment."""
+    if isinstance(value, int | float | Decimal):
+        return float(value) if isinstance(value, Decimal) else value
+    text = str(value)
+    for number in () if "_" in text else (int, float):
+        with suppress(ValueError):
+            return number(text)
+    if _MOMENT.match(text):
+        for kind in (datetime, time):
+            with suppress(ValueError):
+                return kind.fromisoformat(text)
+    return _TRUTHS.get(text.casefold(), text)

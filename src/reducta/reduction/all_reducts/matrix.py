@@ -1,0 +1,83 @@
+"""A small table's whole discernibility matrix and function, for teaching."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reducta.errors import ReductaError
+from reducta.granules.clauses import PairClauses, absorb, costs_add_up
+from reducta.granules.clauses.marks import decision_marks
+from reducta.measures import GRANULARITY, POSITIVE, UPPER
+from reducta.reduction.all_reducts.question import Question
+from reducta.table import Table
+
+MOST_ROWS = 200
+
+Clause = tuple[str, ...]
+
+
+def as_function(clauses: Iterable[Clause]) -> str:
+    """A conjunction of disjunctions, as the textbooks write it."""
+    return " ∧ ".join(f"({' ∨ '.join(clause)})" if len(clause) > 1 else clause[0] for clause in clauses) or "true"
+
+
+@dataclass(frozen=True)
+class DiscernibilityMatrix:
+    rows: tuple[int, ...]
+    """Positions in the table, from 0."""
+    cells: dict[tuple[int, int], Clause]
+    """For each pair of rows that must be told apart, the earlier one first, the attributes that do it."""
+    clauses: tuple[Clause, ...]
+    """The cells after absorption."""
+
+    def __getitem__(self, pair: tuple[int, int]) -> Clause:
+        return self.cells.get((min(pair), max(pair)), ())
+
+    @property
+    def function(self) -> str:
+        """The discernibility function before absorption, with each distinct cell once."""
+        return as_function(dict.fromkeys(self.cells.values()))
+
+    @property
+    def absorbed_function(self) -> str:
+        return as_function(self.clauses)
+
+    def __str__(self) -> str:
+        lines = [["", *map(str, self.rows[:-1])]]
+        lines += [
+            [str(row), *(",".join(self[row, other]) or "-" if other < row else "" for other in self.rows[:-1])]
+            for row in self.rows[1:]
+        ]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        grid = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        return f"{grid}\n\nf = {self.function}\n  = {self.absorbed_function}"
+
+
+def discernibility_matrix(table: Table, measure: str | None = None) -> DiscernibilityMatrix:
+    """Every pair's clause, for a table of at most 200 rows. Print the result to see the matrix and its function."""
+    question = Question.of(table, measure, 0.0, ())
+    if len(table) > MOST_ROWS:
+        raise ReductaError(
+            f"The matrix is for tables of at most {MOST_ROWS} rows, not {len(table):,}. Ask for the clauses instead."
+        )
+    source = question.source
+    if not isinstance(source, PairClauses):
+        raise ReductaError("The matrix needs the rows in this process. Read the table without an engine.")
+    if costs_add_up(table.encoded):
+        raise ReductaError(
+            "Under Dominance and Radius, attributes tell rows apart together, so a pair has no one cell. "
+            "Ask for the clauses instead, or use Overlap and Bins."
+        )
+    goal, marks = question.goal, source.marks
+    if goal.measure in (GRANULARITY, POSITIVE, UPPER):
+        marks = decision_marks(table.encoded, goal.root, goal.measure)
+    first, second = np.nonzero(np.triu(marks.at_odds(marks)))
+    cells = source.of_pairs(first, second)
+    told = cells.any(axis=1)
+    pairs = table.positions(np.column_stack([first, second])[told]).tolist()
+    return DiscernibilityMatrix(
+        tuple(table.positions(np.arange(len(table))).tolist()),
+        dict(zip(map(tuple, pairs), question.named(cells[told]), strict=True)),
+        tuple(question.named(absorb(cells[told]))),
+    )

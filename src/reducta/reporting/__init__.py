@@ -1,0 +1,5 @@
+"""One self-contained page about a reduct, for a browser or a notebook."""
+
+from reducta.reporting.page import Report, report
+
+__all__ = ["Report", "report"]

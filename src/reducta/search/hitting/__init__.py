@@ -1,0 +1,1 @@
+"""Minimal hitting sets of discernibility clauses: every reduct, and the cheapest."""

@@ -1,0 +1,1 @@
+"""The attributes that hold on new rows, judged by a graded similarity."""

@@ -1,1 +1,0 @@
-"""What a reduct is for: rules, classifiers, validation and reports."""

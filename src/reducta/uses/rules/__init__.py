@@ -1,8 +1,0 @@
-"""If-then rules over a reduct: finding them, applying them, and keeping them."""
-
-from reducta.uses.rules.induction import induce_rules
-from reducta.uses.rules.rule import Condition, Rule, Variable
-from reducta.uses.rules.rule_set import RuleSet
-from reducta.uses.rules.storage import load_rules
-
-__all__ = ["Condition", "Rule", "RuleSet", "Variable", "induce_rules", "load_rules"]

@@ -1,0 +1,100 @@
+"""Questions in any order and from several threads, on columns made to be awkward, against a matrix of all pairs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reducta
+from reducta import Dominance, Overlap, Radius
+from reducta.granules.neighbourhoods import shapes
+from tests.granules.test_tall_similarities import cost_matrix, losses_of, similar_under, tall_case
+
+RELATIONS = [*map(Overlap, (0, 0.25, 0.5, 0.999, 1)), *map(Dominance, (0, 0.25, 0.5, 0.9995, 1, 2))]
+
+
+def awkward_ends(rng, rows):
+    """Whole numbers, so that ties are exact at any offset and in any unit that is a power of two."""
+    steps = rng.choice([1, 3, 12, 5000])
+    low = rng.integers(0, steps, rows).astype(float)
+    low[rng.random(rows) < rng.choice([0, 0.01])] *= 2.0**20
+    high = low + rng.integers(0, rng.choice([1, 2, steps + 1, 4 * steps]), rows)
+    gaps = np.where(rng.random(rows) < rng.choice([0, 0, 0.02, 0.5, 1]), np.nan, 0)
+    return low + gaps, high + gaps, low / steps
+
+
+def awkward_case(seed, rows):
+    rng = np.random.default_rng(seed)
+    kinds, missing = list(rng.choice(["n", "i", "r", "nir"])), rng.choice(["tolerate", "value"])
+    relations = {"i": RELATIONS[rng.integers(len(RELATIONS))], "r": Radius(rng.choice([0, 0.1, 1, 3]))}
+    cells, ends, signal = {}, {}, np.zeros(rows)
+    for at in range(6):
+        kind = rng.choice(kinds)
+        name, (low, high, values) = f"{kind}{at}", awkward_ends(rng, rows)
+        ends[name] = low, high if kind == "i" else low
+        low, high = (np.array([low, high]) + rng.choice([0, -6, 2**50])) * rng.choice([1 / 8, 2.0**-400, 2.0**400])
+        cells |= {f"{name}_min": low, f"{name}_max": high} if kind == "i" else {name: low}
+        signal += np.minimum(values, 1) * (at < 2)
+    classes = rng.choice([2, 3, 5, 300])
+    labels = np.where(rng.random(rows) < rng.choice([0, 0.01, 0.5]), rng.random(rows), signal / 2) * classes // 1
+    decision = "d" if rng.random() < 0.8 else None
+    table = reducta.Table(
+        pl.DataFrame(cells | ({"d": labels} if decision else {})),
+        decision,
+        nominal=[name for name in ends if name[0] == "n"] + ["d"] * bool(decision),
+        include=[name for name in ends if name[0] == "r"],
+        missing=missing,
+        intervals=relations["i"],
+        numeric=relations["r"],
+    )
+    relation_of = {"interval": relations["i"], "numeric": relations["r"]}  # a few whole numbers are taken for names
+    costs = {one.name: cost_matrix(*ends[one.name], relation_of.get(one.kind), missing) for one in table.conditions}
+    return table, costs, labels if decision else None
+
+
+def ask_anything(table, costs, labels, seed):
+    rng = np.random.default_rng(seed)
+    names = list(rng.permutation(table.attributes)[: rng.integers(0, 4)])
+    similar = similar_under(costs, names)
+    losses = losses_of(similar, labels)
+    measure, other = rng.choice(list(losses)), next(name for name in table.attributes if name not in names)
+    gain = losses[measure] - losses_of(similar_under(costs, [*names, other]), labels)[measure]
+    assert reducta.significance(table, names, measure)[other] == pytest.approx(gain, abs=1e-10)
+    assert reducta.loss(table, names, measure) == pytest.approx(losses[measure], abs=1e-10)
+    assert reducta.quantities(table, names).compatibility == similar.sum()
+    assert np.array_equal(reducta.similar_rows(table, 1, names), np.flatnonzero(similar[1]))
+
+
+def assert_awkward_case(seed, rows, questions):
+    table, costs, labels = awkward_case(seed, rows)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda question: ask_anything(table, costs, labels, (seed, question)), range(questions)))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_question_from_any_thread(seed):
+    assert_awkward_case(seed, (5, 70, 300)[seed % 3], 6)
+
+
+@pytest.mark.parametrize("offset", [0, 2**49])
+def test_a_radius_does_not_depend_on_the_offset(offset):
+    cells = np.tile([0.125, 0.25], 500) + offset  # two standard deviations apart
+    for radius, alike in ((1.999, 500), (2, 1000)):
+        table = reducta.Table(cells[:, None], None, numeric=Radius(radius))
+        assert len(reducta.similar_rows(table, 0)) == alike
+
+
+def test_the_least_dominance_threshold_joins_centres_that_are_equal_as_decimals():
+    frame = pl.DataFrame({"a_min": [0.2, 0.1, 0.1], "a_max": [0.4, 0.5, 0.6]})
+    assert reducta.similar_rows(reducta.Table(frame, None, intervals=Dominance(1e-9)), 0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kinds", ["i", "r", "irn"])
+def test_columns_that_take_several_batches(kinds, monkeypatch):
+    monkeypatch.setattr(shapes, "_CELLS_PER_CALL", 1000)
+    table, costs, labels = tall_case(kinds * (21 // len(kinds)), Dominance(0.5), "tolerate", 3)
+    first, *others = table.attributes
+    losses = [losses_of(similar_under(costs, {first, name}), labels)["entropy"] for name in table.attributes]
+    found = reducta.significance(table, [first], "entropy")
+    assert [found[name] for name in others] == pytest.approx([losses[0] - loss for loss in losses[1:]], abs=1e-10)

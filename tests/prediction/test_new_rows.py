@@ -1,0 +1,77 @@
+"""Rows to be predicted seldom arrive typed as the training rows were."""
+
+import sqlite3
+from datetime import date, datetime, time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import reducta
+from reducta import ReductaError, Table
+from reducta.prediction.nearest import nearest_counts
+
+STEPS = np.arange(120) % 6
+TIMES = {
+    "dates": pl.Series([date(2024, 3, 1 + step) for step in STEPS]),
+    "moments": pl.Series([datetime(2024, 3, 1, step) for step in STEPS]),
+    "zoned": pl.Series([datetime(2024, 3, 1, step) for step in STEPS]).dt.replace_time_zone("Asia/Tokyo"),
+    "hours": pl.Series([time(step) for step in STEPS]),
+    "minutes": pl.Series([time(step, at // 6) for at, step in enumerate(STEPS)]),
+}
+
+
+@pytest.mark.parametrize("kind", TIMES)
+def test_times_mean_the_same_in_any_container(kind, tmp_path):
+    frame, late = pl.DataFrame({"when": TIMES[kind], "other": STEPS}), STEPS > 2
+    reducta.induce_rules(Table(frame, late, include=["when"]), ["when"]).save(tmp_path / "rules.json")
+    rules = reducta.load_rules(tmp_path / "rules.json")
+    frame.write_csv(tmp_path / "new.csv")
+    for new in (frame, frame.to_pandas(), tmp_path / "new.csv", Table(frame)):
+        assert (rules.predict(new) == late).all()
+
+
+def test_a_time_of_day_reads_as_one_in_rules_and_sql():
+    frame, late = TIMES["minutes"].to_frame("when"), STEPS > 2
+    rules = reducta.induce_rules(Table(frame, late, include=["when"]))
+    assert "02:39:30" in str(rules[0])
+    database = sqlite3.connect(":memory:")
+    database.execute('CREATE TABLE t ("when")')
+    database.executemany("INSERT INTO t VALUES (?)", [(str(one),) for one in frame["when"]])
+    assert [row[-1] for row in database.execute(rules.to_sql("t"))] == late.tolist()
+
+
+@pytest.mark.parametrize("estimator", ["ReductSelector", "RuleClassifier", "SimilarityClassifier"])
+def test_reordered_columns_are_refused_when_their_names_are_numbers(estimator):
+    frame = pd.DataFrame(np.c_[STEPS, STEPS[::-1] % 2])
+    fitted = getattr(reducta, estimator)().fit(frame, STEPS > 2)
+    with pytest.raises(ReductaError, match="order"):
+        (getattr(fitted, "predict", None) or fitted.transform)(frame[[1, 0]])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_labels_give_no_rules(seed):
+    rng = np.random.default_rng(seed)
+    table = Table(rng.integers(0, 1000, (20_000, 5)), rng.integers(0, 2, 20_000), nominal="all")
+    assert reducta.induce_rules(table).conditions == 0
+
+
+def test_many_rare_classes_given_as_values_can_be_validated():
+    kinds = np.arange(400) // 4
+    table = Table(kinds[:, None], [f"kind {kind}" for kind in kinds], nominal="all")
+    assert reducta.evaluate(table, 2, classifier="similarity").reduct.accuracy == 1
+
+
+@pytest.mark.parametrize(("lines", "gaps", "spread"), [(0, 0, 1), (1, 0, 1), (4, 0.2, 1), (12, 0, 1e-3), (700, 0, 50)])
+def test_nearest_rows_agree_with_measuring_every_distance(lines, gaps, spread):
+    rng = np.random.default_rng(lines)
+    nominal, labels = np.arange(lines) % 3 == 1, rng.integers(0, 3, 2500).astype(np.uint32)
+    places = (1e6 + rng.normal(size=(lines, 2540)).round(1)) * spread
+    places[nominal] = rng.choice([0, 1, 2, 256, 257], places[nominal].shape)
+    places[rng.random(places.shape) < gaps] = np.nan
+    queries, known = places[:, :40], places[:, 40:]
+    for query, counts in zip(queries.T, nearest_counts(queries, known, nominal, labels, 3), strict=True):
+        apart = np.minimum(abs(known.T - query), np.where(nominal, 1, np.inf))
+        distances = np.nan_to_num(apart, nan=0.5).sum(axis=1)
+        assert counts.tolist() == np.bincount(labels[distances <= distances.min() + 1e-9], minlength=3).tolist()

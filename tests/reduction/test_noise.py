@@ -1,0 +1,116 @@
+"""Noisy labels, and columns that matter only together."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import reducta
+from reducta.measures import held_out_measures
+from reducta.reduction.noise import chance_caution
+from tests.properties import SEARCHES
+from tests.strategies import nominal_cases, subsets
+from tests.tables import planted
+
+PLANTED = {"x0", "x3", "x5", "x7", "x11", "x13"}
+
+
+def xor_table(seed, rows=4000, columns=50):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, columns))
+    a, b = rng.choice(columns, 2, replace=False)
+    return reducta.Table(x, (x[:, a] > 0) ^ (x[:, b] > 0)), {f"x{a}", f"x{b}"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_returns_the_planted_columns_and_no_others(seed):
+    table = reducta.Table(*planted(100_000, noise=0.05, seed=seed))
+    result = reducta.find_reduct(table, epsilon="auto")
+    assert set(result.attributes) == PLANTED
+    assert reducta.check_reduct(table, result.attributes, epsilon=result.epsilon).is_reduct
+
+
+def test_an_exact_reduct_of_noisy_labels_comes_with_where_auto_stops():
+    noisy, clean = (reducta.Table(*planted(100_000, noise=noise)) for noise in (0.05, 0))
+    caution = chance_caution(noisy, reducta.find_reduct(noisy))
+    assert set(caution.split("stops at ")[1].rstrip(".").split(", ")) == PLANTED
+    assert chance_caution(clean, reducta.find_reduct(clean)) is None
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_default_search_finds_a_pair_that_matters_only_together(seed):
+    table, pair = xor_table(seed)
+    assert pair <= set(reducta.find_reduct(table).attributes)
+    assert set(reducta.find_reduct(table, epsilon="auto").attributes) == pair
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_half_of_a_pair_goes_when_the_other_half_meets_the_goal(order):
+    cells = np.random.default_rng(0).integers(0, 2, (200, 2))[:, order]
+    table = reducta.Table(cells, cells[:, 0] ^ cells[:, 1])
+    epsilon, stronger = min((reducta.loss(table, name), name) for name in table.attributes)
+    assert reducta.find_reduct(table, epsilon=epsilon).attributes == (stronger,)
+
+
+def test_a_named_measure_does_not_look_ahead():
+    table, pair = xor_table(0)
+    first = reducta.find_reduct(table, "entropy", epsilon=reducta.loss(table, [], "entropy") - 1e-4).attributes
+    alone = reducta.significance(table, [], "entropy")
+    assert first == (max(alone, key=alone.get),)
+    assert not pair & set(first)
+
+
+def test_auto_finds_nothing_in_pure_noise():
+    rng = np.random.default_rng(0)
+    result = reducta.find_reduct(
+        reducta.Table(rng.integers(0, 3, (5000, 30)), rng.integers(0, 2, 5000)), epsilon="auto"
+    )
+    assert result.attributes == ()
+    assert "No attribute helps" in result.reason
+
+
+@given(case=nominal_cases(most_rows=200), data=st.data())
+def test_auto_returns_a_reduct_for_the_epsilon_that_it_reports(case, data):
+    measure, search = data.draw(st.sampled_from(["entropy", "granularity"])), data.draw(st.sampled_from(SEARCHES))
+    result = reducta.find_reduct(case.table, measure, search=search, epsilon="auto")
+    assert case.oracle.is_reduct(result.attributes, measure, result.epsilon)
+
+
+@given(case=nominal_cases(), data=st.data())
+def test_the_held_out_loss_is_that_of_leaving_each_row_out(case, data):
+    table, oracle = case
+    names, classes = data.draw(subsets(oracle.names)), max(len(set(oracle.decisions)), 2)
+    imagined = data.draw(st.sampled_from([0.0625, 1.0, 16.0]))
+    chances = [
+        (tally[d] - 1 + imagined / classes) / (tally.total() - 1 + imagined)
+        for tally, d in zip(oracle.tallies(names), oracle.decisions, strict=True)
+    ]
+    surprise, company = held_out_measures(classes, imagined)
+    total = table.granules_under(names).total(surprise) - table.granules_under(names, decided=False).total(company)
+    assert math.log2(classes) + surprise.loss(total, len(table)) == pytest.approx(-np.log2(chances).mean())
+
+
+@pytest.mark.parametrize(("options", "measure"), [({"decision": None}, None), ({}, "positive")])
+def test_auto_is_refused_where_it_has_no_meaning(options, measure):
+    with pytest.raises(reducta.ReductaError, match="auto"):
+        reducta.find_reduct(reducta.Table(np.eye(3), **options), measure, epsilon="auto")
+
+
+def test_the_selector_leaves_out_a_majority_of_useless_columns():
+    x, y = planted(100_000, noise=0.05)
+    assert set(reducta.ReductSelector().fit(x, y).attributes_) == PLANTED
+    exact = reducta.find_reduct(reducta.Table(x, y)).attributes
+    assert reducta.ReductSelector(screen=False).fit(x, y).attributes_ == exact
+    assert set(exact) > PLANTED
+
+
+@pytest.mark.parametrize(("classes", "noise"), [(2, 0.01), (10, 0.2), (64, 0.05), (64, 0.5)])
+def test_auto_adds_no_column_for_noise_spread_over_many_classes(classes, noise):
+    rng = np.random.default_rng(classes)
+    x = rng.integers(0, 4, (5000, 30))
+    y = np.where(
+        rng.random(5000) < noise, rng.integers(0, classes, 5000), rng.integers(0, classes, 64)[x[:, :3] @ [16, 4, 1]]
+    )
+    assert set(reducta.find_reduct(reducta.Table(x, y), epsilon="auto").attributes) == {"x0", "x1", "x2"}

@@ -1,0 +1,118 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import reducta
+from reducta import ReductaError, load_rules
+from reducta.rules import storage
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures/rules-v1.json"
+"""Never regenerate this file: it stands for those that users have saved."""
+
+
+def places(node, path=()):
+    yield path
+    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, child in children:
+        yield from places(child, (*path, key))
+
+
+def changed(path, value):
+    parent = holder = {"document": json.loads(VERSION_1.read_text())}
+    *way, last = "document", *path
+    for key in way:
+        parent = parent[key]
+    if value is ...:
+        del parent[last]
+    else:
+        parent[last] = value
+    return json.dumps(holder.get("document"))
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(text):
+        (tmp_path / "rules.json").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_rules(tmp_path / "rules.json")
+
+    return write_and_load
+
+
+NEW = {
+    "seal": ["leaking", "dry", "dry", "other", None, "dry"],
+    "code": ["7", "007", "7", "7", "7", "7"],
+    "bearing_c": [60, 75, None, 60, 60, 90],
+    "load": ["[1,2]", "[1,2]", "[1,2]", "[3,9]", "[1,2]", "[1,2]"],
+    "checked": ["2024-01-01"] * 4 + ["2023-01-01", "2024-01-01"],
+}
+
+
+def test_version_1_still_opens_and_means_the_same():
+    rules = load_rules(VERSION_1)
+    assert rules.predict(NEW).tolist() == ["fault", "worn", "worn", "fault", "worn", "good"]
+    assert rules.match(NEW).tolist() == [0, 1, 2, 3, 4, -1]
+    assert list(map(str, rules)) == [rule["text"] for rule in json.loads(VERSION_1.read_text())["rules"]]
+
+
+def test_any_damage_gives_rules_that_work_or_a_clear_error(load):
+    refused = 0
+    for path in places(json.loads(VERSION_1.read_text())):
+        for value in (..., None, [], "\ud800", "x", -1, 10**400, 1e300, float("nan")):
+            try:
+                rules = load(changed(path, value))
+                assert str(rules).encode()
+                assert rules.to_sql().encode()
+                assert len(rules.explain(NEW)) == 6
+            except ReductaError:
+                refused += 1
+    assert refused > 500
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (changed(["version"], 2), "version 2, and this Reducta reads up to 1"),
+        (changed(["rules", 1, "conditions", 0, "below"], 3), "in rule 2, a condition on 'code' cannot have 'below'"),
+        (changed(["rules", 0, "confidence"], 2), "in rule 1, a figure is out of range"),
+        (VERSION_1.read_text()[:300], "not JSON"),
+        ("", "not JSON"),
+        (b"\x80\x04\x95", "not JSON"),
+        ("[1]", "format"),
+        ("[" * 200_000, "nested more than 32"),
+        ('{"a":' * 200_000, "nested more than 32"),
+    ],
+    ids=range(9),
+)
+def test_malformed_files_are_named_and_explained(load, text, message):
+    with pytest.raises(ReductaError, match=rf"rules\.json.*{message}"):
+        load(text)
+
+
+def test_brackets_in_text_are_not_nesting(load):
+    assert load(changed(["default"], '\\"' + "[" * 99)).default.endswith("[[")
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MOST_BYTES", "larger than"), ("MOST_RULES", "more than 4 rules")])
+def test_limits_on_size(monkeypatch, limit, message):
+    monkeypatch.setattr(storage, limit, 4)
+    with pytest.raises(ReductaError, match=message):
+        load_rules(VERSION_1)
+
+
+def test_a_file_that_is_not_there(tmp_path):
+    with pytest.raises(ReductaError, match="Cannot read"):
+        load_rules(tmp_path / "none.json")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def fill_the_disk(path, text):
+        path.write_text(text[:20].decode())
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "rules.json").write_text("old")
+    rules = reducta.induce_rules(reducta.Table({"a": [0, 1], "d": [0, 1]}))
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(ReductaError, match="No space"):
+        rules.save(tmp_path / "rules.json")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -39,6 +39,7 @@ from .rules import Rule as Rule
 from .rules import RuleSet as RuleSet
 from .rules import induce_rules as induce_rules
 from .rules import load_rules as load_rules
+from .runtime.display import show_progress as show_progress
 from .runtime.threads import set_threads as set_threads
 from .scales import MultiScale as MultiScale
 from .table import Table as Table

@@ -1,6 +1,9 @@
 """Numbers and lists as people read them."""
 
+import re
 from collections.abc import Iterable
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
@@ -23,3 +26,14 @@ def number(value: float) -> str:
 def share(part: float) -> str:
     """A percentage that shows 100% only when it is."""
     return f"{min(part, 0.999) if part < 1 else part:.1%}"
+
+
+def duration(seconds: float) -> str:
+    """As a stopwatch shows it: 0:07, 12:30 or 1:02:03."""
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes}:{second:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def printable(text: str) -> str:
+    """The text with each control character that a terminal would obey spelled out."""
+    return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)

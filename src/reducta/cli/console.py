@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -12,10 +12,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from reducta.phrasing import number
-from reducta.runtime.progress import listening
+from reducta.phrasing import number, printable
+from reducta.runtime.display import show_progress
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?[\d.,]*(e[-+]\d+)?%?")
 
 
@@ -26,7 +25,7 @@ def _console(stderr: bool = False) -> Console:
 
 def _text(value: object, style: str = "") -> Text:
     """Users' text stays text: no markup, and no control character that a terminal would obey."""
-    return Text(_CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], str(value)), style)
+    return Text(printable(str(value)), style)
 
 
 def say(line: str = "", style: str = "") -> None:
@@ -71,7 +70,7 @@ def _load_numba_without_blas() -> None:
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Show progress while on a terminal, and explain the pause when a kernel has to be compiled."""
+    """Show progress, and explain the pause when a kernel has to be compiled."""
     from numba.core import event
 
     _load_numba_without_blas()
@@ -87,9 +86,5 @@ def working() -> Iterator[None]:
         def on_end(self, _: object) -> None:
             pass
 
-    with ExitStack() as stack:
-        stack.enter_context(event.install_listener("numba:compile", CompileNotice()))
-        if sys.stderr.isatty():
-            status = stack.enter_context(_console(stderr=True).status("Reading"))
-            stack.enter_context(listening(lambda activity: status.update(_text(activity))))
+    with event.install_listener("numba:compile", CompileNotice()), show_progress():
         yield

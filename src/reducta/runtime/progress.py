@@ -1,21 +1,88 @@
-"""Let long work say what it is doing, without knowing who listens."""
+"""Let long work say what it is doing and how much is left, without knowing who watches.
 
-from collections.abc import Callable, Iterator
+Open tasks form a tree, which a display reads when it likes. So saying something costs only an assignment.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
+from time import monotonic
+from typing import Self, TypeVar
 
-_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+Item = TypeVar("Item")
+
+_current: ContextVar["Task | None"] = ContextVar("task", default=None)
+
+
+class Task:
+    """Work of `total` units, as a context manager. `total` may be an estimate, be revised, or be None for unknown.
+
+    Tasks and reports inside it are its parts, also on the threads of `parallel_map`.
+    """
+
+    def __init__(self, activity: str, total: float | None = None) -> None:
+        self.activity = activity
+        self.total = total
+        self.done: float = 0
+        self.step = ""  # what `report` last said inside this task
+        self.parts: list[Task] = []
+        self.started = monotonic()
+        self.listener: Callable[[str], None] | None = None
+        self._parent: Task | None = None
+        self._closed = False
+
+    def advance(self, units: float = 1) -> None:
+        self.done += units
+
+    def __enter__(self) -> Self:
+        if parent := current():
+            self._parent, self.listener = parent, parent.listener
+            parent.parts.append(self)
+            _current.set(self)
+            if self.activity:
+                parent.step = ""
+                if self.listener:
+                    self.listener(self.activity)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # `_current` is left as it is, since a generator may be closed late or on another thread.
+        self._closed = True
+        if self._parent:
+            self._parent.parts.remove(self)
+
+
+def current() -> Task | None:
+    """The innermost open task, or None if nobody watches."""
+    task = _current.get()
+    while task and task._closed:
+        task = task._parent
+    return task
 
 
 def report(activity: str) -> None:
-    if listener := _listener.get():
-        listener(activity)
+    """Say what is being done now, until the next report or the end of the task."""
+    if task := current():
+        task.step = activity
+        if task.listener:
+            task.listener(activity)
+
+
+def track(items: Iterable[Item], activity: str, total: float | None = None) -> Iterator[Item]:
+    """The items, as a task that advances by one for each."""
+    with Task(activity, len(items) if total is None and isinstance(items, Sized) else total) as task:
+        for item in items:
+            yield item
+            task.advance()
 
 
 @contextmanager
-def listening(listener: Callable[[str], None]) -> Iterator[None]:
-    token = _listener.set(listener)
+def listening(listener: Callable[[str], None] | None = None) -> Iterator[Task]:
+    """Watch the work inside: its tasks are parts of the one returned, and `listener` hears each activity."""
+    root = Task("")
+    root.listener = listener
+    token = _current.set(root)
     try:
-        yield
+        yield root
     finally:
-        _listener.reset(token)
+        _current.reset(token)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from reducta.options import require_count
+from reducta.runtime.progress import Task
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,9 +46,12 @@ def spans(count: int, work: int) -> list[tuple[int, int]]:
     return list(pairwise(count * piece // pieces for piece in range(pieces + 1)))
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on the pool. The caller works too, so calls may nest or come from many threads without deadlock."""
-    if len(items) < 2 or _threads == 1:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], activity: str = "") -> list[Result]:
+    """`map` on the pool. The caller works too, so calls may nest or come from many threads without deadlock.
+
+    Its progress is shown under the name `activity`, or else as that of the step last reported.
+    """
+    if len(items) < 2:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
@@ -55,20 +60,22 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         try:
             for index in waiting:
                 results[index] = function(items[index])
+                task.advance()
         finally:
             list(waiting)  # after an error or Ctrl-C, leave nothing for the other threads to start
 
-    helpers = [_pool.submit(work) for _ in range(min(_threads, len(items)) - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    with Task(activity, len(items)) as task:
+        helpers = [_pool.submit(copy_context().run, work) for _ in range(min(_threads, len(items)) - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     return results
 
 
-def map_spans(function: Callable[[int, int], Result], count: int, work: int) -> list[Result]:
+def map_spans(function: Callable[[int, int], Result], count: int, work: int, activity: str = "") -> list[Result]:
     """Call `function(start, stop)` on each of `spans(count, work)`, in parallel."""
-    return parallel_map(lambda span: function(*span), spans(count, work))
+    return parallel_map(lambda span: function(*span), spans(count, work), activity)
 
 
 _start_pool()

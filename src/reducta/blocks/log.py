@@ -13,10 +13,10 @@ import polars as pl
 from reducta.io import ReadOptions, Source, as_source, read_source, scan_source
 from reducta.io.batches import spellings_across_parts
 from reducta.io.cells import typed
+from reducta.io.conventions import Conventions
 from reducta.io.findings import worded
 from reducta.io.formats import explaining_polars
 from reducta.io.locations import local_files
-from reducta.io.rules import Rules
 
 WHOLE_BYTES = 1 << 29
 
@@ -27,7 +27,7 @@ class Log:
     paths: tuple[Path, ...] = ()
     notices: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
-    rules: Rules | None = None
+    conventions: Conventions | None = None
     """How a file's cells were typed; None for a lazy frame, whose cells have not been."""
     is_in_pieces: bool = False
 
@@ -41,10 +41,10 @@ class Log:
         if isinstance(data, str | os.PathLike) and _is_small_text(os.fspath(data)):
             data = read_source(data, options)
         elif isinstance(data, str | os.PathLike):
-            frame, notices, doubts, rules = scan_source(data, options)
-            return cls(frame, (Path(data),), notices, doubts, rules, is_in_pieces=True)
+            frame, notices, doubts, conventions = scan_source(data, options)
+            return cls(frame, (Path(data),), notices, doubts, conventions, is_in_pieces=True)
         source = as_source(data)
-        return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.rules)
+        return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.conventions)
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -61,9 +61,9 @@ class Log:
 
     def hold(self, names: list[str]) -> Source:
         held = Source(self.stream(names).collect(engine="streaming") if names else pl.DataFrame())
-        if self.rules is None:
+        if self.conventions is None:
             return typed(held)
-        findings = spellings_across_parts(held.frame, self.rules) if self.is_in_pieces else []
+        findings = spellings_across_parts(held.frame, self.conventions) if self.is_in_pieces else []
         doubts = {**worded(findings, held.place, in_file=True)[1], **self.doubts}
         return replace(held, doubts={name: doubt for name, doubt in doubts.items() if name in names})
 

@@ -13,9 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
+from reducta.io.conventions import Conventions, Finding
 from reducta.io.limits import LONGEST_CELL
 from reducta.io.mixtures import Settled, settle
-from reducta.io.rules import Finding, Rules
 from reducta.io.spellings import alike_spellings, folded
 from reducta.io.words import few_words
 from reducta.phrasing import listed
@@ -33,21 +33,21 @@ def batches(columns: Sequence[pl.Series]) -> list[Sequence[pl.Series]]:
     return [columns[start : start + step] for start in range(0, len(columns), step)]
 
 
-def unsettled(columns: Sequence[pl.Series], rules: Rules) -> list[pl.Series]:
+def unsettled(columns: Sequence[pl.Series], conventions: Conventions) -> list[pl.Series]:
     """Without the tall columns whose few distinct cells show them to be plain words, with nothing to change or tell."""
     found = zip(columns, parallel_map(few_words, columns), strict=True)
     vocabularies = {cells.name: words for cells, words in found if words}
     longest = max(map(len, vocabularies.values()), default=0)
     padded = [pl.Series(name, [*words, *[None] * (longest - len(words))]) for name, words in vocabularies.items()]
-    settled = {name for batch in batches(padded) for name in Batch(batch, rules).plain_as_written(batch)}
+    settled = {name for batch in batches(padded) for name in Batch(batch, conventions).plain_as_written(batch)}
     return [cells for cells in columns if cells.name not in settled]
 
 
-def spellings_across_parts(frame: pl.DataFrame, rules: Rules) -> list[Finding]:
+def spellings_across_parts(frame: pl.DataFrame, conventions: Conventions) -> list[Finding]:
     """For a frame whose parts were typed apart, each of which may have its own spelling of a value."""
-    text = [cells for cells in frame if cells.dtype == pl.String and cells.name not in rules.declared]
+    text = [cells for cells in frame if cells.dtype == pl.String and cells.name not in conventions.declared]
     findings = []
-    for batch in batches(text) if rules.options.case is None and len(frame) else ():
+    for batch in batches(text) if conventions.options.case is None and len(frame) else ():
         cells = pl.concat(batch)
         findings += alike_spellings([column.name for column in batch], cells, cells.unique().drop_nulls())
     return findings
@@ -59,8 +59,8 @@ class Batch:
     _words: pl.Series
     """The distinct cells that are not."""
 
-    def __init__(self, columns: Sequence[pl.Series], rules: Rules) -> None:
-        self._names, self._rows, self._rules = [cells.name for cells in columns], len(columns[0]), rules
+    def __init__(self, columns: Sequence[pl.Series], conventions: Conventions) -> None:
+        self._names, self._rows, self._rules = [cells.name for cells in columns], len(columns[0]), conventions
         self._cells = pl.concat(columns, rechunk=len(columns) > 1)
         self._is_changed = False
         self._split()
@@ -70,10 +70,10 @@ class Batch:
         if not self._words.equals(self._words.str.strip_chars(_BLANKS)):
             self._change(self._cells.str.strip_chars(_BLANKS))
             self._split()
-        if self._words.is_in(rules.gaps).any() or rules.options.gaps:
-            self._change(self._cells.set(self._among(rules.gaps), None))
+        if self._words.is_in(conventions.missing_anywhere).any() or conventions.options.gaps:
+            self._change(self._cells.set(self._among(conventions.missing_anywhere), None))
             self._numbers = self._numbers.set(self._cells.is_null(), None)
-            self._words = self._words.filter(~self._words.is_in(rules.gaps))
+            self._words = self._words.filter(~self._words.is_in(conventions.missing_anywhere))
 
     def _split(self) -> None:
         if len(self._cells) > _SAMPLE and not self._as_numbers(self._cells.head(_SAMPLE)).count():
@@ -115,17 +115,19 @@ class Batch:
     @cached_property
     def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which columns are plain numbers, and which are plain words."""
-        rules, words = self._rules, self._words
-        is_mark = words.is_in(rules.number_gaps)
+        conventions, words = self._rules, self._words
+        is_mark = words.is_in(conventions.missing_in_numbers)
         is_odd = (
-            words.str.contains(_COULD_BE_MORE) | words.is_in(rules.text_gaps) | (words != words.str.normalize("NFC"))
+            words.str.contains(_COULD_BE_MORE)
+            | words.is_in(conventions.missing_in_text)
+            | (words != words.str.normalize("NFC"))
         )
         has_numbers = self._having(self._numbers.is_not_null())
-        must_be_text = np.array([name in rules.declared or name in rules.text for name in self._names])
+        must_be_text = np.array([name in conventions.declared or name in conventions.text for name in self._names])
         is_numeric = ~self._holding(words.filter(~is_mark)) & (has_numbers | ~self._holding(words)) & ~must_be_text
         is_numeric &= ~self._having(self._numbers.abs() >= 2.0**63)
         is_plain = ~has_numbers & ~self._holding(words.filter(is_odd)) & ~is_numeric
-        is_plain &= np.array([name not in rules.numbers for name in self._names])
+        is_plain &= np.array([name not in conventions.numbers for name in self._names])
         return is_numeric, is_plain
 
     def plain_as_written(self, columns: Sequence[pl.Series]) -> list[str]:
@@ -155,10 +157,12 @@ class Batch:
         if len(columns) < _FEW_VALUES or len(values := self._cells.unique().drop_nulls()) > _FEW_VALUES:
             return [[at] for at in columns]
         held = np.column_stack([self._having(self._cells == value) for value in values])
-        groups, rules = defaultdict(list), self._rules
+        groups, conventions = defaultdict(list), self._rules
         for at in columns:
             name = self._names[at]
-            groups[held[at].tobytes(), name in rules.declared, name in rules.text, name in rules.numbers].append(at)
+            groups[
+                held[at].tobytes(), name in conventions.declared, name in conventions.text, name in conventions.numbers
+            ].append(at)
         return groups.values()
 
     def _settle_together(self, group: list[int]) -> dict[str, Settled]:
@@ -177,7 +181,7 @@ class Batch:
         return settled
 
     def _numeric_columns(self, wanted: NDArray[np.bool_]) -> Iterator[tuple[str, Settled]]:
-        marks = self._words.filter(self._words.is_in(self._rules.number_gaps))
+        marks = self._words.filter(self._words.is_in(self._rules.missing_in_numbers))
         whole = self._cells.cast(pl.Int64, strict=False)
         has_fractions = self._having(whole.is_null() & self._numbers.is_not_null())
         has_marks = self._holding(marks)

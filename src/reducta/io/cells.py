@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from reducta.io.batches import Batch, batches, unsettled
+from reducta.io.conventions import Conventions, Finding
 from reducta.io.findings import worded
 from reducta.io.forks import require_polars_threads
 from reducta.io.mixtures import settle
-from reducta.io.rules import Finding, Rules
 from reducta.io.source import Source, with_replaced
 from reducta.runtime.threads import parallel_map
 
@@ -16,19 +16,21 @@ _SAMPLE = 1000
 
 
 def typed(source: Source) -> Source:
-    """The source with its text and unusual columns typed by its rules, and told of what was done."""
-    frame, rules = source.frame, source.rules
+    """The source with its text and unusual columns typed by its conventions, and told of what was done."""
+    frame, conventions = source.frame, source.conventions
     dtypes = frame.dtypes
     if not all(dtype.is_integer() or dtype in (pl.Float64, pl.Float32, pl.Boolean) for dtype in set(dtypes)):
         require_polars_threads()
-        frame, rules = _usual_types(frame, dtypes, rules)
-        frame, rules, findings = _typed_text(frame, rules)
-        notices, doubts = worded(findings, source.place, bool(rules.file))
+        frame, conventions = _usual_types(frame, dtypes, conventions)
+        frame, conventions, findings = _typed_text(frame, conventions)
+        notices, doubts = worded(findings, source.place, bool(conventions.file))
         source = replace(source, notices=source.notices + notices, doubts={**source.doubts, **doubts})
-    return replace(source, cells=_without_numeric_gaps(frame, rules), rules=rules)
+    return replace(source, cells=_without_missing_numbers(frame, conventions), conventions=conventions)
 
 
-def _usual_types(frame: pl.DataFrame, dtypes: list[pl.DataType], rules: Rules) -> tuple[pl.DataFrame, Rules]:
+def _usual_types(
+    frame: pl.DataFrame, dtypes: list[pl.DataType], conventions: Conventions
+) -> tuple[pl.DataFrame, Conventions]:
     usual = {"Categorical": pl.String, "Enum": pl.String, "Binary": pl.String, "Null": pl.Int64}
     usual |= {"Decimal": pl.Float64, "Float16": pl.Float32}
     unusual = [frame.to_series(at) for at, dtype in enumerate(dtypes) if type(dtype).__name__ in usual]
@@ -43,56 +45,60 @@ def _usual_types(frame: pl.DataFrame, dtypes: list[pl.DataType], rules: Rules) -
 
     cast = {cells.name: cells for cells in parallel_map(as_usual, unusual)}
     declared = {cells.name for cells in unusual if cast[cells.name].dtype == pl.String}
-    return with_replaced(frame, cast), replace(rules, declared=rules.declared | declared)
+    return with_replaced(frame, cast), replace(conventions, declared=conventions.declared | declared)
 
 
-def _without_numeric_gaps(frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+def _without_missing_numbers(frame: pl.DataFrame, conventions: Conventions) -> pl.DataFrame:
     """A gap that the user spells as a number, such as -999, is also -999.0."""
-    if not rules.options.gaps:
+    if not conventions.options.gaps:
         return frame
-    marks = pl.Series(rules.gaps).cast(pl.Float64, strict=False).drop_nulls().to_list()
+    marks = pl.Series(conventions.missing_anywhere).cast(pl.Float64, strict=False).drop_nulls().to_list()
     number = pl.selectors.numeric()
     return (
         frame.with_columns(pl.when(~number.cast(pl.Float64).is_in(marks)).then(number).name.keep()) if marks else frame
     )
 
 
-def _typed_text(frame: pl.DataFrame, rules: Rules) -> tuple[pl.DataFrame, Rules, list[Finding]]:
+def _typed_text(frame: pl.DataFrame, conventions: Conventions) -> tuple[pl.DataFrame, Conventions, list[Finding]]:
     text = [cells for cells in frame if cells.dtype == pl.String]
     if not text or frame.is_empty():
-        return frame, rules, []
-    rules = replace(rules, dates=rules.options.dates or rules.dates, decimal=_decimal_mark(frame, rules))
-    sorted_out = parallel_map(lambda batch: Batch(batch, rules).sort_out(), batches(unsettled(text, rules)))
+        return frame, conventions, []
+    conventions = replace(
+        conventions, dates=conventions.options.dates or conventions.dates, decimal=_decimal_mark(frame, conventions)
+    )
+    sorted_out = parallel_map(lambda batch: Batch(batch, conventions).sort_out(), batches(unsettled(text, conventions)))
     changed = {name: column for columns, _ in sorted_out for name, column in columns.items()}
 
     # What one column proves about the file's habits settles others.
     orders = {column.dates for column in changed.values() if column.dates}
-    if len(orders) == 1 and not rules.dates:
-        rules = replace(rules, dates=orders.pop())
+    if len(orders) == 1 and not conventions.dates:
+        conventions = replace(conventions, dates=orders.pop())
         changed |= {
-            name: settle(column.cells.alias(name), rules) for name, column in changed.items() if column.undecided
+            name: settle(column.cells.alias(name), conventions) for name, column in changed.items() if column.undecided
         }
     findings = [finding for column in changed.values() for finding in column.findings]
     noted = [finding for _, found in sorted_out for finding in found]
     cells = {name: column.cells for name, column in changed.items()}
-    na_is_gap = rules.na_is_gap or any(finding.kind == "gap" and "'NA'" in finding.detail for finding in findings)
+    na_is_missing = conventions.na_is_missing or any(
+        finding.kind == "gap" and "'NA'" in finding.detail for finding in findings
+    )
     for finding in noted:
-        if na_is_gap and finding[2:4] == ("kept", "NA"):
+        if na_is_missing and finding[2:4] == ("kept", "NA"):
             column = cells.get(finding.column, frame.get_column(finding.column))
             cells[finding.column] = column.replace("NA", None)
             finding = finding._replace(kind="gap", detail="'NA'")
         findings.append(finding)
     undecided = {name: column.undecided for name, column in changed.items() if column.undecided}
-    return with_replaced(frame, cells), replace(rules, na_is_gap=na_is_gap, undecided=undecided), findings
+    return with_replaced(frame, cells), replace(conventions, na_is_missing=na_is_missing, undecided=undecided), findings
 
 
-def _decimal_mark(frame: pl.DataFrame, rules: Rules) -> str | None:
+def _decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str | None:
     """The table's mark, for cells such as 1,234 that fit both."""
-    if rules.options.decimal or rules.has_native_numbers:
-        return rules.options.decimal or "."
+    if conventions.options.decimal or conventions.has_native_numbers:
+        return conventions.options.decimal or "."
     if proves_decimal(frame, ",") and not proves_decimal(frame, "."):
         return ","
-    return rules.decimal or ("." if pl.Float64 in frame.dtypes else None)
+    return conventions.decimal or ("." if pl.Float64 in frame.dtypes else None)
 
 
 def proves_decimal(frame: pl.DataFrame, mark: str) -> bool:

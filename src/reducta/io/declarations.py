@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reducta.errors import ReductaError
+from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout
 from reducta.io.limits import check_shape
 from reducta.io.locations import open_content
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, split_records, text_lines
 from reducta.io.rows import Rows, parse_records, source_of
-from reducta.io.rules import Rules
 from reducta.io.source import Source, pick, unique_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -63,8 +63,8 @@ def read_declared(file: str, content: Path | bytes, declare: Declare, options: R
         raise ReductaError(f"{file} declares no attributes.")
     names, notices = unique_names(declared.names)
     layout = Layout(names, 1, notices=tuple(notices))
-    rules = Rules(options, file, frozenset(declared.nominal), decimal=".")
-    source = source_of(partial(_parse, content, declare, layout, rules), layout, rules)
+    conventions = Conventions(options, file, frozenset(declared.nominal), decimal=".")
+    source = source_of(partial(_parse, content, declare, layout, conventions), layout, conventions)
     if declared.rows not in (None, len(source)) and not options.ragged:
         raise ReductaError(
             f"{file} declares {declared.rows:,} rows but holds {len(source):,}. Correct it, or give --ragged skip."
@@ -74,9 +74,9 @@ def read_declared(file: str, content: Path | bytes, declare: Declare, options: R
     return source
 
 
-def _parse(content: Path | bytes, declare: Declare, layout: Layout, rules: Rules, as_text: bool) -> Rows:
-    records = declare(rules.file, text_lines(rules.file, open_content(content))).records
-    return parse_records(rules.file, records, layout, rules, as_text)
+def _parse(content: Path | bytes, declare: Declare, layout: Layout, conventions: Conventions, as_text: bool) -> Rows:
+    records = declare(conventions.file, text_lines(conventions.file, open_content(content))).records
+    return parse_records(conventions.file, records, layout, conventions, as_text)
 
 
 def _statements(lines: Iterator[str]) -> Iterator[tuple[int, str]]:

@@ -12,13 +12,13 @@ from typing import IO, NamedTuple
 import numpy as np
 import polars as pl
 
+from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
 from reducta.io.locations import open_content, size_of
 from reducta.io.options import ReadOptions
 from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
 from reducta.io.rows import Rows, parse_csv, parse_records, source_of
-from reducta.io.rules import Rules
 from reducta.io.source import Source
 
 
@@ -27,7 +27,7 @@ class Dialect(NamedTuple):
 
     separator: str
     layout: Layout
-    rules: Rules
+    conventions: Conventions
     gaps: list[str]
     """The gap marks seen. Looking for one slows Polars down, so others are left to the typing of text."""
     bytes_per_row: float
@@ -38,11 +38,11 @@ def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     separator = options.separator or find_separator(file, head)
     records = sample_records(file, head, separator, mend=True)
     layout = find_layout(file, records, options)
-    rules = Rules(options, file, decimal="." if separator == "," else None)
+    conventions = Conventions(options, file, decimal="." if separator == "," else None)
     seen = {cell for _, fields in records for cell in fields}
     is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
-    gaps = [mark for mark in rules.gaps if mark and mark in seen]
-    return Dialect(separator, layout, rules, gaps, sum(map(len, head)) / len(head), is_regular)
+    gaps = [mark for mark in conventions.missing_anywhere if mark and mark in seen]
+    return Dialect(separator, layout, conventions, gaps, sum(map(len, head)) / len(head), is_regular)
 
 
 def _suits_polars(line: str, separator: str) -> bool:
@@ -63,19 +63,19 @@ class Piece:
     first_line: int = 1
 
     def read(self, is_last: bool = True) -> Source:
-        size, (_, layout, rules, _, bytes_per_row, _) = size_of(self.content), self.dialect
-        check_memory(rules.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
-        return source_of(self.parse, layout, rules, is_last=is_last)
+        size, (_, layout, conventions, _, bytes_per_row, _) = size_of(self.content), self.dialect
+        check_memory(conventions.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
+        return source_of(self.parse, layout, conventions, is_last=is_last)
 
     def parse(self, as_text: bool) -> Rows:
-        separator, layout, rules, _, _, is_regular = self.dialect
+        separator, layout, conventions, _, _, is_regular = self.dialect
         if is_regular:
             with suppress(pl.exceptions.PolarsError, OSError):
                 if rows := self._parse_regular(as_text):
                     return rows
-        lines = islice(text_lines(rules.file, open_content(self.content)), self._skipped, None)
-        records = split_records(rules.file, lines, separator, self.first_line + self._skipped)
-        return parse_records(rules.file, records, layout, rules, as_text)
+        lines = islice(text_lines(conventions.file, open_content(self.content)), self._skipped, None)
+        records = split_records(conventions.file, lines, separator, self.first_line + self._skipped)
+        return parse_records(conventions.file, records, layout, conventions, as_text)
 
     @property
     def _skipped(self) -> int:
@@ -83,9 +83,14 @@ class Piece:
 
     def _parse_regular(self, as_text: bool) -> Rows | None:
         """None unless every line is a full row or blank."""
-        separator, layout, rules, gaps, _, _ = self.dialect
+        separator, layout, conventions, gaps, _, _ = self.dialect
         frame = parse_csv(
-            self.content, layout.names, None if as_text else rules, gaps, separator=separator, skip_lines=self._skipped
+            self.content,
+            layout.names,
+            None if as_text else conventions,
+            gaps,
+            separator=separator,
+            skip_lines=self._skipped,
         )
         start = self.first_line + self._skipped
         if pl.String in frame.dtypes and self._has_irregular_text(frame):

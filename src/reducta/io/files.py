@@ -31,7 +31,7 @@ def read_source(path: str | os.PathLike[str], options: ReadOptions | None = None
         check_memory(os.fspath(path), 1.25 * size)
     source = shards[0] if len(shards) == 1 else _joined(os.fspath(path), shards)
     if not len(source):
-        raise ReductaError(f"{shards[0].rules.file if len(shards) == 1 else path} has no rows.")
+        raise ReductaError(f"{shards[0].conventions.file if len(shards) == 1 else path} has no rows.")
     return source
 
 
@@ -42,7 +42,7 @@ def _joined(pattern: str, shards: list[Source]) -> Source:
     frame = pl.concat([shard.frame for shard in shards])
     locate = partial(_place, shards, [0, *accumulate(map(len, shards))])
     doubts = {name: doubt for shard in shards for name, doubt in shard.doubts.items()}
-    findings = [found for found in spellings_across_parts(frame, agreed.rules) if found.column not in doubts]
+    findings = [found for found in spellings_across_parts(frame, agreed.conventions) if found.column not in doubts]
     notices, more_doubts = worded(findings, locate, in_file=True)
     return Source(
         frame,
@@ -51,12 +51,12 @@ def _joined(pattern: str, shards: list[Source]) -> Source:
         locate,
         partial(_original, shards),
         doubts | more_doubts,
-        agreed.rules,
+        agreed.conventions,
     )
 
 
 def named_notices(shard: Source) -> list[str]:
-    file = shard.rules.file
+    file = shard.conventions.file
     return [notice if file in notice else f"{file}: {notice}" for notice in shard.notices]
 
 
@@ -72,7 +72,7 @@ def without_repeats(notices: Iterable[str]) -> tuple[str, ...]:
 
 def _place(shards: list[Source], starts: list[int], row: int) -> str:
     at = bisect_right(starts, row) - 1
-    return f"{shards[at].place(row - starts[at])} of {shards[at].rules.file}"
+    return f"{shards[at].place(row - starts[at])} of {shards[at].conventions.file}"
 
 
 def _original(shards: list[Source], names: Sequence[str]) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from reducta.io.rules import Finding
+from reducta.io.conventions import Finding
 from reducta.phrasing import listed
 
 

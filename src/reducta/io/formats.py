@@ -11,6 +11,7 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format, read_declared
 from reducta.io.decoding import detect_encoding, is_utf8, undecodable
 from reducta.io.delimited import Piece, find_dialect
@@ -19,7 +20,6 @@ from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.locations import Stored, open_content, size_of
 from reducta.io.options import ReadOptions
 from reducta.io.records import first_lines, text_lines
-from reducta.io.rules import Rules
 from reducta.io.source import Source, pick
 from reducta.io.stored_index import with_index_first
 
@@ -57,14 +57,14 @@ def read_file(stored: Stored, options: ReadOptions) -> Source:
         from reducta.io.matlab import read_matlab
 
         frame, notice = read_matlab(file, content, options.sheet)
-        source = typed(Source(frame, notices=(notice,), rules=Rules(options, file)))
+        source = typed(Source(frame, notices=(notice,), conventions=Conventions(options, file)))
     else:
         with explaining_polars(file):
             scan = scan_columnar(content, format)
             rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
             check_shape(file, rows, width)
             check_memory(file, rows * width * BYTES_PER_CELL / 4)  # its columns may be as narrow as a byte
-            source = columnar_source(scan.collect(), Rules(options, file))
+            source = columnar_source(scan.collect(), Conventions(options, file))
     return replace(source, paths=(stored.path,))
 
 
@@ -76,7 +76,7 @@ def _stamp(content: Path | bytes) -> tuple[int, int] | None:
 def _original_if_unchanged(source: Source, content: Path | bytes, stamp: object, names: Sequence[str]) -> pl.DataFrame:
     """Text is parsed again for its original cells, since keeping them would triple the memory."""
     if _stamp(content) != stamp:
-        raise ReductaError(f"{source.rules.file} has changed or gone since it was read. Read it again.")
+        raise ReductaError(f"{source.conventions.file} has changed or gone since it was read. Read it again.")
     return source.original(names)
 
 
@@ -87,9 +87,9 @@ def scan_columnar(content: Path | bytes, format: str) -> pl.LazyFrame:
     return with_index_first(scan, pl.read_parquet_metadata(content).get("pandas"))
 
 
-def columnar_source(frame: pl.DataFrame, rules: Rules, first_row: int = 0) -> Source:
+def columnar_source(frame: pl.DataFrame, conventions: Conventions, first_row: int = 0) -> Source:
     locate = partial(_row_from, first_row)
-    return typed(Source(frame, locate=locate, read_original=partial(pick, frame), rules=rules))
+    return typed(Source(frame, locate=locate, read_original=partial(pick, frame), conventions=conventions))
 
 
 def _row_from(first_row: int, row: int) -> str:

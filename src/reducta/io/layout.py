@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from reducta.errors import ReductaError
+from reducta.io.conventions import STATUS, Conventions
 from reducta.io.limits import check_shape
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, usual_width
-from reducta.io.rules import STATUS, Rules
 from reducta.io.source import unique_names
 from reducta.phrasing import counted
 
@@ -17,7 +17,13 @@ _DATUM = re.compile(r"[-+−(\[$€£¥]*[.,]?\d[-+\d.,;:/ %()\[\]eETZ]*")
 _NUMBER = re.compile(r"\d+\.?\d*")
 _COMMENT = re.compile(r"[#%] ")
 _INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)?)?")
-_MARKS = frozenset(Rules().gaps + Rules().number_gaps) - {"error", "Error", "ERROR", "missing", "Missing"}
+_MARKS = frozenset(Conventions().missing_anywhere + Conventions().missing_in_numbers) - {
+    "error",
+    "Error",
+    "ERROR",
+    "missing",
+    "Missing",
+}
 _EXAMINED_COLUMNS, _EXAMINED_ROWS, _MOST_TITLE_ROWS = 30, 100, 100
 
 

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io.cells import proves_decimal, typed
+from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.records import Record
-from reducta.io.rules import Rules
 from reducta.io.source import Source, pick
 from reducta.phrasing import counted
 from reducta.runtime.progress import report
@@ -42,15 +42,19 @@ Parse = Callable[[bool], Rows]
 
 
 def parse_csv(
-    content: Path | bytes, names: list[str], rules: Rules | None, gaps: Sequence[str] = (), **dialect: object
+    content: Path | bytes,
+    names: list[str],
+    conventions: Conventions | None,
+    gaps: Sequence[str] = (),
+    **dialect: object,
 ) -> pl.DataFrame:
-    """Polars types the columns unless `rules` is None, or a cell does not fit the type that the first ones suggest."""
+    """Polars types the columns, given `conventions`, unless a cell does not fit the type of the first ones."""
     read = partial(pl.read_csv, content, has_header=False, glob=False, raise_if_empty=False, **dialect)  # type: ignore[arg-type]
     frame = None
-    if rules and not rules.declared:
+    if conventions and not conventions.declared:
         with suppress(pl.exceptions.ComputeError):
             frame = read(null_values=list(gaps) or None)
-    if frame is None or rules is None or _is_mistyped(frame, rules):
+    if frame is None or conventions is None or _is_mistyped(frame, conventions):
         frame = read(infer_schema=False)
     if frame.width != len(names):
         raise pl.exceptions.ShapeError("the first row has another number of fields")
@@ -58,23 +62,25 @@ def parse_csv(
     return frame
 
 
-def _is_mistyped(frame: pl.DataFrame, rules: Rules) -> bool:
+def _is_mistyped(frame: pl.DataFrame, conventions: Conventions) -> bool:
     dtypes = set(frame.dtypes)
-    if pl.Float64 in dtypes and not rules.has_native_numbers:  # beside a decimal comma, 1.234 is over a thousand
+    if pl.Float64 in dtypes and not conventions.has_native_numbers:  # beside a decimal comma, 1.234 is over a thousand
         return (
-            rules.options.decimal == "," or pl.Int128 in dtypes or (pl.String in dtypes and proves_decimal(frame, ","))
+            conventions.options.decimal == ","
+            or pl.Int128 in dtypes
+            or (pl.String in dtypes and proves_decimal(frame, ","))
         )
     return pl.Int128 in dtypes
 
 
 def parse_records(
-    file: str, records: Iterable[Record], layout: Layout, rules: Rules, as_text: bool, unit: str = "line"
+    file: str, records: Iterable[Record], layout: Layout, conventions: Conventions, as_text: bool, unit: str = "line"
 ) -> Rows:
     """Check every record, and hand Polars a tidy copy."""
     tidy, lines, left_out = io.StringIO(), array("q"), dict[str, list[int]]()
     writer, width = csv.writer(tidy), len(layout.names)
     step = 1 + _REPORT_CELLS // width
-    for line, fields in _checked(file, records, layout, rules.options.ragged, left_out, unit):
+    for line, fields in _checked(file, records, layout, conventions.options.ragged, left_out, unit):
         writer.writerow(fields)
         lines.append(line)
         if len(lines) % step == 0:
@@ -86,7 +92,7 @@ def parse_records(
     if not lines:
         return Rows(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
     # The blank first line keeps Polars from taking a cell such as "x^" for the start of a packed file.
-    frame = parse_csv(b"\n" + tidy.getvalue().encode(), layout.names, None if as_text else rules, skip_lines=1)
+    frame = parse_csv(b"\n" + tidy.getvalue().encode(), layout.names, None if as_text else conventions, skip_lines=1)
     return Rows(frame, np.array(lines), notices)
 
 
@@ -134,10 +140,12 @@ class _Place:
         return f"{self.unit} {self.lines[row]}"
 
 
-def source_of(parse: Parse, layout: Layout, rules: Rules, unit: str = "line", is_last: bool = True) -> Source:
+def source_of(
+    parse: Parse, layout: Layout, conventions: Conventions, unit: str = "line", is_last: bool = True
+) -> Source:
     """The typed table. `parse` is kept, to give the original cells on request."""
     frame, lines, notices = parse(False)
-    check_shape(rules.file, *frame.shape)
+    check_shape(conventions.file, *frame.shape)
     if is_last and layout.header and _ends_with_total(frame):
         notices += (f"Left out {unit} {lines[-1]}, which is a row of totals.",)
         frame = frame.head(-1)
@@ -145,8 +153,8 @@ def source_of(parse: Parse, layout: Layout, rules: Rules, unit: str = "line", is
     for name in unused:
         frame.drop_in_place(name)
     original = partial(_original, parse, len(frame))
-    rules = replace(rules, unnamed=layout.unnamed)
-    return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, rules=rules))
+    conventions = replace(conventions, unnamed=layout.unnamed)
+    return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions))
 
 
 def _is_blank(cells: pl.Series) -> bool:

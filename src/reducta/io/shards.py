@@ -17,11 +17,11 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.conventions import Conventions
 from reducta.io.formats import read_file
 from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
 from reducta.io.options import ReadOptions
-from reducta.io.rules import Rules
 from reducta.io.source import Source, pick, with_replaced
 from reducta.phrasing import listed
 
@@ -32,7 +32,7 @@ class Survey(NamedTuple):
     """What a shard's columns hold, or what all shards agreed on."""
 
     schema: dict[str, pl.DataType]
-    rules: Rules = Rules()
+    conventions: Conventions = Conventions()
     rows: int = 0
     vacant: Set[str] = frozenset()
     """Columns of nothing but gaps and words for gaps, which fit any type."""
@@ -54,7 +54,9 @@ def survey(shard: Source) -> Survey:
     sample = frame.gather_every(1 + len(frame) // _SAMPLE).select(pl.selectors.numeric().n_unique())
     measured = {cells.name for cells in sample if cells[0] > MANY_NUMBERS}
     statuses = set()
-    for cells in (cells for cells in frame if cells.dtype == pl.String and cells.name not in shard.rules.declared):
+    for cells in (
+        cells for cells in frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared
+    ):
         if (
             cells.head(_SAMPLE).n_unique() > MOST_STATUS_WORDS + 1
             and cells.head(_SAMPLE).cast(pl.Float64, strict=False).count() == 0
@@ -62,29 +64,29 @@ def survey(shard: Source) -> Survey:
             continue
         distinct = cells.unique().drop_nulls()
         words = distinct.filter(distinct.cast(pl.Float64, strict=False).is_null())
-        if distinct.is_in(shard.rules.number_gaps).all():
+        if distinct.is_in(shard.conventions.missing_in_numbers).all():
             vacant.add(cells.name)
-        elif are_statuses(words, shard.rules):
+        elif are_statuses(words, shard.conventions):
             statuses.add(cells.name)
-    return Survey(dict(frame.schema), shard.rules, len(frame), vacant, measured, statuses, shard.doubts)
+    return Survey(dict(frame.schema), shard.conventions, len(frame), vacant, measured, statuses, shard.doubts)
 
 
 def agree(surveys: Sequence[Survey]) -> Survey:
     """The column types that suit every shard. Refuses shards whose columns differ."""
     names = dict.fromkeys(name for one in surveys for name in one.schema)
     for one in surveys:
-        if lacking := [name for name in names if name not in one.schema and name not in one.rules.unnamed]:
+        if lacking := [name for name in names if name not in one.schema and name not in one.conventions.unnamed]:
             other = next(other for other in surveys if lacking[0] in other.schema)
             raise ReductaError(
-                f"{one.rules.file} lacks the column {listed(lacking, 4)}, which {other.rules.file} has. "
+                f"{one.conventions.file} lacks the column {listed(lacking, 4)}, which {other.conventions.file} has. "
                 "Files that make one table need the same columns; --header or --no-header says if they have names."
             )
-    orders, marks = ({getattr(one.rules, habit) for one in surveys} - {None} for habit in ("dates", "decimal"))
-    rules = replace(
-        surveys[0].rules,
+    orders, marks = ({getattr(one.conventions, habit) for one in surveys} - {None} for habit in ("dates", "decimal"))
+    conventions = replace(
+        surveys[0].conventions,
         dates=orders.pop() if len(orders) == 1 else None,
         decimal=marks.pop() if len(marks) == 1 else None,
-        na_is_gap=any(one.rules.na_is_gap for one in surveys),
+        na_is_missing=any(one.conventions.na_is_missing for one in surveys),
     )
     schema, numbers, doubts = {}, set(), {}
     for name in names:
@@ -94,21 +96,21 @@ def agree(surveys: Sequence[Survey]) -> Survey:
         is_measured = any(name in one.measured for one in holders)
         if worded and is_measured and 2 * sum(one.rows for one in worded) <= sum(one.rows for one in holders):
             numbers.add(name)
-        dtypes = {pl.Float64() if name in numbers & one.statuses else _dtype(one, name, rules) for one in holders}
+        dtypes = {pl.Float64() if name in numbers & one.statuses else _dtype(one, name, conventions) for one in holders}
         schema[name] = _common(dtypes)
         if is_measured and schema[name] == pl.String:
             text = next((one for one in holders if not one.schema[name].is_numeric()), holders[0])
             doubts[name] = text.doubts.get(name) or (
-                f"Column {name!r} holds numbers, but other values in {text.rules.file}. "
+                f"Column {name!r} holds numbers, but other values in {text.conventions.file}. "
                 "Correct them, name them under --gaps, or list the column under --nominal or --ignore."
             )
-    rules = replace(rules, numbers=frozenset(name for name in numbers if schema[name].is_numeric()))
-    return Survey(schema, rules, sum(one.rows for one in surveys), doubts=doubts)
+    conventions = replace(conventions, numbers=frozenset(name for name in numbers if schema[name].is_numeric()))
+    return Survey(schema, conventions, sum(one.rows for one in surveys), doubts=doubts)
 
 
-def _dtype(one: Survey, name: str, agreed: Rules) -> pl.DataType:
+def _dtype(one: Survey, name: str, agreed: Conventions) -> pl.DataType:
     """A column's type once the other shards have shown the habits of their writer."""
-    settled = one.rules.undecided.get(name)
+    settled = one.conventions.undecided.get(name)
     return settled if settled and (agreed.dates if settled.is_temporal() else agreed.decimal) else one.schema[name]
 
 
@@ -123,8 +125,10 @@ def _common(dtypes: set[pl.DataType]) -> pl.DataType:
 def conform(shard: Source, agreed: Survey) -> Source:
     """The shard with the agreed columns, in the agreed order and types. May read its file again."""
     own = dict(shard.frame.schema)
-    if agreed.rules.na_is_gap and not shard.rules.na_is_gap:
-        text = (cells for cells in shard.frame if cells.dtype == pl.String and cells.name not in shard.rules.declared)
+    if agreed.conventions.na_is_missing and not shard.conventions.na_is_missing:
+        text = (
+            cells for cells in shard.frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared
+        )
         shard = replace(
             shard, cells=with_replaced(shard.frame, {cells.name: cells.replace("NA", None) for cells in text})
         )
@@ -140,15 +144,15 @@ def conform(shard: Source, agreed: Survey) -> Source:
 
 def _retyped(shard: Source, names: list[str], agreed: Survey) -> Source:
     """Type these columns again from their original cells, knowing what the other shards hold."""
-    rules = replace(
-        shard.rules,
+    conventions = replace(
+        shard.conventions,
         text=frozenset(name for name in names if agreed.schema[name] == pl.String),
-        numbers=agreed.rules.numbers | {name for name in names if agreed.schema[name].is_numeric()},
-        dates=shard.rules.dates or agreed.rules.dates,
-        decimal=shard.rules.decimal or agreed.rules.decimal,
-        na_is_gap=agreed.rules.na_is_gap,
+        numbers=agreed.conventions.numbers | {name for name in names if agreed.schema[name].is_numeric()},
+        dates=shard.conventions.dates or agreed.conventions.dates,
+        decimal=shard.conventions.decimal or agreed.conventions.decimal,
+        na_is_missing=agreed.conventions.na_is_missing,
     )
-    again = typed(Source(shard.original(names).cast(pl.String), locate=shard.locate, rules=rules))
+    again = typed(Source(shard.original(names).cast(pl.String), locate=shard.locate, conventions=conventions))
     # What was said of these columns under their old types no longer holds.
     notices = [
         notice

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
-from reducta.io.rules import Rules
+from reducta.io.conventions import Conventions
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Source:
     read_original: Callable[[Sequence[str]], pl.DataFrame] | None = None
     doubts: Mapping[str, str] = field(default_factory=dict)
     """Columns left as text that would probably give a wrong answer, each with the message that refuses its use."""
-    rules: Rules = field(default_factory=Rules)
+    conventions: Conventions = field(default_factory=Conventions)
     """How the cells were typed."""
 
     def __len__(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reducta.io.rules import Finding
+from reducta.io.conventions import Finding
 
 _MOST_CATEGORIES = 200
 _SHORT_WORDS = ("ok", "no", "on")

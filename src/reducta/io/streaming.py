@@ -14,6 +14,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from reducta.errors import ReductaError
+from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format
 from reducta.io.decoding import detect_encoding, undecodable
 from reducta.io.delimited import find_dialect, pieces
@@ -29,7 +30,6 @@ from reducta.io.formats import (
 from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
 from reducta.io.options import ReadOptions
 from reducta.io.records import first_lines, text_lines
-from reducta.io.rules import Rules
 from reducta.io.shards import agree, conform, survey
 from reducta.io.source import Source, pick
 from reducta.runtime.progress import report
@@ -44,7 +44,7 @@ class Scan(NamedTuple):
     frame: pl.LazyFrame
     notices: tuple[str, ...]
     doubts: Mapping[str, str]
-    rules: Rules
+    conventions: Conventions
 
 
 def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
@@ -60,7 +60,7 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
         notices += named_notices(shard) if len(files) > 1 else shard.notices
         size += shard.frame.estimated_size()
         held = [*held, shard] if size < _HELD_PIECES * PIECE_BYTES else []
-        report(f"Checking {shard.rules.file}: {sum(one.rows for one in surveys):,} rows")
+        report(f"Checking {shard.conventions.file}: {sum(one.rows for one in surveys):,} rows")
     agreed = agree(surveys)
     if not agreed.rows:
         raise ReductaError(f"{path} has no rows.")
@@ -69,7 +69,7 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
     doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
     told = without_repeats([*notices, *agreed.doubts.values()])
     if held:
-        return Scan(pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.rules)
+        return Scan(pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.conventions)
 
     def frames(
         names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
@@ -83,7 +83,7 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
             if most is not None and most <= 0:
                 return
 
-    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.rules)
+    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.conventions)
 
 
 class _Streamed:
@@ -115,7 +115,7 @@ class _Streamed:
             scan = scan_columnar(self._stored.content(), format)
             step = 1 + PIECE_BYTES // len(scan.collect_schema())
             for start in range(0, max(1, scan.select(pl.len()).collect().item()), step):
-                yield columnar_source(scan.slice(start, step).collect(), Rules(self._options, file), start)
+                yield columnar_source(scan.slice(start, step).collect(), Conventions(self._options, file), start)
 
     def _text(self) -> Iterator[Source]:
         stored, options = self._stored, self._options

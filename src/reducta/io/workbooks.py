@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from reducta.errors import ReductaError, unknown_name
+from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import LARGEST_WORKBOOK, check_memory
 from reducta.io.locations import open_content, optional_module
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record
 from reducta.io.rows import Rows, parse_records, source_of
-from reducta.io.rules import Rules
 from reducta.io.source import Source
 from reducta.phrasing import listed
 
@@ -41,13 +41,13 @@ def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Sou
     head = list(islice((record for record in records[options.skip or 0 :] if any(record.fields)), _HEAD_ROWS))
     layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
     has_fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
-    rules = Rules(options, file, has_native_numbers=has_fractions)
-    source = source_of(partial(_parse, records, layout, rules), layout, rules, "sheet row")
+    conventions = Conventions(options, file, has_native_numbers=has_fractions)
+    source = source_of(partial(_parse, records, layout, conventions), layout, conventions, "sheet row")
     return replace(source, notices=notices + source.notices)
 
 
-def _parse(records: list[Record], layout: Layout, rules: Rules, as_text: bool) -> Rows:
-    return parse_records(rules.file, records, layout, rules, as_text, "row")
+def _parse(records: list[Record], layout: Layout, conventions: Conventions, as_text: bool) -> Rows:
+    return parse_records(conventions.file, records, layout, conventions, as_text, "row")
 
 
 def _check_archive(file: str, archive: zipfile.ZipFile) -> None:

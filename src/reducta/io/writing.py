@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from reducta.errors import ReductaError
+from reducta.io.conventions import MISSING_MARKS
 from reducta.io.locations import STANDARD_INPUT, local_files, optional_module
-from reducta.io.rules import GAP_MARKS
 
 _UNWRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".mat", ".arff", ".zip", ".bz2", ".xz", ".zst")
 _FORMULA = r"^\s*[=+@-].*[\w(]|^\s*=\S"
@@ -133,7 +133,7 @@ def _with_numbers(frame: pl.LazyFrame) -> pl.LazyFrame:
     if not positions:
         return frame
     cells = pl.col(pl.String).str.strip_chars()
-    is_gap = cells.is_in(list(GAP_MARKS)).fill_null(True)
+    is_gap = cells.is_in(list(MISSING_MARKS)).fill_null(True)
     # 0 for a gap, 1 for a whole number, 2 for any other number, 3 for text.
     rank = (~is_gap).cast(pl.UInt8) * (
         3 - cells.str.contains(_EXACT_NUMBER).cast(pl.UInt8) * (2 - cells.str.contains("[.eE]").cast(pl.UInt8))

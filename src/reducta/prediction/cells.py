@@ -76,7 +76,7 @@ def numbers_of(source: Source, name: str) -> Floats:
     if isinstance(cells, pl.Series):
         if cells.dtype == pl.String:
             source.refuse_doubts(lambda doubted: doubted != name)
-            cells = cells.set(cells.is_in(source.rules.number_gaps).fill_null(False), None)
+            cells = cells.set(cells.is_in(source.conventions.missing_in_numbers).fill_null(False), None)
             for parse in (cells.str.to_datetime, cells.str.to_time):
                 with suppress(pl.exceptions.PolarsError):
                     cells = parse()
@@ -112,8 +112,10 @@ def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling
 
 def _as_written(source: Source, cells: pl.Series, texts: list[str], by_spelling: bool) -> pl.Series:
     """Undo what the reader made of known texts: among few rows, 007 may pass for a number and "none" for a gap."""
-    texts = [text for text in texts if text not in source.rules.options.gaps]
-    lost = cells.has_nulls() and not set(texts).isdisjoint([*source.rules.gaps, *source.rules.number_gaps])
+    texts = [text for text in texts if text not in source.conventions.options.gaps]
+    lost = cells.has_nulls() and not set(texts).isdisjoint(
+        [*source.conventions.missing_anywhere, *source.conventions.missing_in_numbers]
+    )
     if not texts or (cells.dtype == pl.String and not lost):
         return cells
     written = source.original([cells.name]).to_series()

@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, unknown_name
-from reducta.io.rules import Rules
+from reducta.io.conventions import Conventions
 from reducta.io.spellings import misspelt
 from reducta.phrasing import counted
 
-_GAPS = frozenset(Rules().gaps + Rules().text_gaps)
+_GAPS = frozenset(Conventions().missing_anywhere + Conventions().missing_in_text)
 
 
 def is_number(value: object) -> bool:

@@ -11,7 +11,7 @@ from reducta.scales.hierarchy import Hierarchy, is_number
 
 
 def records(source: Source) -> Iterator[dict[str, Any]]:
-    gaps = {*source.rules.gaps, *source.rules.text_gaps}
+    gaps = {*source.conventions.missing_anywhere, *source.conventions.missing_in_text}
     for row in zip(source.frame.iter_rows(), source.original(source.names).iter_rows(), strict=True):
         yield dict(zip(source.names, map(_cell, *row, repeat(gaps)), strict=True))
 

@@ -15,9 +15,9 @@ from reducta.backends.cluster.engine import needs_local_rows
 from reducta.backends.cluster.spread import Cluster, Future, even_spans
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
+from reducta.io.conventions import Conventions
 from reducta.io.formats import columnar_source, explaining_polars, scan_columnar
 from reducta.io.locations import is_url
-from reducta.io.rules import Rules
 
 _PART_CELLS = 1 << 25
 
@@ -34,7 +34,9 @@ class Part:
             return read_shard(self.file, reading)
         with explaining_polars(self.file):
             frame = scan_columnar(Path(self.file), "parquet").slice(self.rows.start, len(self.rows)).collect()
-        return replace(columnar_source(frame, Rules(reading, self.file), self.rows.start), paths=(Path(self.file),))
+        return replace(
+            columnar_source(frame, Conventions(reading, self.file), self.rows.start), paths=(Path(self.file),)
+        )
 
 
 def parts_of(files: Sequence[str]) -> list[Part]:

@@ -46,7 +46,7 @@ def take_in(
 
     started = [start(at, None) for at in range(len(parts))]
     first: Digest = cluster.fetch(started[0][1])
-    if first.rows and not first.survey.rules.unnamed:  # a misspelt name is refused before the other files are in
+    if first.rows and not first.survey.conventions.unnamed:  # a misspelt name is refused before the other files are in
         ignored_columns(resolved(first.heading.names, options)[0], pieces.decision_name(first.heading.names, decision))
     digests: list[Digest] = cluster.gather([digest for _, digest in started])
 
@@ -72,7 +72,9 @@ def take_in(
 
 def _conforms(own: Survey, agreed: Survey) -> bool:
     """Whether `conform` would leave every cell as it is."""
-    learns_of_gaps = agreed.rules.na_is_gap and not own.rules.na_is_gap and pl.String in own.schema.values()
+    learns_of_gaps = (
+        agreed.conventions.na_is_missing and not own.conventions.na_is_missing and pl.String in own.schema.values()
+    )
     return list(own.schema.items()) == list(agreed.schema.items()) and not learns_of_gaps
 
 
@@ -83,5 +85,5 @@ def _joined(headings: list[Source], files: Files) -> Source:
         tuple(dict.fromkeys(path for heading in headings for path in heading.paths)),
         without_repeats(chain.from_iterable(notices)),
         doubts={name: doubt for heading in headings for name, doubt in heading.doubts.items()},
-        rules=files.agreed.rules,
+        conventions=files.agreed.conventions,
     )

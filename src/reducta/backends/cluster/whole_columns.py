@@ -16,8 +16,8 @@ from reducta.encoding import Column, encode
 from reducta.encoding.encoder import original_positions
 from reducta.errors import ReductaError
 from reducta.io import Source
+from reducta.io.conventions import Finding
 from reducta.io.findings import worded
-from reducta.io.rules import Finding
 from reducta.io.spellings import alike_spellings
 from reducta.options import TableOptions
 
@@ -71,8 +71,12 @@ class WholeColumns:
 
     def misspellings(self, cells: pl.Series) -> list[Finding]:
         """Values that files spell differently, which no file shows alone."""
-        rules = self.heading.rules
-        is_known = cells.name in rules.declared or cells.name in self.heading.doubts or rules.options.case is not None
+        conventions = self.heading.conventions
+        is_known = (
+            cells.name in conventions.declared
+            or cells.name in self.heading.doubts
+            or conventions.options.case is not None
+        )
         if cells.dtype != pl.String or is_known or len(self.files.parts) == 1:
             return []
         return alike_spellings([cells.name], cells, cells.unique().drop_nulls())

@@ -9,7 +9,7 @@ import polars as pl
 
 from reducta.io.options import ReadOptions
 
-GAP_MARKS = frozenset({"", "?", "*"})
+MISSING_MARKS = frozenset({"", "?", "*"})
 _NEVER_CATEGORIES = frozenset(
     {"N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "<null>", "\\N", "？"}
     | {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
@@ -31,7 +31,7 @@ STATUS = (
 
 
 @dataclass(frozen=True)
-class Rules:
+class Conventions:
     options: ReadOptions = field(default_factory=ReadOptions)
     file: str = ""
     """Empty for a table in memory, whose user cannot be told to give an option."""
@@ -47,22 +47,22 @@ class Rules:
     has_native_numbers: bool = False
     """Whether numbers were stored as such, so that their point is a decimal one whatever the text cells use."""
     dates: str | None = None
-    na_is_gap: bool = False
+    na_is_missing: bool = False
     """Whether "NA" stands among numbers somewhere, so that it is this table's word for a gap."""
     undecided: Mapping[str, pl.DataType] = field(default_factory=dict)
     """Columns that would have this type if the decimal mark or the order of day and month were known."""
 
     @cached_property
-    def gaps(self) -> list[str]:
+    def missing_anywhere(self) -> list[str]:
         """Gaps in any column, which need no notice."""
-        return self._without_values(GAP_MARKS | {str(mark) for mark in self.options.gaps})
+        return self._without_values(MISSING_MARKS | {str(mark) for mark in self.options.gaps})
 
     @cached_property
-    def text_gaps(self) -> list[str]:
+    def missing_in_text(self) -> list[str]:
         return self._without_values(_NEVER_CATEGORIES)
 
     @cached_property
-    def number_gaps(self) -> list[str]:
+    def missing_in_numbers(self) -> list[str]:
         return self._without_values(_NEVER_NUMBERS)
 
     def _without_values(self, marks: frozenset[str]) -> list[str]:

@@ -55,7 +55,7 @@ def split_each_block(layout: Layout, codes: Indices, width: int, decided: bool) 
     """Split a grouped layout by each listed row's code. The cost does not depend on how many codes there are."""
     rows, cell, counts = (np.empty(len(codes), np.uint32) for _ in range(3))
     starts = np.empty(len(codes) // 2 + 1, np.uint32)
-    live, cells, blocks = _split_blocks(
+    live, cells, blocks = split_granules(
         layout.rows,
         codes,
         width,
@@ -226,7 +226,7 @@ def link(
 
 
 @kernel
-def _split_blocks(
+def split_granules(
     rows: Indices,
     codes: Indices,
     width: int,

@@ -38,7 +38,7 @@ class Traffic(NamedTuple):
 
 
 def traffic(client: Any, table: reducta.Table) -> Traffic:
-    cluster = table._on_workers.spread.cluster
+    cluster = table.granules()._spread.cluster
     client.run(lambda dask_worker: setattr(dask_worker, "transfer_outgoing_log", deque()))
     rounds = cluster.rounds
     reducta.find_reduct(table)

@@ -4,10 +4,6 @@ from .errors import ReductaError as ReductaError
 from .estimators import ReductSelector as ReductSelector
 from .estimators import RuleClassifier as RuleClassifier
 from .estimators import SimilarityClassifier as SimilarityClassifier
-from .options import Bins as Bins
-from .options import Dominance as Dominance
-from .options import Overlap as Overlap
-from .options import Radius as Radius
 from .reduction.across_sites import GlobalReduct as GlobalReduct
 from .reduction.across_sites import global_reduct as global_reduct
 from .reduction.all_reducts import DiscernibilityMatrix as DiscernibilityMatrix
@@ -33,6 +29,10 @@ from .reduction.reducts import find_reduct as find_reduct
 from .reduction.regions import Regions as Regions
 from .reduction.regions import approximate as approximate
 from .reduction.regions import similar_rows as similar_rows
+from .relations import Bins as Bins
+from .relations import Dominance as Dominance
+from .relations import Overlap as Overlap
+from .relations import Radius as Radius
 from .reporting import Report as Report
 from .reporting import report as report
 from .rules import Rule as Rule

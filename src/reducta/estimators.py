@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from reducta.errors import ReductaError
 from reducta.io import Source, as_source
-from reducta.options import Bins, Dominance, Names, Overlap, Radius, as_names
+from reducta.options import Names, as_names
 from reducta.phrasing import counted, listed
 from reducta.prediction.cells import as_decision
 from reducta.prediction.voting import Vote
 from reducta.reduction.noise import distractions
 from reducta.reduction.reducts import find_reduct
+from reducta.relations import Bins, Dominance, Overlap, Radius
 from reducta.rules import induce_rules
 from reducta.table import Table
 

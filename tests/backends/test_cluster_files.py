@@ -53,7 +53,7 @@ def uneven_parts():
 def assert_same_table(spread, local):
     assert (spread.columns, len(spread), spread.is_equivalence) == (local.columns, len(local), local.is_equivalence)
     assert sorted(spread.notices) == sorted(local.notices)
-    fetched = spread._on_workers.spread.rows_at(np.arange(len(local))).encoded
+    fetched = spread.granules()._spread.rows_at(np.arange(len(local))).encoded
     np.testing.assert_array_equal(fetched.labels, local.encoded.labels)
     for at in range(local.encoded.width):
         if at in local.encoded.measured:
@@ -250,7 +250,7 @@ def test_one_large_file_is_shared_out(engine, tmp_path):
     frame[:, 100:].write_csv(tmp_path / "whole.csv")
     for file in tmp_path.iterdir():
         spread, local = reducta.read(file, engine=engine), reducta.read(file)
-        assert spread._on_workers.spread.lengths == [150_000, 150_000]
+        assert spread.granules()._spread.lengths == [150_000, 150_000]
         assert_same_table(spread, local)
         assert spread.cite([7, 299_998]) == local.cite([7, 299_998])
         assert spread.select("late").equals(local.select("late"))

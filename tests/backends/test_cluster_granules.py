@@ -106,8 +106,6 @@ def test_yus_placement_and_a_cyclic_one_give_the_local_answers(engine, monkeypat
     """The two workers take turns at the places of a larger cluster."""
     workers = (list(engine.nthreads()) * places)[:places]
     monkeypatch.setattr("reducta.backends.cluster.all_pairs.AllPairs.workers", workers)
-        "reducta.backends.cluster.all_pairs.AllPairs.workers", (list(engine.nthreads()) * places)[:places]
-    )
     for file in ("xu-intervals.csv", "cars.csv"):
         local, spread = (reducta.read(papers / file, engine=one) for one in (None, engine))
         assert reducta.find_reduct(spread, "positive") == reducta.find_reduct(local, "positive")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta.backends.sites import granules, strips
-from reducta.backends.sites.table import open_sites
+from reducta.backends.sites.joined import open_sites
 from reducta.datasets import simulated_plant
 from tests.properties import MEASURES, SEARCHES
 
@@ -74,7 +74,8 @@ def goals(table):
 def test_every_search_and_measure_gives_the_joined_answer(kind, seed, missing):
     joined, sites = scattered(kind, seed)
     table = reducta.Table(joined, "d", missing=missing)
-    with open_sites(sites, "id", "d", missing=missing) as apart:
+    with open_sites(sites, "id", "d", missing=missing) as joined_sites:
+        apart = reducta.Table(joined_sites)
         assert (apart.attributes, apart.is_equivalence) == (table.attributes, table.is_equivalence)
         for goal in goals(table):
             assert_same(reducta.find_reduct(apart, **goal), reducta.find_reduct(table, **goal))

@@ -14,9 +14,9 @@ import reducta
 from reducta.backends.cluster.engine import local_cluster, workers_of
 from reducta.backends.sites import network
 from reducta.backends.sites.classes import Classes
+from reducta.backends.sites.joined import open_sites
 from reducta.backends.sites.site import Site
 from reducta.backends.sites.strips import Strip
-from reducta.backends.sites.table import open_sites
 from reducta.runtime.progress import listening
 from tests.backends.test_sites import KINDS, assert_same, scattered
 from tests.properties import SEARCHES

@@ -161,11 +161,11 @@ FRAME = pl.DataFrame({"temperature": np.linspace(0, 1, 30), "valve": [0, 1] * 15
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Table(FRAME, "temperature"), "looks continuous"),
+        (lambda: reducta.find_reduct(Table(FRAME, "temperature")), "looks continuous"),
         (lambda: Table(FRAME, "sate"), "Did you mean 'state'"),
         (lambda: Table(FRAME, ignore=["temprature"]), "Did you mean 'temperature'"),
         (lambda: Table(FRAME, 7), "outside the table's 3 columns"),
-        (lambda: Table(FRAME, [1, 2]), "each of the 30 rows"),
+        (lambda: Table(FRAME, [0, 1] * 4), "each of the 30 rows"),
         (lambda: Table(FRAME, ignore="state"), "is the decision and is also ignored"),
         (lambda: Table(FRAME.clear()), "no rows"),
         (lambda: Table(FRAME, missing="skip"), "missing must be one of"),

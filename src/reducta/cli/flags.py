@@ -23,7 +23,13 @@ if TYPE_CHECKING:
 File = Annotated[str, typer.Argument(metavar="FILE", help="The table: a path or a glob.", show_default=False)]
 Decision = Annotated[
     str | None,
-    option("Table", "Decision column, by name or position. Default: the last.", "-d", "--decision", metavar="COL"),
+    option(
+        "Table",
+        "Decision column or columns, by name or position. Default: the last.",
+        "-d",
+        "--decision",
+        metavar="COL",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
@@ -50,7 +56,7 @@ class TableFlags:
         list[str] | None, option("Table", "Columns to compare by equality, or 'all'.", metavar="A,B")
     ] = None
     missing: Annotated[
-        str, option("Table", "A gap matches anything (default), or is a value.", metavar="tolerate|value")
+        str, option("Table", "A missing value matches anything (default), or is a value.", metavar="tolerate|value")
     ] = "tolerate"
     bins: Annotated[
         str | None, option("Table", "How to cut numbers: mdl (default), 4, 4:quantile or 10:width.", metavar="HOW")
@@ -61,6 +67,13 @@ class TableFlags:
     pair_adjacent: Annotated[
         bool, option("Table", "Each two neighbouring numeric columns are an interval.", "--pair-adjacent")
     ] = False
+    task: Annotated[
+        str | None, option("Table", "What the decision is. Default: guessed.", metavar="classes|number")
+    ] = None
+    decision_bins: Annotated[
+        str | None, option("Table", "Cut a numeric decision into classes: 4 or 4:width.", metavar="HOW")
+    ] = None
+    weights: Annotated[str | None, option("Table", "A column of row weights, or 'balanced'.", metavar="COL")] = None
     threads: Annotated[int | None, option("Running", "Threads to use. Default: one per core.")] = None
     engine: Annotated[
         str | None, option("Running", "Start a local Dask cluster, or join one.", metavar="dask|tcp://HOST:PORT")
@@ -84,7 +97,7 @@ class TableFlags:
             raise ReductaError("Give --decision or --no-decision, not both.")
         overlap = reducta.Overlap() if self.overlap is None else reducta.Overlap(self.overlap)
         return {
-            "decision": None if self.no_decision else -1 if self.decision is None else self.decision,
+            "decision": None if self.no_decision else _decision(self.decision, names),
             "ignore": split_names(self.ignore, names),
             "include": split_names(self.include, names),
             "nominal": "all" if self.nominal == ["all"] else split_names(self.nominal, names),
@@ -92,6 +105,9 @@ class TableFlags:
             "numeric": _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius),
             "intervals": overlap if self.dominance is None else reducta.Dominance(self.dominance),
             "pair_adjacent": self.pair_adjacent,
+            "task": self.task,
+            "decision_bins": None if self.decision_bins is None else _bins(self.decision_bins),
+            "weights": self.weights,
         }
 
     def open(self, file: str) -> "Table":
@@ -114,7 +130,15 @@ class TableFlags:
         return table
 
 
-def _bins(text: str) -> reducta.Bins:
+def _decision(text: str | None, names: list[str]) -> Any:
+    """With no `names` to tell by, a comma is part of the name."""
+    if text is None:
+        return -1
+    parts = split_names([text], names)
+    return parts if names and len(parts) > 1 else text
+
+
+def _bins(text: str) -> "reducta.Bins":
     count, _, method = text.replace(",", ":").partition(":")
     if count.isdecimal():
         return reducta.Bins(int(count), method)

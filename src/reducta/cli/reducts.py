@@ -161,7 +161,7 @@ def _write(path: Path, batch: list[tuple[str, ...]], rest: Iterator[tuple[str, .
     # A spreadsheet would run a name that begins like a formula.
     guarded = {name: f"'{name}" for name in table.attributes if name.startswith(tuple("=+-@\t\r"))}
     count = 0
-    with atomic_path(path, table.source.paths) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with atomic_path(path, table.backend.paths) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         while batch:
             if path.suffix.lower() == ".jsonl":
                 file.writelines(json.dumps(names, ensure_ascii=False) + "\n" for names in batch)

@@ -44,7 +44,7 @@ def command(
     with working():
         table = blocks.open(file, reading)[0] if blocks.wanted else reading.open(file)
         if output:
-            check_output(output, table.source.paths)
+            check_output(output, table.backend.paths)
         names = split_names(attributes, table.attributes)
         if not attributes and table.decision:
             names = list(reducta.find_reduct(table, **goal.arguments(table)).attributes)

@@ -10,6 +10,7 @@ import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import SearchFlags, TableFlags, split_names
+from reducta.errors import ReductaError
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def reduce_sites(
     `key` is the option as given, `engine` an open client or None, and `show` prints any table's reduct as text.
     Each site's share and the bytes sent follow it.
     """
-    from reducta.backends.sites.table import open_sites
+    from reducta.backends.sites.joined import open_sites
     from reducta.io import check_output, write_frame
     from reducta.reduction.across_sites import reduct_of
 
@@ -46,17 +47,20 @@ def reduce_sites(
     options = reading.options([]) | vars(reading.reading.options())
     if cutting := blocks is not None and blocks.wanted and blocks.options():
         options = vars(cutting) | options
+    if options.pop("weights") is not None:
+        raise ReductaError("Sites find exact reducts, which cannot use weights. Leave --weights out.")
     names = split_names([key] if isinstance(key, str) else key)
-    with working(), open_sites(list(files), names, engine=engine, **options) as table:
+    with working(), open_sites(list(files), names, engine=engine, **options) as sites:
+        table = reducta.Table(sites)
         notify(table.notices)
-        result = reduct_of(table, **goal.arguments(table))
+        result = reduct_of(sites, **goal.arguments(table))
         if output:
             write_frame(table.select(result.attributes), output, inputs)
     if as_json:
-        emit_json(result.to_dict() | ({"log_rows": table.log_rows} if cutting else {}))
+        emit_json(result.to_dict() | ({"log_rows": sites.log_rows} if cutting else {}))
     else:
         if cutting:
-            say(f"Logs of up to {counted(table.log_rows, 'row')} became {counted(len(table), 'block')}.")
+            say(f"Logs of up to {counted(sites.log_rows, 'row')} became {counted(len(table), 'block')}.")
         show(table, result)
         grid(
             ["site", "attributes", "sent", "received", "in the reduct"],

@@ -1,21 +1,43 @@
 """What was decided about one column."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reducta.encoding.identifiers import TIMESTAMP
 from reducta.errors import ReductaError
+from reducta.notices import Notice
 from reducta.phrasing import counted
 
-Kind = Literal["nominal", "binned", "interval", "numeric", "identifier", "ignored", "decision"]
+Kind = Literal["nominal", "binned", "interval", "numeric", "identifier", "ignored", "weights", "decision"]
 
 
 class Column(NamedTuple):
-    """A nominal column's code is the position in `values`; a binned one's is the number of `cuts` below the cell.
+    """How one column of a table was read. `Table.columns` has them.
 
-    In an encoded table a gap has the code after the last of those.
+    Attributes
+    ----------
+    name : str
+        The column's name. An interval in two columns has their common stem.
+    kind : str
+        "nominal", "binned", "interval" or "numeric" for an attribute; else "identifier", "ignored", "weights" or
+        "decision".
+    values : tuple
+        The values of a nominal column, or the classes of the decision, in the order of their codes.
+    cuts : tuple of float
+        Those of a binned column. A cell's code is the number of cuts below it.
+    gaps : int
+        How many values are missing. Their code follows the last of the others.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> decision = reducta.read("examples/pumps.csv").decision
+    >>> decision.name, decision.values
+    ('state', ('fault', 'good', 'worn'))
     """
 
     name: str
@@ -27,15 +49,22 @@ class Column(NamedTuple):
     """How the cuts were found, or why the column was left out."""
     ends: tuple[str, ...] = ()
     """The two columns that hold an interval's ends, where it is stored that way."""
+    parts: tuple[str, ...] = ()
+    """The columns of a decision that has several."""
 
     @property
     def is_attribute(self) -> bool:
         return self.kind in ("nominal", "binned", "interval", "numeric")
 
     @property
+    def is_timestamp(self) -> bool:
+        """Whether it was left out as the time of each row."""
+        return isinstance(self.note, Notice) and self.note.kind == TIMESTAMP.kind
+
+    @property
     def sources(self) -> tuple[str, ...]:
         """The user's columns that this one is read from."""
-        return self.ends or (self.name,)
+        return self.ends or self.parts or (self.name,)
 
     @property
     def levels(self) -> int:
@@ -49,13 +78,27 @@ class Column(NamedTuple):
         size = {
             "nominal": counted(self.levels, "value"),
             "binned": counted(self.levels, "bin"),
-            "decision": counted(self.levels, "class", "classes"),
+            "decision": counted(self.levels, "class", "classes") if self.values else "a number",
         }.get(self.kind)
-        return ", ".join(part for part in (size, self.note, self.gaps and counted(self.gaps, "gap")) if part)
+        return ", ".join(part for part in (size, self.note, self.gaps and f"{self.gaps:,} missing") if part)
 
     def to_dict(self) -> dict[str, Any]:
         cuts = {"cuts": list(self.cuts)} if self.kind == "binned" else {}
         return {"name": self.name, "kind": self.kind, "gaps": self.gaps, "detail": self.describe(), **cuts}
+
+
+def left_out_notices(columns: Sequence[Column]) -> list[Notice]:
+    """What a user should know of the rows and columns that are not in use."""
+    rows = [
+        Notice("rows left out", f"Left out {counted(column.gaps, 'row')} with no decision.")
+        for column in columns
+        if column.kind == "decision" and column.gaps
+    ]
+    return rows + [
+        Notice("identifier", f"Left out {column.name!r}: it looks like {column.note}. List it under include to use it.")
+        for column in columns
+        if column.kind == "identifier"
+    ]
 
 
 def as_numbers(name: str, cells: pl.Series) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding.encoded import NARROW_CODES, Codes
-from reducta.options import Bins
+from reducta.relations import Bins
 from reducta.runtime.jit import inline, kernel
 
 Floats = NDArray[np.float64]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.options import Dominance, Overlap, Radius
+from reducta.relations import Equality, Relation
 
 Codes = NDArray[np.uint8] | NDArray[np.uint32]
 NARROW_CODES = 256
@@ -20,7 +20,7 @@ class Measured(NamedTuple):
 
     low: NDArray[np.float64]
     high: NDArray[np.float64]
-    relation: Overlap | Dominance | Radius
+    relation: Relation
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,9 @@ class Encoded:
     @cached_property
     def is_equivalence(self) -> bool:
         return not self.measured and not (self.tolerate and self.has_gaps.any())
+
+    def relation(self, attribute: int) -> Relation:
+        return self.measured[attribute].relation if attribute in self.measured else Equality()
 
     def codes(self, attribute: int) -> Codes:
         return self.wide[attribute] if attribute in self.wide else self.narrow[self.slots[attribute]]

@@ -8,15 +8,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.encoding.columns import Column, as_numbers
-from reducta.encoding.decision import decision_position, read_decision
+from reducta.encoding.decision import Decision, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
 from reducta.encoding.intervals import paired_by_name, paired_by_position
 from reducta.encoding.nominal import Cells
+from reducta.encoding.options import TableOptions
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source
-from reducta.options import TableOptions
 from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map
 
@@ -28,23 +28,23 @@ class Encoding(NamedTuple):
     columns: tuple[Column, ...]
     """Every column in the user's order, left out or not. A decision given apart comes last."""
     encoded: Encoded
-    positions: NDArray[np.intp] | None
-    """Where each encoded row is in the user's table; None when no row was left out."""
+    decision: Decision | None
+    """For every row of the source, also those that have none and are not encoded."""
 
 
 def resolved(names: list[str], options: TableOptions) -> tuple[TableOptions, dict[str, tuple[str, str]]]:
     """The options with every name checked and made a column's, and the intervals that pairs of names stand for."""
     pairs, known = paired_by_name(names), set(names)
-    options = options.naming_ends(pairs)
-    for name in (*options.ignore, *options.include, *options.nominal):
+    options = options.renamed(pairs)
+    for name in options.named:
         if name not in known:
             raise unknown_name("column", name, names)
     return options, pairs
 
 
-def ignored_columns(options: TableOptions, decision: str | None) -> dict[str, Column]:
-    if decision in options.ignore:
-        raise ReductaError(f"Column {decision!r} is the decision and is also ignored. Name another decision.")
+def ignored_columns(options: TableOptions, *decisions: str | None) -> dict[str, Column]:
+    if both := [name for name in decisions if name in options.ignore]:
+        raise ReductaError(f"Column {both[0]!r} is the decision and is also ignored. Name another decision.")
     return {name: Column(name, "ignored", note="as asked") for name in options.ignore}
 
 
@@ -53,8 +53,10 @@ def original_positions(rows: NDArray[np.intp], undecided: NDArray[np.intp]) -> N
     return rows + np.searchsorted(undecided - np.arange(len(undecided)), rows, "right") if len(undecided) else rows
 
 
-def encode(source: Source, decision: Any, options: TableOptions, *, among: list[str] | None = None) -> Encoding:
-    """Where `source` is only some columns of a table, `among` names all of them."""
+def encode(
+    source: Source, decision: Any, options: TableOptions, *, weights: str | None = None, among: list[str] | None = None
+) -> Encoding:
+    """Where `source` is only some columns of a table, `among` names all of them. `weights` is no attribute."""
     names, cells = source.names, source.cells
     if len(source) == 0 or not names:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
@@ -63,22 +65,24 @@ def encode(source: Source, decision: Any, options: TableOptions, *, among: list[
     source.refuse_doubts(options.accepts)
     report("Encoding the table")
 
-    columns, labels, classes, positions, decision_name = {}, None, 1, None, None
+    columns, labels, classes, positions = {}, None, 1, None
     if decision is not None:
-        column, numbered = read_decision(source, decision, options)
-        decision_name = column.name
-        position = decision_position(names, decision)
-        columns[len(names) if position is None else position] = column
-        labels, classes = numbered.codes, len(numbered.values)
-        if numbered.gaps:
-            positions = np.flatnonzero(labels < classes)
-            labels, cells = labels[positions], cells[positions]
-    columns |= {position_of[name]: column for name, column in ignored_columns(options, decision_name).items()}
+        decision = decision if isinstance(decision, Decision) else read_decision(source, decision, options)
+        columns[position_of.get(decision.column.sources[0], len(names))] = decision.column
+        if decision.column.gaps:
+            positions = np.flatnonzero(decision.known)
+            cells = cells[positions]
+        if decision.column.values:
+            labels, classes = decision.cells if positions is None else decision.cells[positions], decision.column.levels
+    taken = decision.column.sources if decision else ()
+    columns |= {position_of[name]: column for name, column in ignored_columns(options, *taken).items()}
+    if weights is not None:
+        columns[position_of[weights]] = Column(weights, "weights")
 
     def place(row: int) -> str:
         return source.place(row if positions is None else int(positions[row]))
 
-    wanted = {name: position for name, position in position_of.items() if position not in columns}
+    wanted = {name: position for name, position in position_of.items() if position not in columns and name not in taken}
     store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
     if options.pair_adjacent or named_pairs:
         free = [name for name, at in wanted.items() if not options.is_nominal(name) and _may_be_end(store.cells_of(at))]
@@ -105,7 +109,7 @@ def encode(source: Source, decision: Any, options: TableOptions, *, among: list[
             at: store.measured[position] for at, (position, _) in enumerate(attributes) if position in store.measured
         },
     )
-    return Encoding(tuple(column for _, column in ordered), encoded, positions)
+    return Encoding(tuple(column for _, column in ordered), encoded, decision)
 
 
 def _may_be_end(cells: Cells) -> bool:

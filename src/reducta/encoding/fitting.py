@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.encoded import Codes, Measured
-from reducta.encoding.identifiers import fraction_identifier, number_identifier, text_identifier
+from reducta.encoding.identifiers import TIMESTAMP, fraction_identifier, number_identifier, text_identifier
 from reducta.encoding.intervals import Floats, Place, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, is_whole, number_values
+from reducta.encoding.options import TableOptions
 from reducta.encoding.small_integers import SmallIntegers
 from reducta.errors import ReductaError
-from reducta.options import Radius, TableOptions
+from reducta.relations import Bins
 
 _MOST_NOMINAL_NUMBERS = 10
 
@@ -28,7 +29,7 @@ class Fitted(NamedTuple):
 class ColumnFitter:
     def __init__(self, options: TableOptions, labels: NDArray[np.uint32] | None, classes: int, place: Place) -> None:
         self._options, self._place = options, place
-        self._cutter = None if isinstance(options.numeric, Radius) else Cutter(options.numeric, labels, classes)
+        self._cutter = Cutter(options.numeric, labels, classes) if isinstance(options.numeric, Bins) else None
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
         """The column if its codes can stay as they are; None if it needs a closer look."""
@@ -42,7 +43,7 @@ class ColumnFitter:
         if ends := parse_cells(name, cells, self._place):
             return next(self.fit_intervals([name], np.array(ends[:1]), np.array(ends[1:]), [()]))
         if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:
-            return Fitted(Column(name, "identifier", note="a timestamp"))
+            return Fitted(Column(name, "identifier", note=TIMESTAMP))
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             return self._fit_numbers(name, cells)
         fitted = _nominal(name, cells)
@@ -75,7 +76,6 @@ class ColumnFitter:
         if reason and name not in self._options.include:
             return Fitted(Column(name, "identifier", note=reason))
         if self._cutter is None:
-            assert isinstance(self._options.numeric, Radius)
             if np.isinf(numbers).any():
                 raise ReductaError(
                     f"Column {name!r} is infinite at {self._place(int(np.isinf(numbers).argmax()))}, so it has no "

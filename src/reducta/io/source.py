@@ -1,8 +1,8 @@
 """A user's table, with its cells typed and its gaps marked."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,16 @@ class Source:
         """These columns as the user wrote them, row for row."""
         return self.read_original(names) if self.read_original else pick(self.frame, names)
 
+    def take(self, rows: NDArray[Any]) -> "Source":
+        """These rows, typed as they are here."""
+        return replace(
+            self,
+            cells=self.cells[rows],
+            notices=(),
+            locate=partial(_place_among, self, rows),
+            read_original=self.read_original and partial(_original_among, self, rows),
+        )
+
     def refuse_doubts(self, is_accepted: Callable[[str], bool]) -> None:
         """Raise for a column in `doubts`, unless its user has left it out or asked for it as it is."""
         for name, doubt in self.doubts.items():
@@ -55,6 +65,14 @@ class Source:
     def place(self, row: int) -> str:
         """Where the user finds a row: 'line 18' in a text file, else 'row 16'."""
         return self.locate(row) if self.locate else f"row {row}"
+
+
+def _place_among(whole: Source, rows: NDArray[Any], row: int) -> str:
+    return whole.place(int(rows[row]))
+
+
+def _original_among(whole: Source, rows: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
+    return whole.original(names)[rows]
 
 
 def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.costs import TIE, Floats
+from reducta.granules.neighbourhoods.costs import Floats
+from reducta.relations import TIE
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reducta.backends.sites.table import SiteTable, open_sites
+from reducta.backends.sites.joined import Sites, open_sites
 from reducta.errors import require_choice
 from reducta.options import Names
 from reducta.reduction.reducts import Reduct, find_reduct
 from reducta.search.greedy import SEARCHES
+from reducta.table import Table
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,13 @@ def global_reduct(
         options: Those of `read`. With those of `to_blocks`, the sites are logs, cut into the same blocks.
     """
     require_choice("search", search, SEARCHES)
-    with open_sites(sites, key, decision, engine=engine, workers=workers, **options) as table:
-        return reduct_of(table, measure=measure, rank=rank, search=search, epsilon=epsilon, keep=keep)
+    with open_sites(sites, key, decision, engine=engine, workers=workers, **options) as joined:
+        return reduct_of(joined, measure=measure, rank=rank, search=search, epsilon=epsilon, keep=keep)
 
 
-def reduct_of(table: SiteTable, **goal: Any) -> GlobalReduct:
-    result, network = find_reduct(table, **goal), table.network
+def reduct_of(sites: Sites, **goal: Any) -> GlobalReduct:
+    table, network = Table(sites), sites.network
+    result = find_reduct(table, **goal)
     shares = tuple(
         SiteShare(
             name,
@@ -79,6 +81,6 @@ def reduct_of(table: SiteTable, **goal: Any) -> GlobalReduct:
             network.received[at],
             network.workers[at],
         )
-        for at, (name, held) in enumerate(table.attributes_at.items())
+        for at, (name, held) in enumerate(sites.attributes_at.items())
     )
     return GlobalReduct(**vars(result), sites=shares, notices=table.notices)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Column
-from reducta.options import Dominance, Overlap, Radius
 from reducta.phrasing import listed
+from reducta.relations import Relation
 from reducta.table import Table
 
 # A row that is similar to nine in ten is all but sure to be similar to half of a dozen rows drawn at random.
@@ -27,13 +27,13 @@ def relation_cautions(table: Table) -> list[str]:
     shares = np.array([_share(table, rows) for rows in company])
     relations = _relations(table)
     if np.median(shares) >= _NEARLY_ALL:
-        ways = [_way_out(relation, tighter=True) for relation in relations.values()]
+        ways = [relation.tighten for relation in relations.values()]
         ways += ["use missing='value'"] * _tolerates_gaps(table)
-        causes = " and ".join([*map(_named, relations.values()), *["tolerated gaps"] * _tolerates_gaps(table)])
+        causes = " and ".join([*map(str, relations.values()), *["tolerated gaps"] * _tolerates_gaps(table)])
         return [f"Under {causes}, all or nearly all rows are alike. To tell them apart, {' or '.join(ways)}."]
     found = [
-        f"{_named(relation)} leaves every row alone, or nearly: one column parts almost all pairs, so almost any few "
-        f"make a reduct. To give rows company, {_way_out(relation, tighter=False)}."
+        f"{relation} leaves every row alone, or nearly: one column parts almost all pairs, so almost any few "
+        f"make a reduct. To give rows company, {relation.loosen}."
         for kind, relation in relations.items()
         if np.median(shares) == 0 and _share_under_one(table, kind, probes) < _HARDLY_ANY
     ]
@@ -48,21 +48,11 @@ def _tolerates_gaps(table: Table) -> bool:
     return table.options.missing == "tolerate" and any(column.gaps for column in table.conditions)
 
 
-def _relations(table: Table) -> dict[str, Overlap | Dominance | Radius]:
+def _relations(table: Table) -> dict[str, Relation]:
     """The relations with a threshold that the table uses, by the kind of column."""
-    kinds, numeric = {column.kind for column in table.conditions}, table.options.numeric
-    relations: dict[str, Overlap | Dominance | Radius] = {"interval": table.options.intervals}
-    relations |= {"numeric": numeric} if isinstance(numeric, Radius) else {}
+    kinds = {column.kind for column in table.conditions}
+    relations = {"interval": table.options.intervals, "numeric": table.options.numeric}
     return {kind: relation for kind, relation in relations.items() if kind in kinds}
-
-
-def _named(relation: Overlap | Dominance | Radius) -> str:
-    return f"{type(relation).__name__}({relation.radius if isinstance(relation, Radius) else relation.threshold:g})"
-
-
-def _way_out(relation: Overlap | Dominance | Radius, tighter: bool) -> str:
-    verb = "raise" if tighter == isinstance(relation, Overlap) else "lower"
-    return f"{verb} the {'radius' if isinstance(relation, Radius) else 'threshold'}"
 
 
 def _share_under_one(table: Table, kind: str, probes: list[int]) -> float:
@@ -80,7 +70,7 @@ def _hubs(table: Table, company: list[NDArray[np.intp]]) -> list[str]:
     hubs = [row for row in suspects[: 2 * _MOST_NAMED].tolist() if _share(table, full.similar(row)) >= _NEARLY_ALL]
     if not hubs:
         return []
-    places = [table.source.place(row) for row in table.positions(np.sort(hubs[:_MOST_NAMED])).tolist()]
+    places = [place for place, _ in table.cite(table.positions(np.sort(hubs[:_MOST_NAMED])).tolist())]
     named = ", ".join(places) + " and more" * (len(hubs) > _MOST_NAMED)
     way_out = ", or use missing='value'" * _tolerates_gaps(table)
     return [

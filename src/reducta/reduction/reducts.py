@@ -48,6 +48,7 @@ class Reduct:
     epsilon: float = field(repr=False)
     rows: int = field(repr=False)
     columns: tuple[Column, ...] = field(repr=False)
+    selection: Any = field(default=None, repr=False, compare=False, kw_only=True)
 
     @property
     def retained(self) -> float:

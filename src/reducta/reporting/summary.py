@@ -41,7 +41,7 @@ def _regions(table: Table, result: Reduct) -> dict[str, Any]:
     regions = approximate(table, result.attributes).to_dict()
     rows = [row for pair in regions["conflicts"][:_MOST_CONFLICTS] for row in pair]
     cited = table.cite(rows)
-    if not table.is_local:  # fetching the cells would bring the whole table here
+    if not table.backend.holds_cells:  # fetching the cells would bring the whole table here
         return regions | {"header": [table.decision and table.decision.name], "examples": cited}
     cells = table.select(result.attributes)[rows]
     examples = [[place, *values] for (place, _), values in zip(cited, cells.iter_rows(), strict=True)]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.errors import ReductaError
-from reducta.options import Bins
 from reducta.prediction.cells import numbers_of, spelling_matters
+from reducta.relations import Bins
 from reducta.rules.masks import MOST_CODES, Codes, Counts, Flags, Masks
 from reducta.rules.rule import Condition, Variable, VariableKind
 from reducta.runtime.jit import kernel

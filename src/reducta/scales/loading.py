@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Column, encode
-from reducta.encoding.columns import as_numbers
+from reducta.encoding.columns import as_numbers, left_out_notices
 from reducta.encoding.cuts import bin_codes
-from reducta.encoding.decision import read_decision
+from reducta.encoding.decision import read_classes
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.granules.layout import TILE
 from reducta.io import Source
-from reducta.options import Bins, TableOptions, require_count
-from reducta.phrasing import counted, listed
+from reducta.options import require_count
+from reducta.phrasing import listed
+from reducta.relations import Bins
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 from reducta.runtime.threads import map_spans
@@ -47,7 +49,7 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
         raise ReductaError("A multi-scale table needs a decision. Name its column.")
     if len(source) == 0:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
-    target, numbered = read_decision(source, decision, options)
+    target, labels = read_classes(source, decision, options, "a multi-scale table")
     scheme, ignored = scheme_of(scales, source.names, options.ignore)
     source.refuse_doubts(lambda name: name in ignored or options.is_nominal(name))
     _require_distinct_roles(target.name, scheme, ignored, source.names)
@@ -56,10 +58,9 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
     as_values = [level for scale in scheme.values() for level in scale if isinstance(level, str)]
     apart = [name for name in (target.name, *scheme) if name in source.names and name not in as_values]
     options = replace(
-        options,
+        options.with_nominal(as_values),
         ignore=(*ignored, *apart),
         include=tuple(name for name in options.include if name not in apart),
-        nominal=(*options.nominal, *as_values),
         numeric=Bins(2**levels, "quantile"),
     )
     reader = _Reader(source, options)
@@ -75,13 +76,10 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
         len(source) * len(names),
     )
     hierarchies, codes = map(list, zip(*(attribute for span in spans for attribute in span), strict=True))
-    labels = numbered.codes.astype(np.int32)
-    if numbered.gaps:
-        labels[labels == len(numbered.values)] = -1
-    notices = [*source.notices, *reader.notices]
-    if numbered.gaps:
-        notices.append(f"Left out {counted(numbered.gaps, 'row')} with no decision.")
-    return Loaded(hierarchies, codes, Level(target.name, numbered.values), labels, tuple(notices))
+    labels = labels.astype(np.int32)
+    labels[labels == target.levels] = -1
+    notices = (*source.notices, *left_out_notices([target]), *reader.notices)
+    return Loaded(hierarchies, codes, Level(target.name, target.values), labels, notices)
 
 
 def _require_distinct_roles(decision: str, scheme: Scheme, ignored: list[str], names: list[str]) -> None:
@@ -120,10 +118,7 @@ class _Reader:
                     left_out.append(end)
                 else:
                     self._columns[name] = end, codes
-        self.notices = [
-            f"Left out {column.name!r}: it looks like {column.note}. List it under include to use it."
-            for column in left_out
-        ]
+        self.notices = left_out_notices(left_out)
 
     def plain_scales(self, taken: set[str], levels: int) -> Scheme:
         """Nested quantiles for each numeric column that has no scale, and one level for any other."""

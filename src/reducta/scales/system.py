@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source, as_source
-from reducta.options import Names, TableOptions, as_names, require_count
+from reducta.options import Names, require_count
 from reducta.phrasing import counted, listed
 from reducta.scales.combinations import Combination, all_combinations, one_combination
 from reducta.scales.hierarchy import Hierarchy
@@ -65,9 +66,7 @@ class MultiScale:
         include: Names = (),
         nominal: Names = (),
     ) -> None:
-        all_nominal = isinstance(nominal, str) and nominal == "all"
-        nominal = () if all_nominal else as_names("nominal", nominal)
-        options = TableOptions(as_names("ignore", ignore), as_names("include", include), nominal, all_nominal, "value")
+        options = TableOptions.of(ignore=ignore, include=include, nominal=nominal, missing="value")
         loaded = load(as_source(data), decision, scales, levels, options)
         self._hierarchies, self._decision, self._rows = loaded.hierarchies, loaded.decision, Rows(loaded)
         self._position = {hierarchy.name: at for at, hierarchy in enumerate(self._hierarchies)}

@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.blocks import BlockOptions, cut_blocks
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, require_choice, unknown_name
 from reducta.io import Source
-from reducta.options import Names, Radius, TableOptions, as_names
+from reducta.options import Names, as_names
 from reducta.phrasing import listed
 from reducta.prediction.cells import as_decision
 from reducta.prediction.voting import Vote
 from reducta.reduction.reducts import find_reduct
+from reducta.relations import Radius
 from reducta.rules import induce_rules
 from reducta.runtime.progress import listening, report
 from reducta.table import Table, require_table
@@ -159,7 +161,7 @@ class _Fold:
             options,
             ignore=tuple(column for column in whole.source.names if column not in used and column != name),
             include=tuple(subject.columns),  # what is an identifier was settled on the whole table
-            nominal=(*options.nominal, name) if inside else options.nominal,
+            nominal=options.with_nominal([name] * inside).nominal,
         )
         decision = name if inside else as_decision(subject.labels[train])
         self.table = Table(Source(whole.source.cells[train]), decision, **table_arguments(options))

@@ -98,12 +98,7 @@ class Subject:
 
 def timestamps_of(table: Table) -> list[str]:
     """The columns that were left out as times. Only its name tells a number of seconds from a serial number."""
-    return [
-        column.name
-        for column in table.columns
-        if column.kind == "identifier"
-        and (column.note == "a timestamp" or ("timestamp" in column.note and _TIME_NAME.search(column.name)))
-    ]
+    return [column.name for column in table.columns if column.is_timestamp]
 
 
 def _evident_times(table: Table, time_format: str | None) -> Rows | None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
-from reducta.options import Bins, Dominance, Overlap, Radius, TableOptions
+from reducta.relations import Bins, Dominance, Overlap, Radius
 from reducta.table import Table
 
 Settings = dict[str, Any]
@@ -60,5 +61,4 @@ def options_under(table: Table, relation: Settings) -> TableOptions:
 
 
 def table_arguments(options: TableOptions) -> Settings:
-    arguments = vars(options) | ({"nominal": "all"} if options.all_nominal else {})
-    return {name: value for name, value in arguments.items() if name != "all_nominal"}
+    return dict(vars(options))

@@ -11,7 +11,6 @@ from reducta.backends.cluster.placement import PartPair, Placement, place
 from reducta.backends.cluster.shard import Shard
 from reducta.backends.cluster.spread import Future, Spread, even_spans
 from reducta.granules.neighbourhoods import spread_of
-from reducta.options import Radius
 
 
 class Holding:
@@ -59,7 +58,7 @@ class AllPairs:
     def spreads(self) -> dict[int, float]:
         """The whole table's standard deviations, by which every part must scale its radii."""
         spread = self.spread
-        scaled = [at for at, one in spread.outline.measured.items() if isinstance(one.relation, Radius)]
+        scaled = [at for at, one in spread.outline.measured.items() if one.relation.scaled]
         found = [spread.cluster.submit(_deviation, spread.map(_values, attribute=at)) for at in scaled]
         return dict(zip(scaled, spread.cluster.gather(found), strict=True)) if scaled else {}
 

@@ -25,13 +25,6 @@ def require_dask() -> None:
     optional_module("distributed", "dask", "An engine")
 
 
-def needs_local_rows() -> ReductaError:
-    return ReductaError(
-        "This needs the table's cells in this process, and they are elsewhere. Read the table without an engine or "
-        "sites, or write the reduced table first and use that."
-    )
-
-
 def require_client(engine: object) -> "Client":
     """`engine` as a Python caller gave it, checked."""
     require_dask()

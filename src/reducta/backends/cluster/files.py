@@ -7,13 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from reducta.backends.cluster.engine import needs_local_rows
+from reducta.backends.base import Backend, in_order
 from reducta.backends.cluster.spread import Cluster, Future, even_spans
+from reducta.backends.cluster.structures import OnWorkers
+from reducta.encoding import Column
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
+from reducta.granules import Granules
 from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
 from reducta.io.conventions import Conventions
 from reducta.io.formats import columnar_source, explaining_polars, scan_columnar
@@ -77,6 +83,10 @@ class Files:
             raise changed(self.parts[at].file)
         return source
 
+    def sample(self, at: int, share: float) -> pl.DataFrame:
+        frame = self.read(at).frame
+        return frame.filter(frame.hash_rows() <= share * 2.0**64)
+
     def original(self, at: int, names: Sequence[str]) -> pl.DataFrame:
         return self.read(at).original(names)
 
@@ -111,21 +121,42 @@ def _column_names(file: str, reading: ReadOptions) -> list[str]:
     return _cut(file)[0].read(reading).names
 
 
-class RemoteSource:
-    """Stands in for the `Source` of a table whose cells the client never holds."""
+class FilesOnWorkers(Backend):
+    """This process never holds the cells."""
 
-    def __init__(self, cluster: Cluster, files: Files, heading: Source) -> None:
-        self._cluster, self._files = cluster, files
-        self.names, self.notices, self.paths = heading.names, heading.notices, heading.paths
+    can_sample = True
 
-    def __len__(self) -> int:
-        return self._files.starts[-1]
+    def __init__(
+        self,
+        files: Files,
+        heading: Source,
+        columns: tuple[Column, ...],
+        options: TableOptions,
+        on_workers: OnWorkers,
+        undecided: NDArray[np.intp],
+    ) -> None:
+        self._files, self._heading, self._on_workers, spread = files, heading, on_workers, on_workers.spread
+        self._cluster, self.rows, self.is_equivalence = spread.cluster, spread.rows, spread.outline.is_equivalence
+        self.columns, self.options, self.undecided = columns, options, undecided
+        self.notices, self.paths = heading.notices, heading.paths
 
-    def __getattr__(self, name: str) -> NoReturn:
-        raise needs_local_rows() if name in ("cells", "frame") else AttributeError(name)
+    def granules(self, decided: bool) -> Granules:
+        return self._on_workers.granules(decided)
 
-    def parts(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """These columns as written, a part at a time. Each worker reads one part ahead."""
+    def sample(self, most_rows: int) -> Source:
+        asked = [
+            self._cluster.submit(self._files.sample, at=at, share=1.5 * most_rows / self._files.starts[-1])
+            for at in range(len(self._files.parts))
+        ]
+        frame = pl.concat(self._cluster.gather(asked))
+        return replace(self._heading, cells=frame[np.sort(frame.hash_rows().arg_sort()[:most_rows].to_numpy())])
+
+    def original(self, columns: Sequence[Column]) -> pl.DataFrame:
+        return pl.concat(self.parts(columns), how="vertical_relaxed")
+
+    def parts(self, columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
+        """Each worker reads one part ahead."""
+        names = in_order(self._heading.names, columns)
         count, workers = len(self._files.parts), self._cluster.workers()
         ahead: deque[Future] = deque()
         for at in range(count):
@@ -135,14 +166,8 @@ class RemoteSource:
             while len(ahead) > (len(workers) if at + 1 < count else 0):
                 yield self._cluster.fetch(ahead.popleft())
 
-    def original(self, names: Sequence[str]) -> pl.DataFrame:
-        return pl.concat(self.parts(names), how="vertical_relaxed")
-
-    def cite(self, rows: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
-        by_part = [list(own) for _, own in groupby(sorted(set(rows)), self._files.part_of)]
+    def cite(self, positions: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
+        by_part = [list(own) for _, own in groupby(sorted(set(positions)), self._files.part_of)]
         asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_part]
         found = {row: citation for answer in self._cluster.gather(asked) for row, citation in answer.items()}
-        return [found[row] for row in rows]
-
-    def place(self, row: int) -> str:
-        return self.cite([row])[0][0]
+        return [found[row] for row in positions]

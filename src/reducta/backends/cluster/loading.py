@@ -8,43 +8,35 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from reducta.backends.cluster import pieces
-from reducta.backends.cluster.files import RemoteSource
+from reducta.backends.cluster.files import FilesOnWorkers
 from reducta.backends.cluster.intake import Intake, take_in
 from reducta.backends.cluster.pieces import CodeMap, Home, Recoding
 from reducta.backends.cluster.spread import Cluster, Future, Spread
 from reducta.backends.cluster.structures import OnWorkers
 from reducta.backends.cluster.whole_columns import Fit, WholeColumns, batches
 from reducta.encoding import Column, Encoded
-from reducta.encoding.decision import check_decision, is_column
+from reducta.encoding.decision import is_column, needs_classes, task_of
 from reducta.encoding.encoded import NARROW_CODES, Measured
 from reducta.encoding.encoder import ignored_columns, resolved
 from reducta.encoding.fitting import fit_distinct
 from reducta.encoding.nominal import number_values
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions
 from reducta.io.files import without_repeats
 from reducta.io.findings import worded
-from reducta.options import TableOptions
 from reducta.runtime.progress import report
-
-
-class Loaded(NamedTuple):
-    columns: tuple[Column, ...]
-    rows: OnWorkers
-    undecided: NDArray[np.intp]
-    source: RemoteSource
 
 
 def load(
     engine: Any, path: str | os.PathLike[str], reading: ReadOptions, decision: Any, options: TableOptions
-) -> Loaded:
+) -> FilesOnWorkers:
     if decision is not None and not is_column(decision):
         raise ReductaError("When workers read the files, the decision must be one of their columns. Name it.")
     cluster = Cluster(engine)
@@ -75,7 +67,8 @@ class _Loader:
         label_maps: Sequence[CodeMap | None] = [None] * len(digests)
         if name is not None:
             self._columns[name], label_maps = self._merged([one.decision for one in digests if one.decision])
-            check_decision(self._columns[name], intake.files.starts[-1], options)
+            if task_of(self._columns[name], intake.files.starts[-1], options) == "number":
+                raise needs_classes(name, "a table that workers read")
         *starts, self._rows = accumulate((digest.rows for digest in digests), initial=0)
         filled = [at for at, digest in enumerate(digests) if digest.rows]
         self._pieces = [intake.pieces[at] for at in filled]
@@ -136,7 +129,7 @@ class _Loader:
             self._homes |= {column.sources[0]: (batch, at) for at, column in enumerate(conditions)}
             self._notices += notices
 
-    def finish(self) -> Loaded:
+    def finish(self) -> FilesOnWorkers:
         cluster, whole = self._cluster, self._whole
         columns = tuple(self._columns[name] for name in self._names if name in self._columns)
         conditions = [column for column in columns if column.is_attribute]
@@ -151,8 +144,8 @@ class _Loader:
         self._pieces, self._fitted, codes = [], [], []  # so that Dask frees each piece as soon as it is a shard
         cluster.settle(shards)
         spread = Spread(cluster, outline, shards, [recoding.digest.rows for recoding in self._recodings])
-        source = RemoteSource(cluster, whole.files, replace(whole.heading, notices=without_repeats(self._notices)))
-        return Loaded(columns, OnWorkers(spread.evened()), whole.undecided, source)
+        heading = replace(whole.heading, notices=without_repeats(self._notices))
+        return FilesOnWorkers(whole.files, heading, columns, whole.options, OnWorkers(spread.evened()), whole.undecided)
 
 
 def _outline(conditions: list[Column], decision: Column | None, options: TableOptions) -> Encoded:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from reducta.backends.cluster.files import Part, changed
 from reducta.backends.cluster.shard import Shard, with_narrow
 from reducta.encoding import Column, Encoded, encode
-from reducta.encoding.decision import check_decision, decision_position
+from reducta.encoding.decision import decision_position, needs_classes, task_of
 from reducta.encoding.encoded import Codes
 from reducta.encoding.nominal import number_values
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, survey
-from reducta.options import TableOptions
 
 _GLANCE = 256  # rows that show whether a column has few values
 _MANY_CLASSES = 1 << 16
@@ -84,8 +84,9 @@ def read_piece(part: Part, reading: ReadOptions, decision: Any, options: TableOp
     if (name := decision_name(frame.columns, decision, strict=agreed is not None)) is not None:
         labels, values, gaps = number_values(name, frame[name])
         decided = Column(name, "decision", values, gaps=gaps)
-        if len(values) > _MANY_CLASSES:  # refused here, before so many values travel
-            check_decision(decided, len(frame), options)
+        # Refused here, before so many values travel.
+        if len(values) > _MANY_CLASSES and task_of(decided, len(frame), options) == "number":
+            raise needs_classes(name, "a table that workers read")
         if gaps:
             undecided, kept = np.flatnonzero(labels == len(values)), labels < len(values)
             frame, labels = frame.filter(kept), labels[kept]
@@ -97,7 +98,7 @@ def read_piece(part: Part, reading: ReadOptions, decision: Any, options: TableOp
     columns: Sequence[Column] = ()
     encoded = Encoded(np.empty((0, rows), np.uint8), none, none, none.astype(np.bool_), None, 1)
     if few:
-        columns, encoded, _ = encode(Source(pl.DataFrame(few)), None, TableOptions(all_nominal=True))
+        columns, encoded, _ = encode(Source(pl.DataFrame(few)), None, TableOptions(nominal="all"))
     slots = {column.name: at for at, column in enumerate(columns) if at not in encoded.wide}
     raw = pl.DataFrame([series for series in cells if series.name not in slots])
     checksum = int(raw.hash_rows().sum()) if raw.width and pl.Object not in raw.dtypes else 0

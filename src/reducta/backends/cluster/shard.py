@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from reducta.encoding import Encoded
 from reducta.encoding.encoded import NARROW_CODES, Measured
 from reducta.granules import Granules, granules_of
-from reducta.options import Radius
 
 Array = NDArray[Any]
 Numbers = NDArray[np.uint32]
@@ -101,7 +100,7 @@ def _combined(parts: list[Encoded], rows: int, fill: Callable[[list[Array], Arra
 
     def measured(columns: list[Measured]) -> Measured:
         low, relation = array([column.low for column in columns]), columns[0].relation
-        high = low if isinstance(relation, Radius) else array([column.high for column in columns])
+        high = low if relation.compares == "numeric" else array([column.high for column in columns])
         return Measured(low, high, relation)
 
     first = parts[0]

@@ -14,12 +14,12 @@ from reducta.backends.cluster.shard import Shard
 from reducta.backends.cluster.spread import Cluster
 from reducta.encoding import Column, encode
 from reducta.encoding.encoder import original_positions
+from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import Source
 from reducta.io.conventions import Finding
 from reducta.io.findings import worded
 from reducta.io.spellings import alike_spellings
-from reducta.options import TableOptions
 
 _BATCH_CELLS = 1 << 25
 _BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that finding cuts takes
@@ -57,11 +57,11 @@ class WholeColumns:
         frame = pl.concat(parts)
         notices, doubts = worded([one for cells in frame for one in self.misspellings(cells)], self._place, True)
         # The decision arrives as codes, already checked.
-        nominal = self.options.nominal + (() if self.decision is None else (self.decision,))
+        options = self.options.with_nominal([] if self.decision is None else [self.decision])
         columns, encoded, _ = encode(
             Source(frame, locate=self._place, doubts=doubts),
             self.decision,
-            replace(self.options, ignore=(), nominal=nominal),
+            replace(options, ignore=()),
             among=self.heading.names,
         )
         whole = Shard(encoded.relabel(None), range(encoded.rows))

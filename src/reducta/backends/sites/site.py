@@ -13,14 +13,14 @@ from reducta.backends.sites import strips
 from reducta.backends.sites.classes import Classes, with_columns
 from reducta.backends.sites.strips import Integers, Strip
 from reducta.blocks import BlockOptions, Blocks, Log, cut_blocks
-from reducta.encoding import Column, Encoded
+from reducta.encoding import Column, Encoded, encode
+from reducta.encoding.options import TableOptions
 from reducta.granules import Granules, Partition, granules_of
 from reducta.granules.layout import Indices
 from reducta.granules.neighbourhoods.candidates import Candidates
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.io import ReadOptions, as_source, read_source
 from reducta.measures import Measure
-from reducta.table import Table
 
 
 class Roster(NamedTuple):
@@ -40,7 +40,7 @@ class SiteColumn(Column):
     __slots__ = ()
 
     def describe(self) -> str:
-        return self.note
+        return self.note if self.is_attribute else super().describe()
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if key != "cuts"}
@@ -97,15 +97,19 @@ class Site:
             names = pl.Series(decision, [*(f"{label:010}" for label in range(classes)), None])
             frame = frame.with_columns(names.gather(labels[places]))
         options = self._blocks.table_options(options) if self._blocks else dict(options)
-        options["decision"] = decision
+        options.pop("decision", None)
+        settings = TableOptions.of(**options, task="classes")
         doubts = {name: doubt for name, doubt in source.doubts.items() if name in frame}
-        table = Table(replace(source, cells=frame, doubts=doubts), **options)
-        encoded = _in_order(table.encoded, rows_in_order(places[table.positions(np.arange(len(table)))]))
+        columns, encoded, read = encode(replace(source, cells=frame, doubts=doubts), decision, settings)
+        encoded = _in_order(encoded, rows_in_order(places[read.known] if read else places))
         self._encoded = {False: encoded.relabel(None), True: encoded}
         self._last: dict[bool, tuple[Classes, Granules]] = {}
-        columns = (column for column in table.columns if column.kind != "decision")
         return Summary(
-            tuple(SiteColumn(c.name, c.kind, gaps=c.gaps, note=c.describe(), ends=c.ends) for c in columns),
+            tuple(
+                SiteColumn(c.name, c.kind, gaps=c.gaps, note=c.describe() if c.is_attribute else c.note, ends=c.ends)
+                for c in columns
+                if c.kind != "decision"
+            ),
             tuple(
                 at not in encoded.measured and not (encoded.tolerate and encoded.has_gaps[at])
                 for at in range(encoded.width)

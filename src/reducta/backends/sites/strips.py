@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from reducta.backends.sites.classes import Classes
 from reducta.granules.layout import Indices
 from reducta.granules.neighbourhoods.candidates import BOX_LANES
-from reducta.granules.neighbourhoods.lanes import counted, load32, store
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Formula, row_loss
 from reducta.runtime.jit import inline, kernel
+from reducta.runtime.lanes import counted, load32, store
 from reducta.runtime.threads import map_spans
 
 Integers = NDArray[np.int64]

@@ -15,8 +15,8 @@ from reducta.encoding import Encoded
 from reducta.granules.clauses.absorption import absorb
 from reducta.granules.clauses.marks import Marks
 from reducta.granules.clauses.sets import ALL, NONE, ONE, Sets, no_sets, pack, words_for
-from reducta.granules.neighbourhoods.costs import MOST_COST, Floats, Rule, Spreads, cost, ends_of, rule_of, spreads_of
-from reducta.options import Dominance, Radius
+from reducta.granules.neighbourhoods.costs import Floats, Rule, Spreads, cost, ends_of, rule_of, spreads_of
+from reducta.relations import MOST_COST
 from reducta.runtime.bits import count_bits, lowest_bit
 from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
@@ -33,8 +33,7 @@ _SIEVE = 256  # known clauses tried on every pair
 
 def costs_add_up(encoded: Encoded) -> bool:
     """Whether attributes can tell two rows apart together though none does alone. A pair then has no single clause."""
-    relations = (one.relation for one in encoded.measured.values())
-    return sum(isinstance(one, Dominance | Radius) and one not in (Dominance(0), Radius(0)) for one in relations) > 1
+    return sum(one.relation.additive for one in encoded.measured.values()) > 1
 
 
 @kernel

@@ -15,9 +15,10 @@ from reducta.granules.clauses.marks import Marks, marks_of
 from reducta.granules.clauses.pairs import Rows, clauses_between, codes_at, costs_add_up
 from reducta.granules.clauses.sets import Sets, no_sets, pack, words_for
 from reducta.granules.clauses.trail import Trail
-from reducta.granules.neighbourhoods import MOST_COST, pair_costs, spreads_of
+from reducta.granules.neighbourhoods import pair_costs, spreads_of
 from reducta.granules.partition import Partition
 from reducta.measures import GRANULARITY, POSITIVE, UPPER, Measure
+from reducta.relations import MOST_COST
 from reducta.runtime.threads import thread_count
 
 _SAMPLE_ROWS = 1024

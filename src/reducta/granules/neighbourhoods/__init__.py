@@ -11,7 +11,7 @@ Besides the structure itself, other layers may use:
 """
 
 from reducta.granules.neighbourhoods.across import class_counts
-from reducta.granules.neighbourhoods.costs import MOST_COST, Spreads, pair_costs, spread_of, spreads_of
+from reducta.granules.neighbourhoods.costs import Spreads, pair_costs, spread_of, spreads_of
 from reducta.granules.neighbourhoods.structure import Neighbourhoods
 
-__all__ = ["MOST_COST", "Neighbourhoods", "Spreads", "class_counts", "pair_costs", "spread_of", "spreads_of"]
+__all__ = ["Neighbourhoods", "Spreads", "class_counts", "pair_costs", "spread_of", "spreads_of"]

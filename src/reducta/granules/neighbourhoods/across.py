@@ -11,7 +11,6 @@ from reducta.granules.neighbourhoods import search
 from reducta.granules.neighbourhoods.costs import Spreads, ends_of, spread_of
 from reducta.granules.neighbourhoods.shapes import Shapes
 from reducta.granules.neighbourhoods.tiles import lay_out
-from reducta.options import Radius
 
 
 def class_counts(
@@ -30,7 +29,7 @@ def class_counts(
     scales = {
         at: spread_of(measured.low) if spreads is None else spreads[attribute]
         for at, attribute in enumerate(attributes)
-        if (measured := reference.measured.get(attribute)) and isinstance(measured.relation, Radius)
+        if (measured := reference.measured.get(attribute)) and measured.relation.scaled
     }
     shapes = Shapes(_stacked(queries, reference, attributes), scales)
     rows, budgets = np.arange(shapes.encoded.rows, dtype=np.uint32), (frozenset(range(len(attributes))),)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import aligned
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.runtime.jit import kernel
+from reducta.runtime.lanes import aligned
 from reducta.runtime.threads import map_spans
 
 BOX_LANES, BALL_LANES = 32, 16

@@ -7,24 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
-from reducta.options import Dominance, Overlap, Radius
+from reducta.relations.base import MOST_COST, Cost, cell_cost
 from reducta.runtime.jit import inline, kernel
 
 Floats = NDArray[np.float64]
 Spreads = Mapping[int, float]
-"""The standard deviation of each `Radius` attribute."""
-
-TIE = 1e-9
-MOST_COST = 1 + TIE
-"""Two rows are similar while their costs add up to no more than this."""
-
-EQUAL, OVERLAP, DOMINANCE, RADIUS = range(4)
+"""The standard deviation of each attribute whose relation is scaled."""
 
 
 class Rule(NamedTuple):
-    kind: int
-    parameter: float
-    """λ, ε, or the radius in the column's own unit, which is infinite for a constant column."""
+    cost: Cost
     tolerate: bool
 
 
@@ -40,20 +32,14 @@ def spread_of(values: Floats) -> float:
 
 
 def spreads_of(encoded: Encoded) -> dict[int, float]:
-    return {at: spread_of(one.low) for at, one in encoded.measured.items() if isinstance(one.relation, Radius)}
+    return {at: spread_of(one.low) for at, one in encoded.measured.items() if one.relation.scaled}
 
 
 def rule_of(encoded: Encoded, attribute: int, spreads: Spreads | None = None) -> Rule:
-    measured = encoded.measured.get(attribute)
-    match measured and measured.relation:
-        case Overlap(threshold):
-            return Rule(OVERLAP, float(threshold), encoded.tolerate)
-        case Dominance(threshold):
-            return Rule(DOMINANCE, float(threshold), encoded.tolerate)
-        case Radius(radius):
-            spread = spread_of(encoded.measured[attribute].low) if spreads is None else spreads[attribute]
-            return Rule(RADIUS, radius * spread if spread else np.inf, encoded.tolerate)
-    return Rule(EQUAL, 0.0, encoded.tolerate)
+    relation, spread = encoded.relation(attribute), 0.0
+    if relation.scaled:
+        spread = spread_of(encoded.measured[attribute].low) if spreads is None else spreads[attribute]
+    return Rule(relation.cost(spread), encoded.tolerate)
 
 
 def tolerated_code(encoded: Encoded, attribute: int) -> int:
@@ -73,20 +59,12 @@ def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[
 
 @inline
 def cost(rule: Rule, low: float, high: float, other_low: float, other_high: float) -> float:
-    kind, parameter, tolerate = rule
     gap, other_gap = low != low, other_low != other_low
     if gap or other_gap:
-        return 0.0 if tolerate or (gap and other_gap) else np.inf
+        return 0.0 if rule.tolerate or (gap and other_gap) else np.inf
     if low == other_low and high == other_high:
         return 0.0
-    if kind == OVERLAP:
-        shared = min(high, other_high) - max(low, other_low)
-        return 0.0 if shared / (max(high, other_high) - min(low, other_low)) > parameter + TIE else np.inf
-    if kind == DOMINANCE:
-        apart = abs((low + high) / 2 - (other_low + other_high) / 2)
-        reach = (high - low) / 2 + (other_high - other_low) / 2
-        return (min(1.0, apart / reach) / parameter) ** 2 if apart else 0.0
-    return ((low - other_low) / parameter) ** 2 if kind == RADIUS else np.inf
+    return cell_cost(rule.cost, low, high, other_low, other_high)
 
 
 @kernel

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.lanes import signed
 from reducta.granules.neighbourhoods.shapes import Keys, Rows
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import signed
 from reducta.runtime.threads import parallel_map
 
 TILE = 64

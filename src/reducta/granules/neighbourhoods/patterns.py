@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import tolerated_code
-from reducta.granules.neighbourhoods.lanes import filled, load16, store
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.measures import Formula, row_loss
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import filled, load16, store
 from reducta.runtime.threads import parallel_map
 
 _MOST_LINKS = 1 << 23

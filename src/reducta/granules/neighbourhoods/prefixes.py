@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.lanes import ALL, aligned, bit, bits_in, load16, store, total_of
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
 from reducta.measures import Formula, row_loss
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import ALL, aligned, bit, bits_in, load16, store, total_of
 from reducta.runtime.threads import parallel_map, thread_count
 
 _WORDS = 16

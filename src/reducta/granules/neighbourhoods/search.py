@@ -8,20 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
-from reducta.granules.neighbourhoods.lanes import (
-    ALL,
-    NONE,
-    Mask,
-    bit,
-    filled,
-    greater,
-    load16,
-    load64,
-    store,
-    sum_of,
-    take_lowest,
-)
+from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.shapes import Keys, ball_costs
 from reducta.granules.neighbourhoods.sketches import within_sketch
@@ -37,8 +24,22 @@ from reducta.granules.neighbourhoods.tiles import (
     WORTH_BOUNDING,
     Tiles,
 )
+from reducta.relations import MOST_COST
 from reducta.runtime.bits import count_bits
 from reducta.runtime.jit import borrowing, inline, kernel
+from reducta.runtime.lanes import (
+    ALL,
+    NONE,
+    Mask,
+    bit,
+    filled,
+    greater,
+    load16,
+    load64,
+    store,
+    sum_of,
+    take_lowest,
+)
 from reducta.runtime.threads import parallel_map, spans
 
 Flags = NDArray[np.bool_]

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
-from reducta.granules.neighbourhoods.costs import DOMINANCE, RADIUS, TIE, Floats, Rule, Spreads, rule_of, tolerated_code
-from reducta.granules.neighbourhoods.lanes import lesser, product_error
-from reducta.options import Overlap, Radius
+from reducta.granules.neighbourhoods.costs import Floats, Rule, Spreads, rule_of, spread_of, tolerated_code
 from reducta.runtime.jit import borrowing, inline, kernel
+from reducta.runtime.lanes import lesser
 from reducta.runtime.threads import map_spans
 
 Keys = NDArray[Any]
@@ -41,18 +40,18 @@ class Shapes:
     """The boxes and balls of one table, each made when it is first needed."""
 
     def __init__(self, encoded: Encoded, spreads: Spreads | None = None) -> None:
-        self.encoded, self._spreads = encoded, spreads
+        self.encoded, self._spreads = encoded, dict(spreads or {})
         self.has_ball = np.zeros(encoded.width, np.bool_)
         self.depth = np.ones(encoded.width, np.int64)
         """How many axes each attribute has."""
         measured, levels = np.fromiter(encoded.measured, np.intp), encoded.sizes.copy()
         relations = [one.relation for one in encoded.measured.values()]
-        overlaps = np.array([isinstance(relation, Overlap) for relation in relations], np.bool_)
         self._are_radii, self._parameters = np.zeros(encoded.width, np.bool_), np.zeros(encoded.width)
-        self._are_radii[measured] = [isinstance(relation, Radius) for relation in relations]
-        self._parameters[measured] = [one.radius if isinstance(one, Radius) else one.threshold for one in relations]
-        balls = self.has_ball[measured] = ~overlaps & (self._parameters[measured] > 0)
-        self.depth[measured] += overlaps | (balls & encoded.has_gaps[measured] & (not encoded.tolerate))
+        self._are_radii[measured] = [relation.compares == "numeric" for relation in relations]
+        balls = self.has_ball[measured] = np.array([relation.additive for relation in relations], np.bool_)
+        self._parameters[measured] = [relation.reach(1.0) if relation.additive else 0 for relation in relations]
+        self.depth[measured] = [relation.axes for relation in relations]
+        self.depth[measured] += balls & encoded.has_gaps[measured] & (not encoded.tolerate)
         levels[measured] = np.where(balls, 1 << 16, max(encoded.rows, 1 << 16))
         self._first_axis = self.depth.cumsum() - self.depth
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
@@ -63,14 +62,18 @@ class Shapes:
         """The most that a ball's distance can be, which is infinite for a `Radius`."""
         self.usual = np.zeros((encoded.width, 2))
         """The middle of an attribute's balls and their reach, outliers aside. Only speed depends on them."""
-        self._rules: dict[int, Rule] = {}
         self._ready: set[int] = set()
         self._lock = Lock()
 
+    def _spread(self, attribute: int) -> float:
+        if attribute not in self._spreads:
+            self._spreads[attribute] = spread_of(self.encoded.measured[attribute].low)
+        return self._spreads[attribute]
+
     def rule(self, attribute: int) -> Rule:
-        if attribute not in self._rules:
-            self._rules[attribute] = rule_of(self.encoded, attribute, self._spreads)
-        return self._rules[attribute]
+        if self.encoded.relation(attribute).scaled:
+            self._spread(attribute)
+        return rule_of(self.encoded, attribute, self._spreads)
 
     def axes(self, attributes: Iterable[int]) -> NDArray[np.int64]:
         """The axes of these attributes, with their keys ready."""
@@ -85,8 +88,10 @@ class Shapes:
 
     def _prepare(self, attributes: list[int]) -> None:
         some = np.array(attributes, np.intp)
-        balls, radii = some[self.has_ball[some]].tolist(), some[self._are_radii[some]].tolist()
-        self._parameters[radii] = [self.rule(attribute).parameter for attribute in radii]  # now in the column's unit
+        balls = some[self.has_ball[some]].tolist()
+        for attribute in balls:
+            if (relation := self.encoded.relation(attribute)).scaled:
+                self._parameters[attribute] = relation.reach(self._spread(attribute))
         top = 256**self.keys.itemsize - 1
         for _, columns in self._in_batches(balls):
             _prepare_balls(*columns, self._first_axis, self.depth, top, self.usual, self.keys)
@@ -95,14 +100,14 @@ class Shapes:
         self._ready.update(attributes)
 
     def _prepare_box(self, attribute: int, top: int) -> None:
-        encoded, rule = self.encoded, self.rule(attribute)
+        encoded = self.encoded
         keys, ceilings = self.keys[self._first_axis[attribute] :], self.ceilings[self._first_axis[attribute] :]
         if attribute not in encoded.measured:
             ceilings[0] = encoded.sizes[attribute]
             _code_keys(encoded.codes(attribute), tolerated_code(encoded, attribute), top, keys[0])
         else:
-            low, high, _ = encoded.measured[attribute]
-            for axis, ends in enumerate(_exact_ends(rule, low, high)):
+            low, high, relation = encoded.measured[attribute]
+            for axis, ends in enumerate(relation.ranges(low, high)):
                 ceilings[axis] = _rank_keys(ends, keys[axis])
                 if encoded.tolerate and encoded.has_gaps[attribute]:
                     keys[axis, np.isnan(low)] = 0, top
@@ -221,46 +226,6 @@ def _ball_keys(
         # Written so that NaN, from a gap or an overflow, widens the range.
         ends[2 * row] = min(first, top) if first > 0 else 0
         ends[2 * row + 1] = max(last, 0) if last < top else top
-
-
-def _exact_ends(rule: Rule, low: Floats, high: Floats) -> list[Floats]:
-    """For each axis, `ends[part, 2 * row + end]`: a rounded end, then what to add to it."""
-    if rule.kind in (DOMINANCE, RADIUS):
-        points = [low if rule.kind == RADIUS else low / 2 + high / 2]
-    elif rule.parameter + TIE >= 1:
-        points = [low, high]
-    else:
-        return list(_overlap_ends(low, high, rule.parameter + TIE))
-    return [np.stack((np.where(np.isnan(one), np.inf, one).repeat(2), np.zeros(2 * len(one)))) for one in points]
-
-
-@borrowing
-def _exact_sum(first: float, share: float, second: float) -> tuple[float, float]:
-    """`first + share * second` to twice the precision, so that a large offset cannot blur a tie."""
-    product = share * second
-    rough = first + product
-    moved = rough - first
-    error = (first - (rough - moved)) + (product - moved) + product_error(share, second)
-    return rough + error, error - ((rough + error) - rough)
-
-
-@kernel
-def _overlap_ends(low: Floats, high: Floats, share: float) -> Floats:
-    """Two intervals share more than λ of their span exactly when both these ranges overlap: low + λ·high to
-    high + λ·low, and λ·width to width. Ranges that only touch do not count, unless they are points."""
-    ends = np.zeros((2, 2, 2 * len(low)))
-    for row in range(len(low)):
-        first, last, at = low[row] / 4, high[row] / 4, 2 * row
-        if first != first:
-            ends[0, 0, at] = ends[0, 0, at + 1] = ends[1, 0, at] = ends[1, 0, at + 1] = np.inf
-            continue
-        ends[0, 0, at], ends[0, 1, at] = _exact_sum(first, share, last)
-        ends[0, 0, at + 1], ends[0, 1, at + 1] = _exact_sum(last, share, first)
-        ends[1, 0, at], ends[1, 0, at + 1] = share * (last - first), last - first
-        if first < last:
-            ends[0, 1, at] += max(abs(ends[0, 1, at]) * 1e-15, _TINY)
-            ends[1, 1, at] = _TINY
-    return ends
 
 
 def _rank_keys(ends: Floats, keys: Keys) -> int:

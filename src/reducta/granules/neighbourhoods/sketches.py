@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import Mask, filled, greater, load64
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import Mask, filled, greater, load64
 
 Sketches = NDArray[np.float32]
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.lanes import aligned, extremes, load64
 from reducta.granules.neighbourhoods.ordering import TILE, tile_rows
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, Shapes
 from reducta.granules.neighbourhoods.sketches import Sketches, most_sketched_cost, sketch
 from reducta.runtime.jit import kernel
+from reducta.runtime.lanes import aligned, extremes, load64
 from reducta.runtime.threads import map_spans
 
 Budgets = tuple[frozenset[int], ...]

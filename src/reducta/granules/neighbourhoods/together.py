@@ -6,19 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.candidates import BALL_LANES, BOX_LANES, Chunks
-from reducta.granules.neighbourhoods.costs import MOST_COST, Floats
-from reducta.granules.neighbourhoods.lanes import (
-    Mask,
-    aligned,
-    counted,
-    filled,
-    load16,
-    load32,
-    load64,
-    signed,
-    store,
-    take_lowest,
-)
+from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.ordering import TILE
 from reducta.granules.neighbourhoods.search import (
     LIST_ALL,
@@ -34,7 +22,20 @@ from reducta.granules.neighbourhoods.search import (
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, ball_costs
 from reducta.granules.neighbourhoods.tiles import Tiles
 from reducta.measures import Formula, row_loss
+from reducta.relations import MOST_COST
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import (
+    Mask,
+    aligned,
+    counted,
+    filled,
+    load16,
+    load32,
+    load64,
+    signed,
+    store,
+    take_lowest,
+)
 from reducta.runtime.threads import parallel_map
 
 _BATCH_PAIRS = 256

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reducta.backends.base import Backend
 from reducta.backends.sites import matching
 from reducta.backends.sites.granules import Holdings, SiteGranules
 from reducta.backends.sites.network import Network, connected
 from reducta.backends.sites.site import Site
 from reducta.blocks import BlockOptions
-from reducta.encoding import Encoded
-from reducta.encoding.decision import read_decision
+from reducta.encoding import Column, Encoded
+from reducta.encoding.decision import read_classes
 from reducta.encoding.intervals import paired_by_name
+from reducta.encoding.options import ROLES, TableOptions
 from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules
 from reducta.io import ReadOptions, Source
-from reducta.options import Dominance, Names, Radius, TableOptions, as_names
+from reducta.notices import Notice
+from reducta.options import Names, as_names
 from reducta.phrasing import counted
-from reducta.table import Table
-
-_ROLES = ("ignore", "include", "nominal")
 
 
-class SiteTable(Table):
+class Sites(Backend):
     """Its attributes are those of the first site, then of the second, and so on. Made by `open_sites`."""
 
     def __init__(
@@ -63,14 +63,17 @@ class SiteTable(Table):
                 raise ReductaError(roster.doubt)
         self._match = match = matching.match_rows(dict(zip(sites, rosters.values(), strict=True)), bool(cutting))
         self.log_rows = max(roster.log_rows for roster in rosters.values())
-        self._notices = [f"{sites[at]}: {notice}" for at, roster in rosters.items() for notice in roster.notices]
+        self.notices = tuple(
+            Notice("site", f"{sites[at]}: {notice}") for at, roster in rosters.items() for notice in roster.notices
+        )
         if match.unmatched:
-            self._notices.append(f"Left out {counted(match.unmatched, 'block')} that not every site has whole.")
+            unmatched = f"Left out {counted(match.unmatched, 'block')} that not every site has whole."
+            self.notices += (Notice("rows left out", unmatched),)
 
         labels, classes, decision_columns = None, 1, []
         if match.decisions is not None:
-            column, numbered = read_decision(Source(match.decisions.to_frame()), 0, options)
-            labels, classes, decision_columns = numbered.codes, len(numbered.values), [column]
+            column, labels = read_classes(Source(match.decisions.to_frame()), 0, options, "a search over sites")
+            classes, decision_columns = column.levels, [column]
         settings = {name: getattr(options, name) for name in ("missing", "numeric", "intervals", "pair_adjacent")}
         summaries = network.ask(
             {
@@ -86,42 +89,28 @@ class SiteTable(Table):
         self.columns = (*(column for summary in summaries for column in summary.columns), *decision_columns)
         self._homes = [(at, one) for at, held in enumerate(self.attributes_at.values()) for one in range(len(held))]
         self._transitive = [flag for summary in summaries for flag in summary.transitive]
-        self.source = Source(match.keys, locate=match.place)
         if labels is not None:
-            self._undecided, labels = np.flatnonzero(labels == classes), labels[labels < classes]
+            self.undecided, labels = np.flatnonzero(labels == classes), labels[labels < classes]
         rows, none = len(match.keys if labels is None else labels), np.zeros(0, np.int64)
         self._decisions = Encoded(np.empty((0, rows), np.uint8), none, none, np.zeros(0, np.bool_), labels, classes)
-        self._granules = {}
+        self.rows, self.is_equivalence = rows, all(self._transitive)
 
-    def __len__(self) -> int:
-        return self._decisions.rows
+    def granules(self, decided: bool) -> Granules:
+        decisions = self._decisions if decided else self._decisions.relabel(None)
+        return SiteGranules(Holdings(self.network, self._homes, self._transitive, decisions))
 
-    @property
-    def is_equivalence(self) -> bool:
-        return all(self._transitive)
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        notices = list(self._notices)
-        if self.decision and self.decision.gaps:
-            notices.append(f"Left out {counted(self.decision.gaps, 'row')} with no decision.")
-        return (*notices, *(f"{c.name!r} was {c.describe()}." for c in self.columns if c.kind == "identifier"))
-
-    def granules(self, *, decided: bool = True) -> Granules:
-        decided = decided and self.decision is not None
-        if decided not in self._granules:
-            decisions = self._decisions if decided else self._decisions.relabel(None)
-            self._granules[decided] = SiteGranules(Holdings(self.network, self._homes, self._transitive, decisions))
-        return self._granules[decided]
-
-    def select(self, attributes: Names) -> pl.DataFrame:
-        """The key, these attributes and the decision. This, and nothing else, makes cells leave their sites."""
-        wanted: dict[int, list[str]] = {}
-        for index in sorted(self.indices(attributes)):
-            wanted.setdefault(self._homes[index][0], []).extend(self.conditions[index].sources)
+    def original(self, columns: Sequence[Column]) -> pl.DataFrame:
+        """With the key. This, and nothing else, makes cells leave their sites."""
+        names, wanted = {column.name for column in columns}, dict[int, list[str]]()
+        for (site, _), column in zip(self._homes, (one for one in self.columns if one.is_attribute), strict=True):
+            if column.name in names:
+                wanted.setdefault(site, []).extend(column.sources)
         parts = self.network.ask({site: (Site.release, names) for site, names in wanted.items()}).values()
         decisions = [] if self._match.decisions is None else [self._match.decisions]
         return pl.DataFrame([*self._match.keys, *(cells for part in parts for cells in part), *decisions])
+
+    def cite(self, positions: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
+        return [(self._match.place(position), None) for position in positions]
 
 
 def _roles(
@@ -130,8 +119,8 @@ def _roles(
     """Each site's part of `ignore`, `include` and `nominal`, once the columns are known to fit together."""
     everything = [name for names in columns.values() for name in names]
     pairs = {} if are_logs else paired_by_name(list(dict.fromkeys(everything)))
-    options = options.naming_ends(pairs)
-    for name in (*options.ignore, *options.include, *options.nominal):
+    options = options.renamed(pairs)
+    for name in options.named:
         if name not in everything and name not in shared:
             raise unknown_name("column", name, everything)
     used = {site: [name for name in names if name not in options.ignore] for site, names in columns.items()}
@@ -142,11 +131,8 @@ def _roles(
         for low, high in pairs.values():
             if low in names and high not in (*columns[site], *options.ignore) and not options.is_nominal(low):
                 raise ReductaError(f"{low!r} is at {site} and {high!r} is not. Keep an interval's ends at one site.")
-    return {
-        site: {role: [name for name in getattr(options, role) if name in names] for role in _ROLES}
-        | ({"nominal": "all"} if options.all_nominal else {})
-        for site, names in columns.items()
-    }
+    own = {site: options.renamed({one: () for one in options.named if one not in columns[site]}) for site in columns}
+    return {site: {role: getattr(one, role) for role in ROLES} for site, one in own.items()}
 
 
 @contextmanager
@@ -158,15 +144,14 @@ def open_sites(
     engine: Any = None,
     workers: Mapping[str, str] | None = None,
     **options: Any,
-) -> Iterator[SiteTable]:
-    """The sites' table, for `find_reduct` and `find_core`. See `global_reduct`. Leaving the block frees the sites."""
+) -> Iterator[Sites]:
+    """A back end for `Table`, good for `find_reduct` and `find_core`. See `global_reduct`. Leaving frees the sites."""
     reading = ReadOptions(**_take(options, ReadOptions))
-    ignore, include, nominal = (as_names(role, options.pop(role, ())) for role in _ROLES)
-    all_nominal = nominal == ("all",)
+    roles = {role: options.pop(role, ()) for role in ROLES}
     blocks = _take(options, BlockOptions)
-    table = TableOptions(ignore, include, () if all_nominal else nominal, all_nominal, **options)
+    table = TableOptions.of(**roles, **options)
     for relation in (table.numeric, table.intervals):
-        if isinstance(relation, Dominance | Radius):
+        if relation.additive or relation.scaled or relation.graded:
             raise ReductaError(
                 f"Sites cannot use {type(relation).__name__}: its running costs would have to travel, and they reveal "
                 "differences between values. Use Bins for numbers and Overlap for intervals."
@@ -181,7 +166,7 @@ def open_sites(
     if not names:
         raise ReductaError("Name the key: the column by which the sites' rows are matched.")
     with connected(_named(sites), engine, workers) as network:
-        yield SiteTable(network, names, decision, table, reading, cutting)
+        yield Sites(network, names, decision, table, reading, cutting)
 
 
 def _take(options: dict[str, Any], kind: Any) -> dict[str, Any]:

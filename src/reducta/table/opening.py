@@ -1,0 +1,45 @@
+"""From files to a table."""
+
+import os
+from dataclasses import fields
+from typing import Any
+
+from reducta.encoding.options import TableOptions
+from reducta.errors import ReductaError
+from reducta.io import ReadOptions, read_source
+from reducta.io.locations import is_pipe
+from reducta.table.table import Table
+
+
+def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Table:
+    """Read a file, or all files that match a glob, as one table.
+
+    Parameters
+    ----------
+    path : str or path
+        A file, a folder, a glob, a URL, or "-" for standard input. The format is told by the content.
+    decision : str, int, list or None, default -1
+        As for `Table`.
+    **options
+        Those of `Table`, and those for files in docs/files.md, such as `separator` and `gaps`. With an `engine`, its
+        workers read the files, each its own.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.read("examples/pumps.csv", decision="state", ignore=["site"])
+    <Table: 600 rows, 9 attributes, decision 'state'>
+    """
+    reading = ReadOptions(**{one.name: options.pop(one.name) for one in fields(ReadOptions) if one.name in options})
+    if options.get("engine") is None or (isinstance(path, str | os.PathLike) and is_pipe(os.fspath(path))):
+        return Table(read_source(path, reading), decision, **options)
+    from reducta.backends.cluster.loading import load
+
+    if options.pop("weights", None) is not None:
+        raise ReductaError("Workers cannot read weights. Read the table without an engine.")
+    engine = options.pop("engine")
+    return Table(load(engine, path, reading, decision, TableOptions.of(**options)))

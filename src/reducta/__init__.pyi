@@ -15,6 +15,9 @@ from .reduction.all_reducts import discernibility as discernibility
 from .reduction.all_reducts import discernibility_matrix as discernibility_matrix
 from .reduction.all_reducts import shortest_reduct as shortest_reduct
 from .reduction.all_reducts import substitutes as substitutes
+from .reduction.partial import Bireduct as Bireduct
+from .reduction.partial import bireducts as bireducts
+from .reduction.partial import local_reducts as local_reducts
 from .reduction.quantities import Quantities as Quantities
 from .reduction.quantities import dependency as dependency
 from .reduction.quantities import loss as loss

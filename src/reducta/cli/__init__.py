@@ -22,6 +22,7 @@ COMMANDS = (
     "regions",
     "check",
     "reducts",
+    "bireducts",
     "blocks",
     "scale",
     "rules",

@@ -29,7 +29,7 @@ _SECONDS = 60
 _PANEL = "Question"
 # The options that go with each question, besides the table's and the goal's.
 _TAKES = {
-    "list": ("max_size", "limit", "output"),
+    "list": ("max_size", "limit", "output", "row"),
     "count": ("max_size",),
     "frequency": ("max_size",),
     "shortest": ("costs", "time_limit"),
@@ -49,6 +49,7 @@ class QuestionFlags:
     ] = None
     clauses: Annotated[bool, option(_PANEL, "List the absorbed discernibility clauses.", "--clauses")] = False
     matrix: Annotated[bool, option(_PANEL, "Print a small table's discernibility matrix.", "--matrix")] = False
+    row: Annotated[int | None, option(_PANEL, "List the local reducts of this row, counted from 0.")] = None
     max_size: Annotated[int | None, option(_PANEL, "Only reducts of at most so many attributes.")] = None
     costs: Annotated[
         list[str] | None, option(_PANEL, "For --shortest. An attribute not named costs 1.", metavar="A=2,B=0.5")
@@ -130,6 +131,11 @@ def _answer(question: str, table: "Table", goal: dict[str, Any], flags: Question
             return {"cells": cells, "clauses": matrix.clauses, "text": str(matrix)}
         case "clauses":
             return _listing("clauses", iter(reducta.discernibility(table, **goal)), table, flags)
+    if flags.row is not None:
+        if goal["measure"] or goal["epsilon"]:
+            raise ReductaError("--row takes neither --measure nor --epsilon: a local reduct has one goal.")
+        found = reducta.local_reducts(table, flags.row, flags.max_size, keep=goal["keep"])
+        return _listing("reducts", found, table, flags)
     return _listing("reducts", reducta.all_reducts(table, max_size=flags.max_size, **goal), table, flags)
 
 

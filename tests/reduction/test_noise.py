@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reducta
-from reducta.measures import held_out_measures
+from reducta.measures.builtin import LeaveOneOut
 from reducta.reduction.noise import chance_caution
 from tests.properties import SEARCHES
 from tests.strategies import nominal_cases, subsets
@@ -82,14 +82,14 @@ def test_auto_returns_a_reduct_for_the_epsilon_that_it_reports(case, data):
 def test_the_held_out_loss_is_that_of_leaving_each_row_out(case, data):
     table, oracle = case
     names, classes = data.draw(subsets(oracle.names)), max(len(set(oracle.decisions)), 2)
-    imagined = data.draw(st.sampled_from([0.0625, 1.0, 16.0]))
+    pseudo_count = data.draw(st.sampled_from([0.0625, 1.0, 16.0]))
     chances = [
-        (tally[d] - 1 + imagined / classes) / (tally.total() - 1 + imagined)
+        (tally[d] - 1 + pseudo_count / classes) / (tally.total() - 1 + pseudo_count)
         for tally, d in zip(oracle.tallies(names), oracle.decisions, strict=True)
     ]
-    surprise, company = held_out_measures(classes, imagined)
-    total = table.granules_under(names).total(surprise) - table.granules_under(names, decided=False).total(company)
-    assert math.log2(classes) + surprise.loss(total, len(table)) == pytest.approx(-np.log2(chances).mean())
+    excess, support = (LeaveOneOut(classes, pseudo_count, blind) for blind in (False, True))
+    total = table.granules_under(names).total(excess) - table.granules_under(names, decided=False).total(support)
+    assert math.log2(classes) + excess.loss(total, len(table)) == pytest.approx(-np.log2(chances).mean())
 
 
 @pytest.mark.parametrize(("options", "measure"), [({"decision": None}, None), ({}, "positive")])

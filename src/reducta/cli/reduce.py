@@ -100,8 +100,6 @@ def _check_outputs(output: Path | None, page: ReportFlags, inputs: Sequence[Path
 
 
 def _show(table: "Table", result: "Reduct") -> None:
-    from reducta.measures import MEASURES
-
     introduce(table)
     chosen = (table.conditions[at] for at in table.indices(result.attributes))
     read_as = {column.name: f"{column.kind}, {column.describe()}".strip(", ") for column in chosen}
@@ -118,7 +116,7 @@ def _show(table: "Table", result: "Reduct") -> None:
     )
     say(
         f"It keeps {share(result.retained)} of what all attributes say: {result.measure} loss {number(result.loss)} "
-        f"against {number(result.full_loss)} ({MEASURES[result.measure].unit})."
+        f"against {number(result.full_loss)} ({result.measure.measure.unit})."
     )
     if result.dropped:
         say(f"Picked, then not needed: {', '.join(result.dropped)}.")

@@ -2,11 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.errors import ReductaError
 from reducta.measures import Measure, Signature
+
+if TYPE_CHECKING:
+    from reducta.granules.clauses import ClauseSource
 
 Pair = tuple[int, int]
 
@@ -24,6 +29,8 @@ class Granules(ABC):
     decided: bool
     is_equivalence: bool
     """Whether the whole table's relation is one, not just that of `attributes`."""
+
+    # Scoring, which is all that the greedy searches need.
 
     @abstractmethod
     def refine(self, attributes: Sequence[int]) -> "Granules":
@@ -48,26 +55,46 @@ class Granules(ABC):
         """Whether the total is at most `bound`. A structure may stop counting as soon as it knows."""
         return self.total(measure) <= bound
 
-    def changed_rows(self, signature: Signature) -> int:
-        """How many rows' signatures differ from those under all attributes. Only an equivalence has signatures."""
-        raise TypeError("Only the blocks of an equivalence have signatures.")
-
-    @abstractmethod
-    def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
-        """Up to `limit` similar pairs with different decisions; with a measure, only those it must tell apart.
-
-        With no decision, every two rows count as having different ones. A sample: not every such pair is eligible,
-        but the list is empty only when there is none.
-        """
+    # Approximating. A structure that cannot show its rows leaves the defaults, which refuse.
 
     @abstractmethod
     def boundary(self) -> NDArray[np.bool_]:
         """For each row, whether it is similar to a row of another decision."""
 
     @abstractmethod
-    def upper(self, label: int) -> NDArray[np.bool_]:
-        """For each row, whether it is similar to a row of this decision."""
-
-    @abstractmethod
     def similar(self, row: int) -> NDArray[np.intp]:
         """The rows similar to one row, in ascending order."""
+
+    def upper(self, label: int) -> NDArray[np.bool_]:
+        """For each row, whether it is similar to a row of this decision."""
+        return self.membership(label) > 0
+
+    def membership(self, label: int) -> NDArray[np.float64]:
+        """The rough membership function: for each row, the share of its similar rows that have this decision."""
+        raise _withheld("approximations")
+
+    # Discerning.
+
+    def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
+        """Up to `limit` similar pairs with different decisions; with a measure, only those it must tell apart.
+
+        With no decision, every two rows count as having different ones. A sample: not every such pair is eligible,
+        but the list is empty only when there is none.
+        """
+        raise _withheld("conflicts")
+
+    def clause_source(self, measure: Measure) -> "ClauseSource | None":
+        """The clauses of the goal that `measure` must not rise, from pairs of rows; None if pairs cannot be seen."""
+        return None
+
+    def changed_rows(self, signature: Signature) -> int:
+        """How many rows' signatures differ from those under all attributes. Only an equivalence has signatures."""
+        raise NotImplementedError
+
+    def full_signatures(self, signature: Signature) -> NDArray[np.int64]:
+        """For each row, a number for the signature of its equivalence class under all attributes."""
+        raise NotImplementedError
+
+
+def _withheld(what: str) -> ReductaError:
+    return ReductaError(f"The rows of this table stay where they are, so its {what} cannot be listed. Join the tables.")

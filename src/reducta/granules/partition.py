@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,11 @@ from reducta.granules.base import Granules, Pair
 from reducta.granules.layout import ALL_ROWS, Indices, Layout
 from reducta.granules.scoring import Integers, histogram_total, score_by_histogram, score_each_block
 from reducta.granules.signatures import block_signatures
-from reducta.measures import Measure, Signature
+from reducta.measures import Count, Measure, Signature
 from reducta.runtime.threads import map_spans, parallel_map
+
+if TYPE_CHECKING:
+    from reducta.granules.clauses import ClauseSource
 
 _LARGEST_HISTOGRAM = 1 << 19  # counters; a larger one misses the cache more than sorting the rows costs
 _LARGEST_FOLDED_CODE = 1 << 16
@@ -80,12 +83,12 @@ class Partition(Granules):
         return Partition(self.encoded, everything, root.full, root)
 
     def total(self, measure: Measure) -> int:
-        if measure.line is None:
+        if Count.SIGNATURES in measure.needs:
             return self.changed_rows(measure.signature)
         return histogram_total(self.layout.counts, 1, self.layout.starts, measure.formula(self.rows))
 
     def totals(self, candidates: Sequence[int], measure: Measure) -> Integers:
-        if measure.line is None:
+        if Count.SIGNATURES in measure.needs:
             self.full()  # found once, before the threads all want it
             return np.array(parallel_map(lambda one: self.refine([one]).total(measure), candidates), np.int64)
         totals = np.zeros(len(candidates), np.int64)
@@ -98,7 +101,8 @@ class Partition(Granules):
             totals[dense] = self._score(score_by_histogram, attributes[dense], shared, len(layout.cell))
         if not dense.all():
             layout = self.grouped
-            shared = layout.rows, *layouts.run_starts(layout.counts, layout.starts, len(layout.rows)), formula
+            runs = layouts.run_starts(layout.counts, layout.starts, len(layout.rows))
+            shared = layout.rows, *runs, formula, Count.MOST in measure.needs
             totals[~dense] = self._score(score_each_block, attributes[~dense], shared, 3 * len(layout.rows))
         return totals
 
@@ -114,6 +118,14 @@ class Partition(Granules):
     def row_signatures(self, signature: Signature) -> NDArray[np.int64]:
         """For each row, the number of its block's signature. With no decision, a number for its block."""
         return _row_signatures([self], signature)[0]
+
+    def clause_source(self, measure: Measure) -> "ClauseSource":
+        from reducta.granules.clauses import PairClauses
+
+        return PairClauses(self.encoded, self, measure)
+
+    def full_signatures(self, signature: Signature) -> NDArray[np.int64]:
+        return self.full().row_signatures(signature)
 
     def changed_rows(self, signature: Signature) -> int:
         ours, full = _row_signatures([self, self.full()], signature)
@@ -168,12 +180,12 @@ class Partition(Granules):
         unsettled[self.layout.rows] = self.layout.cell < len(self.layout.counts)
         return unsettled
 
-    def upper(self, label: int) -> NDArray[np.bool_]:
+    def membership(self, label: int) -> NDArray[np.float64]:
         assert self.encoded.labels is not None
-        possible = self.encoded.labels == label
-        rows, blocks = self.grouped.rows, self._block_of_listed()
-        possible[rows] = np.bincount(blocks, possible[rows])[blocks] > 0
-        return possible
+        shares = (self.encoded.labels == label).astype(np.float64)
+        rows, granules = self.grouped.rows, self._block_of_listed()
+        shares[rows] = (np.bincount(granules, shares[rows]) / np.bincount(granules))[granules]
+        return shares
 
     def similar(self, row: int) -> NDArray[np.intp]:
         rows = np.arange(self.rows)

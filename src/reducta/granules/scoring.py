@@ -22,13 +22,14 @@ def histogram_total(counts: Indices, width: int, starts: Indices, formula: Formu
     for block in range(len(starts) - 1):
         first, last = np.uintp(starts[block]), np.uintp(starts[block + 1])
         for code in range(stride):
-            size = classes = 0
+            size = classes = most = 0
             for cell in range(first, last):
                 size += counts[cell * stride + code]
                 classes += counts[cell * stride + code] > 0
+                most = max(most, counts[cell * stride + code])
             for cell in range(first, last):
                 own = counts[cell * stride + code]
-                total += own * row_loss(formula, size, own, classes)
+                total += own * row_loss(formula, size, own, classes, most)
     return total
 
 
@@ -99,6 +100,7 @@ def score_each_block(
     cell_start: Indices,
     tiles: Indices,
     formula: Formula,
+    with_most: bool,
 ) -> Integers:
     """For grouped rows, where a histogram would be mostly empty: many blocks, many values or many classes."""
     totals = np.zeros(len(slots), np.int64)
@@ -114,8 +116,12 @@ def score_each_block(
             for at in range(len(listed)):
                 keys[at] = column[listed[at]]
             link(keys, block_start[first:last], cell_start[first:last], seen, sub_sizes, owns, block_head, cell_head)
+            most = keys  # which are of no further use
+            for at in range(len(listed) if with_most else 0):
+                most[at] = 0  # a head comes before the other rows of its granule
+                most[block_head[at]] = max(most[block_head[at]], owns[at])
             for at in range(len(listed)):
                 packed, own = sub_sizes[block_head[at]], owns[at]  # own is 0 except at a cell's head
-                total += own * row_loss(formula, packed & (ONE_CELL - 1), own, packed >> 32)
+                total += own * row_loss(formula, packed & (ONE_CELL - 1), own, packed >> 32, most[block_head[at]])
         totals[candidate] = total
     return totals

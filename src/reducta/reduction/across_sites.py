@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from reducta.backends.sites.joined import Sites, open_sites
 from reducta.errors import require_choice
+from reducta.measures import Measure
 from reducta.options import Names
 from reducta.reduction.reducts import Reduct, find_reduct
 from reducta.search.greedy import SEARCHES
@@ -45,8 +46,8 @@ def global_reduct(
     key: Names | None = None,
     decision: Any = -1,
     *,
-    measure: str | None = None,
-    rank: str | None = None,
+    measure: str | Measure | None = None,
+    rank: str | Measure | None = None,
     search: str = "forward",
     epsilon: float | Literal["auto"] = 0.0,
     keep: Names = (),

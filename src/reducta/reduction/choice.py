@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from reducta.measures import Measure
 from reducta.options import Names
 from reducta.reduction.reducts import Reduct, find_reduct
 from reducta.table import Table
@@ -12,8 +13,8 @@ def choose_attributes(
     *,
     screen: bool = True,
     k: int | None = None,
-    measure: str | None = None,
-    rank: str | None = None,
+    measure: str | Measure | None = None,
+    rank: str | Measure | None = None,
     search: str | None = None,
     epsilon: float | Literal["auto"] | None = None,
     keep: Names = (),

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from reducta.reduction.reducts import Reduct, find_reduct
-from reducta.search.chance import Chance
+from reducta.reduction.reducts import Reduct, chance_of, find_reduct
 from reducta.table import Table
 
 _FEWEST_ROWS_TO_JUDGE = 50
@@ -15,7 +14,7 @@ def chance_caution(table: Table, result: Reduct) -> str | None:
     picks = [step.attribute for step in result.steps if step.origin != "keep"]
     if result.epsilon or not picks or table.decision is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
         return None
-    chance, granules = Chance(table), table.granules_under
+    chance, granules = chance_of(table), table.granules_under
     if chance.cost(granules(result.attributes)) < chance.cost(granules(result.attributes[:-1])):
         return None
     helpful = find_reduct(table, epsilon="auto", keep=result.attributes[: -len(picks)]).attributes
@@ -42,7 +41,7 @@ def distractions(table: Table) -> tuple[str, ...]:
     """
     if table.decision is None:
         return ()
-    helpful = set(table.names(Chance(table).helpful_alone()))
+    helpful = set(table.names(chance_of(table).helpful_alone()))
     if 2 * len(helpful) < len(table.attributes):
         helpful.update(find_reduct(table, epsilon="auto").attributes)
     if not 0 < 2 * len(helpful) < len(table.attributes):

@@ -3,9 +3,9 @@
 import math
 from dataclasses import asdict, dataclass
 
-from reducta.measures import ENTROPY, GRANULARITY, PLAIN_GRANULARITY, POSITIVE, ROUGH_ENTROPY
+from reducta.measures import ENTROPY, GRANULARITY, PLAIN_GRANULARITY, POSITIVE, ROUGH_ENTROPY, Measure
 from reducta.options import Names, as_names
-from reducta.search.goal import Goal
+from reducta.reduction.goals import goal_of
 from reducta.search.pruning import leave_one_out
 from reducta.table import Table, require_table
 
@@ -29,15 +29,17 @@ class Quantities:
         return asdict(self)
 
 
-def loss(table: Table, attributes: Names | None = None, measure: str | None = None) -> float:
+def loss(table: Table, attributes: Names | None = None, measure: str | Measure | None = None) -> float:
     """The loss under these attributes, or under all. Lower is better."""
-    goal = Goal.of(table, measure)
+    goal = goal_of(table, measure)
     return goal.loss(table.granules_under(attributes).total(goal.measure))
 
 
-def significance(table: Table, attributes: Names | None = None, measure: str | None = None) -> dict[str, float]:
+def significance(
+    table: Table, attributes: Names | None = None, measure: str | Measure | None = None
+) -> dict[str, float]:
     """For every attribute of the table: the loss added by taking it out of `attributes`, or saved by putting it in."""
-    goal = Goal.of(table, measure)
+    goal = goal_of(table, measure)
     granules = table.granules_under(attributes)
     current, scale = granules.total(goal.measure), goal.measure.scale(len(table))
     changes = {

@@ -4,12 +4,15 @@ from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, cast
 
-from reducta import measures
 from reducta.encoding import Column
 from reducta.errors import ReductaError, require_choice
 from reducta.granules import Pair
+from reducta.measures import Measure
+from reducta.measures.base import Label
+from reducta.measures.combinations import choose, default_rank
 from reducta.options import Names, require_count
 from reducta.reduction.cautions import crowding_cautions, relation_cautions
+from reducta.reduction.goals import goal_of, setting_of
 from reducta.search.chance import Chance
 from reducta.search.goal import Goal
 from reducta.search.greedy import SEARCHES, Search
@@ -30,7 +33,7 @@ class Step:
 class Reduct:
     attributes: tuple[str, ...]
     """In the order picked; in column order after a backward search."""
-    measure: str
+    measure: Label
     loss: float
     full_loss: float
     """The loss under all attributes."""
@@ -76,7 +79,7 @@ class Check:
     """Attributes of which any one can go with the goal still met."""
     conflicts: tuple[Pair, ...]
     """Where the goal is missed: examples of rows that the full table tells apart and these attributes do not."""
-    measure: str
+    measure: Label
     loss: float
     full_loss: float
 
@@ -89,8 +92,8 @@ class Check:
 
 def find_reduct(
     table: Table,
-    measure: str | None = None,
-    rank: str | None = None,
+    measure: str | Measure | None = None,
+    rank: str | Measure | None = None,
     search: str = "forward",
     epsilon: float | Literal["auto"] = 0.0,
     keep: Names = (),
@@ -108,22 +111,15 @@ def find_reduct(
     """
     require_choice("search", search, SEARCHES)
     auto = isinstance(epsilon, str) and epsilon == "auto"
-    goal = _auto_goal(table, measure) if auto else Goal.of(table, measure, cast(float, epsilon))
-    ranking = goal.measure
-    if rank is not None or (measure is None and table.decision):
-        ranking = measures.choose(
-            "entropy" if rank is None else rank,
-            decided=table.decision is not None,
-            equivalence=table.is_equivalence,
-            epsilon=1 if auto else goal.epsilon,
-            parameter="rank",
-        )
-    chance = Chance(table) if table.decision else None
+    goal = _auto_goal(table, measure) if auto else goal_of(table, measure, cast(float, epsilon))
+    setting = setting_of(table, auto or goal.epsilon > 0)
+    ranking = choose(rank, setting, "rank") if rank is not None else goal.measure if measure else default_rank(setting)
+    chance = chance_of(table) if table.task == "classes" and not setting.graded else None
     run = Search(goal, ranking, table.indices(keep), chance if measure is None and rank is None else None)
     if auto and chance:
         helpful = run.while_helpful(chance)
         run.goal = goal = goal.reaching(goal.root.refine([*run.keep, *helpful]).total(goal.measure))
-    found = prune(goal, goal.root.refine(run.keep), helpful) if auto and search == "forward" else SEARCHES[search](run)
+    found = prune(goal, goal.root.refine(run.keep), helpful) if auto and search == "forward" else run.by(search)
     chosen = [*run.keep, *found]
 
     losses = [goal.loss(total) for total in run.totals_along(chosen)]
@@ -138,7 +134,7 @@ def find_reduct(
     )
     return Reduct(
         attributes=table.names(chosen),
-        measure=measures.public_name(goal.measure),
+        measure=goal.measure.label,
         loss=losses[-1],
         full_loss=goal.loss(goal.full_total),
         empty_loss=losses[0],
@@ -146,7 +142,7 @@ def find_reduct(
         dropped=table.names(run.dropped),
         reason=_reason(table, goal, len(chosen), auto),
         cautions=(*relation_cautions(table), *crowding_cautions(table, (table.conditions[one] for one in chosen))),
-        rank=measures.public_name(ranking),
+        rank=ranking.label,
         search=search,
         epsilon=goal.epsilon,
         rows=len(table),
@@ -154,15 +150,20 @@ def find_reduct(
     )
 
 
-def _auto_goal(table: Table, measure: str | None) -> Goal:
+def chance_of(table: Table) -> Chance:
+    assert table.decision is not None
+    return Chance(table.granules(), lambda: table.granules(decided=False), table.decision.levels)
+
+
+def _auto_goal(table: Table, measure: str | Measure | None) -> Goal:
     require_table(table)
     if table.decision is None:
         raise ReductaError("epsilon='auto' stops when the decision is predicted no better, so it needs a decision.")
-    goal = Goal.of(table, "entropy" if measure is None else measure)
-    if goal.measure not in (measures.ENTROPY, measures.GRANULARITY):
+    goal = goal_of(table, "entropy" if measure is None else measure)
+    if not goal.measure.robust:
         raise ReductaError(
-            f"epsilon='auto' needs the measure 'entropy' or 'granularity': under {measure!r}, a few wrong labels can "
-            "make a good set of attributes score as badly as none."
+            f"epsilon='auto' needs the measure 'entropy' or 'granularity': under {str(goal.measure)!r}, a few wrong "
+            "labels can make a good set of attributes score as badly as none."
         )
     return goal
 
@@ -174,7 +175,7 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
         )
     if size and goal.epsilon:
         return f"The loss is within epsilon = {goal.epsilon:g} of that of all attributes."
-    if size and goal.full_total == 0 and goal.measure.line is not None:
+    if size and goal.full_total == 0 and goal.measure.strict:
         return "These attributes " + (
             "determine the decision of every row." if table.decision else "tell all rows apart."
         )
@@ -184,27 +185,29 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
         return f"Every row has the same decision, {table.decision.values[0]!r}, so no attribute is needed."
     if not table.attributes:
         return "The table has no attributes to choose from."
+    if goal.root.total(goal.measure) == 0 and (why := goal.measure.why_none_is_needed()):
+        return why
     if goal.epsilon:
         return f"All attributes together lower the loss by no more than epsilon = {goal.epsilon:g}, so none is needed."
-    return f"All attributes together do no better than none under the measure {measures.public_name(goal.measure)!r}."
+    return f"All attributes together do no better than none under the measure {str(goal.measure)!r}."
 
 
-def find_core(table: Table, measure: str | None = None, epsilon: float = 0.0) -> tuple[str, ...]:
+def find_core(table: Table, measure: str | Measure | None = None, epsilon: float = 0.0) -> tuple[str, ...]:
     """The attributes that the full table cannot do without. Under a monotone measure, those in every reduct."""
-    goal = Goal.of(table, measure, epsilon)
+    goal = goal_of(table, measure, epsilon)
     return table.names(indispensable(goal, goal.root, range(goal.root.width)))
 
 
 def check_reduct(
     table: Table,
     attributes: Names,
-    measure: str | None = None,
+    measure: str | Measure | None = None,
     epsilon: float = 0.0,
     keep: Names = (),
     max_conflicts: int = 20,
 ) -> Check:
     """Whether `attributes` is a reduct; if not, which of them are redundant or which rows they confuse."""
-    goal = Goal.of(table, measure, epsilon)
+    goal = goal_of(table, measure, epsilon)
     require_count("max_conflicts", max_conflicts)
     forced = table.indices(keep)
     free = [attribute for attribute in table.indices(attributes) if attribute not in forced]
@@ -217,7 +220,7 @@ def check_reduct(
         meets_goal=meets_goal,
         redundant=table.names(attribute for attribute in free if attribute not in essential),
         conflicts=() if meets_goal else table.position_pairs(granules.conflicts(max_conflicts, goal.measure)),
-        measure=measures.public_name(goal.measure),
+        measure=goal.measure.label,
         loss=goal.loss(granules.total(goal.measure)),
         full_loss=goal.loss(goal.full_total),
     )

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from reducta.errors import ReductaError
-from reducta.measures import MEASURES
 from reducta.reduction.all_reducts import substitutes
 from reducta.reduction.noise import with_chance_caution
 from reducta.reduction.reducts import Reduct, find_core
@@ -20,7 +19,7 @@ _MOST_CONFLICTS = 4
 def summarise(table: Table, result: Reduct, evaluation: Evaluation | None) -> dict[str, Any]:
     kept = [step.attribute for step in result.steps if step.origin == "keep"]
     summary = result.to_dict() | {
-        "unit": MEASURES[result.measure].unit,
+        "unit": result.measure.measure.unit,
         "decision": table.decision.name if table.decision else None,
         "width": len(table.attributes),
         "cautions": [*table.notices, *with_chance_caution(table, result).cautions],

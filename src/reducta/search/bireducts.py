@@ -135,7 +135,9 @@ def _entropies(
     granule_start, cell_start, tiles = runs
     totals = np.zeros(len(slots), np.int64)
     for tile in range(0, len(tiles) - 1, max(len(tiles) // _SCORED_TILES, 1)):
-        part = score_each_block(codes, slots, sizes, rows, granule_start, cell_start, tiles[tile : tile + 2], formula)
+        part = score_each_block(
+            codes, slots, sizes, rows, granule_start, cell_start, tiles[tile : tile + 2], formula, False
+        )
         for at in range(len(slots)):
             totals[at] += part[at]
     return totals

@@ -5,21 +5,21 @@ of rows and on any engine.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from reducta.granules import Granules
-from reducta.measures import ENTROPY, FREEDOM, held_out_measures
+from reducta.measures import ENTROPY, FREEDOM
+from reducta.measures.builtin import LeaveOneOut
 from reducta.runtime.progress import report
 from reducta.search.pruning import leave_one_out
-from reducta.table import Table
 
 _FALSE_ALARMS = 0.05
 # How much to doubt a row's few neighbours depends on how noisy the labels are, so each set gets the best of these.
-_IMAGINED_ROWS = (1 / 32, 1 / 8, 1 / 2, 2.0, 8.0, 32.0)
+_PSEUDO_COUNTS = (1 / 32, 1 / 8, 1 / 2, 2.0, 8.0, 32.0)
 # On a similarity, any attribute leaves a few rows alone, and little doubt would reward it for hiding an odd one.
-_FEWEST_IMAGINED_NEIGHBOURS = 2
+_LEAST_PSEUDO_COUNT_ON_A_SIMILARITY = 2
 # The look-ahead's budget, in rows visited. An equivalence may always try the pairs of its best 64 candidates.
 _BUDGET = 1 << 28
 _ALWAYS_PAIRED = 64
@@ -30,31 +30,34 @@ _PAIRS_OF_ROWS_PER_VISIT = 128
 class Chance:
     """Judges sets of attributes of one table with a decision."""
 
-    def __init__(self, table: Table) -> None:
-        assert table.decision is not None
-        self._table, root = table, table.granules()
-        self._root = root
-        classes, fewest = max(len(table.decision.values), 2), 0 if root.is_equivalence else _FEWEST_IMAGINED_NEIGHBOURS
-        self._held_out = [held_out_measures(classes, rows) for rows in _IMAGINED_ROWS if rows >= fewest]
+    def __init__(self, root: Granules, blind: Callable[[], Granules], classes: int) -> None:
+        """`blind` gives the same rows without their decision, which most searches never need."""
+        self._root, self._find_blind = root, blind
+        fewest = 0 if root.is_equivalence else _LEAST_PSEUDO_COUNT_ON_A_SIMILARITY
+        self._held_out = [
+            (LeaveOneOut(max(classes, 2), count, blind=False), LeaveOneOut(max(classes, 2), count, blind=True))
+            for count in _PSEUDO_COUNTS
+            if count >= fewest
+        ]
         self._total_of_a_nat = ENTROPY.scale(root.rows) / root.rows / math.log(2)
         self._luck = math.log(max(root.width, 1) / _FALSE_ALARMS)
         # The best of many useless attributes improves the held-out loss by less than this, 19 times in 20.
-        self._toll = round(self._luck * self._total_of_a_nat)
+        self._penalty = round(self._luck * self._total_of_a_nat)
 
     @property
     def _blind(self) -> Granules:
-        return self._table.granules(decided=False)
+        return self._find_blind()
 
     def _cost(self, granules: Granules, blind: Granules) -> int:
-        """The loss of predicting each row from the others, less a constant, plus a toll for each attribute."""
-        loss = min(granules.total(surprise) - blind.total(company) for surprise, company in self._held_out)
-        return loss + self._toll * len(granules.attributes)
+        """The loss of predicting each row from the others, less a constant, plus a penalty for each attribute."""
+        loss = min(granules.total(excess) - blind.total(support) for excess, support in self._held_out)
+        return loss + self._penalty * len(granules.attributes)
 
     def cost(self, granules: Granules) -> int:
         return self._cost(granules, self._blind.refine(granules.attributes))
 
     def helpful(self, keep: Sequence[int], attributes: Sequence[int]) -> list[int]:
-        """What is left after dropping, the least useful first, each attribute that does not pay its toll."""
+        """What is left after dropping, the least useful first, each attribute that does not pay its penalty."""
         kept, base, blind = list(attributes), self._root.refine(keep), self._blind.refine(keep)
         current = self._cost(base.refine(kept), blind.refine(kept))
         while kept:
@@ -68,14 +71,13 @@ class Chance:
         return kept
 
     def helpful_alone(self) -> list[int]:
-        """The attributes that each pay their toll with no help from another."""
+        """The attributes that each pay their penalty with no help from another."""
         everything = range(self._root.width)
         root, blind = self._root, self._blind
         losses = [
-            root.totals(everything, surprise) - blind.totals(everything, company)
-            for surprise, company in self._held_out
+            root.totals(everything, excess) - blind.totals(everything, support) for excess, support in self._held_out
         ]
-        return np.flatnonzero(np.min(losses, axis=0) + self._toll < self.cost(root)).tolist()
+        return np.flatnonzero(np.min(losses, axis=0) + self._penalty < self.cost(root)).tolist()
 
     def paired_candidates(self, candidates: int) -> int:
         """Of how many candidates the look-ahead can afford to try all pairs."""
@@ -90,11 +92,11 @@ class Chance:
 
         A useless attribute's gain in nats is half a chi-squared variable; this is Laurent and Massart's bound on it.
         """
-        if entropy_before <= 2 * self._toll:
+        if entropy_before <= 2 * self._penalty:
             return False
         free_before, free_after = (one.total(FREEDOM) * one.rows / FREEDOM.scale(one.rows) for one in (before, after))
         # A pair at least quadruples the proportions to fit, and each new one costs about a nat on held-out rows.
-        if entropy_before <= 2 * self._toll + 3 * free_before * self._total_of_a_nat:
+        if entropy_before <= 2 * self._penalty + 3 * free_before * self._total_of_a_nat:
             return False
         freedom = max(free_after - free_before, 1.0)
         gain = (entropy_before - entropy_after) / self._total_of_a_nat

@@ -3,11 +3,8 @@
 import math
 from fractions import Fraction
 
-from reducta import measures
 from reducta.granules import Granules
-from reducta.measures import Measure
-from reducta.options import require_number
-from reducta.table import Table, require_table
+from reducta.measures import Count, Measure
 
 
 class Goal:
@@ -18,16 +15,7 @@ class Goal:
         # Through the shortest decimal, so that ε = 0.3 of 10 rows is 3 rows and not a hair less.
         self._allowance = math.floor(Fraction(repr(self.epsilon)) * measure.scale(root.rows)) if epsilon else 0
         self._slack = measure.slack(root.rows)
-        self._full_total = 0 if measure.line is None else None
-
-    @classmethod
-    def of(cls, table: Table, measure: str | None, epsilon: float = 0.0) -> "Goal":
-        """The goal that a user's arguments ask for, or the error that they deserve."""
-        require_table(table)
-        require_number("epsilon", epsilon)
-        decided = table.decision is not None
-        chosen = measures.choose(measure, decided=decided, equivalence=table.is_equivalence, epsilon=epsilon)
-        return cls(table.granules(), chosen, epsilon)
+        self._full_total = 0 if Count.SIGNATURES in measure.needs else None
 
     def reaching(self, total: int) -> "Goal":
         """The goal of the least epsilon that a set with this total meets."""
@@ -58,7 +46,9 @@ class Goal:
     @property
     def is_monotone(self) -> bool:
         """Whether every superset of a set that meets the goal meets it too."""
-        return self.measure.is_monotone(self.root.is_equivalence) or (self.epsilon == 0 and self.full_total == 0)
+        if self.measure.is_monotone(self.root.is_equivalence):
+            return True
+        return self.measure.monotone != "never" and self.epsilon == 0 and self.full_total == 0
 
     def met(self, granules: Granules) -> bool:
         if not granules.within(self.measure, self.bound):

@@ -37,6 +37,11 @@ class Search:
         forced = set(self.keep)
         self._free = [attribute for attribute in range(self._base.width) if attribute not in forced]
 
+    def by(self, search: str) -> list[int]:
+        if self.goal.measure.monotone == "never" and self.goal.met(self._base):
+            return []  # from any other start, a rise on the way could hide this
+        return SEARCHES[search](self)
+
     def _grow(self) -> Iterator[Granules]:
         """Add the best attribute until the goal is met, yielding the granules at the start and after each round."""
         granules, total = self._base.refine(self.core), None
@@ -58,7 +63,7 @@ class Search:
                         chance = None  # more attributes only make smaller granules, in which a pair is harder to see
             for pick in granules.attributes[len(before.attributes) :]:
                 candidates.remove(pick)
-            if self.rank is self.goal.measure:
+            if self.rank == self.goal.measure:
                 self._totals[granules.attributes] = total
             yield granules
 
@@ -66,7 +71,7 @@ class Search:
         """The candidates' totals under the rank; None once the goal is met. `total` is that of `granules`, if known."""
         goal = self.goal
         # While each round lowers the loss, an exact goal is plainly missed, and finding L(C) can wait. Often it is 0.
-        patient = self.rank is goal.measure and granules.is_equivalence and not goal.epsilon
+        patient = self.rank == goal.measure and granules.is_equivalence and not goal.epsilon
         if patient:
             total = granules.total(self.rank) if total is None else total
             goal.reached(total)
@@ -111,7 +116,7 @@ class Search:
         kept = self._strongest_first(self._free)
         # An attribute of no significance is always the next to go, so all of those can go in one sweep.
         same = (
-            self.goal if self.rank is self.goal.measure and not self.goal.epsilon else Goal(self.goal.root, self.rank)
+            self.goal if self.rank == self.goal.measure and not self.goal.epsilon else Goal(self.goal.root, self.rank)
         )
         if self.goal.is_monotone and same.is_monotone:
             kept = needed(
@@ -130,7 +135,7 @@ class Search:
     def _best(self, granules: Granules, candidates: list[int], totals: NDArray[np.int64]) -> int:
         """Where the candidate of lowest loss is. Ties go to the lowest entropy, then to the first column."""
         tied = np.flatnonzero(totals <= totals.min() + self.rank.slack(granules.rows))
-        if len(tied) > 1 and granules.decided and self.rank is not ENTROPY:
+        if len(tied) > 1 and granules.decided and self.rank != ENTROPY:
             entropies = granules.totals([candidates[at] for at in tied], ENTROPY)
             tied = tied[entropies <= entropies.min() + ENTROPY.slack(granules.rows)]
         return int(tied[0])

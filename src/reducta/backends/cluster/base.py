@@ -1,13 +1,10 @@
 """What all granules on a cluster share."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from reducta.backends.cluster.all_pairs import AllPairs
 from reducta.backends.cluster.clauses import SpreadClauses
 from reducta.granules import Granules
 from reducta.granules.clauses import ClauseSource, costs_add_up
-from reducta.measures import Measure, Signature
+from reducta.measures import Measure
 
 
 class SpreadGranules(Granules):
@@ -19,7 +16,3 @@ class SpreadGranules(Granules):
 
     def clause_source(self, measure: Measure) -> ClauseSource | None:
         return None if costs_add_up(self._outline) else SpreadClauses(self._pairs, self, measure)
-
-    def full_signatures(self, signature: Signature) -> NDArray[np.int64]:
-        """For each row, a number for the signature of its block under all attributes."""
-        raise TypeError("Only the blocks of an equivalence have signatures.")

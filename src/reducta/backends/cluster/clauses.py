@@ -4,21 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reducta.backends.cluster.all_pairs import AllPairs, Holding
-from reducta.granules import granules_of
+from reducta.granules import Granules, granules_of
 from reducta.granules.clauses import Marks, PairClauses, Sets, absorb, clauses_between, marks_of
 from reducta.granules.clauses.pairs import Rows
 from reducta.granules.clauses.sets import no_sets
 from reducta.granules.neighbourhoods import Spreads
 from reducta.measures import Measure
 from reducta.runtime.progress import report
-
-if TYPE_CHECKING:
-    from reducta.backends.cluster.base import SpreadGranules
 
 _MOST_PAIRED_ROWS = 10_000_000  # the client holds a mark for each
 _SAMPLE_CLAUSES = 8192
@@ -28,16 +24,14 @@ _CONFLICTS = 256
 class SpreadClauses(PairClauses):
     """The client keeps the rows' marks, and fetches only the few rows of a sample or of a counterexample."""
 
-    def __init__(self, pairs: AllPairs, root: "SpreadGranules", measure: Measure) -> None:
-        self._pairs, self._spread, self._spread_root = pairs, pairs.spread, root
+    def __init__(self, pairs: AllPairs, root: Granules, measure: Measure) -> None:
+        self._pairs, self._spread = pairs, pairs.spread
         super().__init__(replace(self._spread.outline, narrow=np.empty((0, root.rows), np.uint8)), root, measure)
         self._spreads = pairs.spreads
 
     @cached_property
     def marks(self) -> Marks:
-        if self._root.is_equivalence:
-            return Marks(self._spread_root.full_signatures(self._measure.signature))
-        labels = self._spread.labels() if self._root.decided else None
+        labels = self._spread.labels() if self._root.decided and not self._root.is_equivalence else None
         return marks_of(self._encoded.relabel(labels, self._encoded.classes), self._root, self._measure)
 
     @property

@@ -74,6 +74,9 @@ class Gathered(SpreadGranules):
     def upper(self, label: int) -> NDArray[np.bool_]:
         return self._ask("upper", label)
 
+    def membership(self, label: int) -> NDArray[np.float64]:
+        return self._ask("membership", label)
+
     def similar(self, row: int) -> NDArray[np.intp]:
         return self._ask("similar", row)
 

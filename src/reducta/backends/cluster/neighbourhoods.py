@@ -73,8 +73,8 @@ class SpreadNeighbourhoods(SpreadGranules):
     def boundary(self) -> NDArray[np.bool_]:
         return np.concatenate(self._by_part([self.attributes], _boundary, decided=self.decided))
 
-    def upper(self, label: int) -> NDArray[np.bool_]:
-        return np.concatenate(self._by_part([self.attributes], _upper, label=label))
+    def membership(self, label: int) -> NDArray[np.float64]:
+        return np.concatenate(self._by_part([self.attributes], _membership, label=label))
 
     def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
         return self._gathered().conflicts(limit, measure)
@@ -110,10 +110,10 @@ def _totals(tallies: Tallies, labels: NDArray[np.uint32], formula: Formula) -> N
     totals = np.zeros(len(tallies), np.int64)
     for at in range(len(tallies)):
         for row in range(len(labels)):
-            size = classes = 0
+            size = classes = most = 0
             for count in tallies[at, row]:
-                size, classes = size + count, classes + (count > 0)
-            totals[at] += row_loss(formula, size, int(tallies[at, row, labels[row]]), classes)
+                size, classes, most = size + count, classes + (count > 0), max(most, count)
+            totals[at] += row_loss(formula, size, int(tallies[at, row, labels[row]]), classes, most)
     return totals
 
 
@@ -121,8 +121,8 @@ def _boundary(tallies: Tallies, _: object, decided: bool) -> NDArray[np.bool_]:
     return np.count_nonzero(tallies[0], axis=1) > 1 if decided else tallies[0, :, 0] > 1
 
 
-def _upper(tallies: Tallies, _: object, label: int) -> NDArray[np.bool_]:
-    return tallies[0, :, label] > 0
+def _membership(tallies: Tallies, _: object, label: int) -> NDArray[np.float64]:
+    return tallies[0, :, label] / tallies[0].sum(axis=1)
 
 
 def _similar_to(shard: Shard, example: Shard, attributes: Sequence[int], spreads: Spreads) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +11,9 @@ from reducta.backends.cluster.counting import Counts, blocks_of
 from reducta.backends.cluster.shard import Shard
 from reducta.granules import Granules, Pair, Partition
 from reducta.granules.signatures import block_signatures
-from reducta.measures import Formula, Measure, Signature
+from reducta.measures import Measure, Signature
 
 _SAMPLE_ROWS = 1 << 17
-
-
-@dataclass(frozen=True, eq=False)
-class _OfWholeTable(Measure):
-    """A measure that rounds as it does for the whole table, so that the totals of shards add up exactly."""
-
-    table_rows: int = 0
-
-    def formula(self, rows: int) -> Formula:
-        return super().formula(self.table_rows)
 
 
 @dataclass(frozen=True)
@@ -36,17 +27,14 @@ class View:
     def _of(self, shard: Shard) -> Granules:
         return shard.granules(self.attributes, self.decided)
 
-    def _whole(self, measure: Measure) -> Measure:
-        return _OfWholeTable(**vars(measure), table_rows=self.rows)
-
     def total(self, shard: Shard, measure: Measure) -> int:
-        return self._of(shard).total(self._whole(measure))
+        return self._of(shard).total(measure.of_whole_table(self.rows))
 
     def sample_total(self, shards: list[Shard], measure: Measure) -> int:
         return self.total(shards[0].take(slice(_SAMPLE_ROWS)), measure)
 
     def totals(self, shard: Shard, candidates: Sequence[int], measure: Measure) -> NDArray[np.int64]:
-        return self._of(shard).totals(candidates, self._whole(measure))
+        return self._of(shard).totals(candidates, measure.of_whole_table(self.rows))
 
     def changed_rows(self, shard: Shard, signature: Signature) -> int:
         return self._of(shard).changed_rows(signature)
@@ -69,6 +57,9 @@ class View:
 
     def upper(self, shard: Shard, label: int) -> NDArray[np.bool_]:
         return self._of(shard).upper(label)
+
+    def membership(self, shard: Shard, label: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        return shard.numbers, self._of(shard).membership(label)
 
     def equal_to(self, shard: Shard, example: Shard) -> NDArray[np.bool_]:
         equal = np.ones(len(shard), np.bool_)

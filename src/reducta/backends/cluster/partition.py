@@ -18,7 +18,7 @@ from reducta.backends.cluster.counting import Counts
 from reducta.backends.cluster.shuffle import shuffled
 from reducta.backends.cluster.spread import Spread, add_up
 from reducta.granules import Pair
-from reducta.measures import POSITIVE, Measure, Signature
+from reducta.measures import POSITIVE, Count, Measure, Signature
 
 # Counting is chosen while a worker's table has no more counters than a share of its own cells, within these limits.
 _FEWEST_COUNTERS, _MOST_COUNTERS = 1 << 16, 1 << 23
@@ -151,7 +151,7 @@ class SpreadPartition(SpreadGranules):
     def total(self, measure: Measure) -> int:
         if (known := self._memory.totals.get((self._set, measure))) is not None:
             return known
-        if measure.line is None:
+        if Count.SIGNATURES in measure.needs:
             total = self.changed_rows(measure.signature)
         elif counts := self._counts_if_cheaper():
             total = counts.total(measure.formula(self.rows))
@@ -172,14 +172,14 @@ class SpreadPartition(SpreadGranules):
         if not len(candidates):
             return np.zeros(0, np.int64)
         shuffle = self._known_shuffle() or self._mostly_settled()
-        if not shuffle and measure.line is not None and self._countable(sum(self._sizes(candidates))):
+        if not shuffle and Count.SIGNATURES not in measure.needs and self._countable(sum(self._sizes(candidates))):
             return self._count(candidates, measure)
         if shuffle or self._blocks >= _BLOCKS_PER_WORKER * self._memory.workers:
             parts = self._shuffle().each(self._view.totals, candidates=candidates, measure=measure)
             totals = add_up([np.zeros(len(candidates), np.int64), *parts])
             self._remember(self._set | {candidates[int(totals.argmin())]}, measure, int(totals.min()))
             return totals
-        if len(candidates) == 1 or measure.line is None:
+        if len(candidates) == 1 or Count.SIGNATURES in measure.needs:
             return super().totals(candidates, measure)
         half = len(candidates) // 2
         return np.concatenate([self.totals(candidates[:half], measure), self.totals(candidates[half:], measure)])
@@ -236,6 +236,12 @@ class SpreadPartition(SpreadGranules):
         possible = self._spread.marks(self.rows, on_shards.has_label, label=label)
         possible |= self._shuffle().marks(self.rows, self._view.upper, label=label)
         return possible
+
+    def membership(self, label: int) -> NDArray[np.float64]:
+        shares = self._spread.marks(self.rows, on_shards.has_label, label=label).astype(np.float64)
+        for rows, own in self._shuffle().each(self._view.membership, label=label):
+            shares[rows] = own
+        return shares
 
     def similar(self, row: int) -> NDArray[np.intp]:
         example = self._spread.rows_at(np.array([row]))

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NoReturn
 from weakref import WeakSet
 
 import numpy as np
@@ -23,7 +22,7 @@ from reducta.backends.sites.strips import Integers, Strip
 from reducta.encoding import Encoded
 from reducta.errors import ReductaError
 from reducta.granules import Granules, Partition
-from reducta.measures import Measure, Signature
+from reducta.measures import Count, Measure, Signature
 
 KEPT_BYTES = 1 << 29
 MOST_PAIRS = 200_000**2
@@ -143,7 +142,7 @@ class SiteGranules(Granules):
         return self._totals[measure]
 
     def _total(self, measure: Measure) -> int:
-        if measure.line is None:
+        if Count.SIGNATURES in measure.needs:
             return self.changed_rows(measure.signature)
         if not self._loose:
             return self._classes.partition(self._holdings.root).total(measure)
@@ -157,7 +156,7 @@ class SiteGranules(Granules):
         holdings, decided = self._holdings, self.decided
         ask, theirs = holdings.network.ask, holdings.by_site(candidates)
         if self.is_equivalence:
-            full = self.full()._classes if measure.line is None else None
+            full = self.full()._classes if Count.SIGNATURES in measure.needs else None
             found = ask(
                 {site: (Site.score_classes, decided, self._classes, theirs[site], measure, full) for site in theirs}
             )
@@ -197,8 +196,3 @@ class SiteGranules(Granules):
             if not len(strip.rows):
                 return np.array([row], np.intp)
         return strip.others.astype(np.intp)
-
-    def _withheld(self, *_: object, **__: object) -> NoReturn:
-        raise ReductaError("Sites list neither conflicts nor approximations. Join the tables for those.")
-
-    conflicts = upper = _withheld

@@ -160,8 +160,9 @@ def total(strip: Strip, labels: Indices, classes: int, formula: Formula) -> int:
 @inline
 def _take_loss(counts: Indices, lane: int, label: int, formula: Formula) -> int:
     """A row's loss from one lane of its counts by class, which is cleared."""
-    own, size, present = np.int64(counts[label, lane]), 0, 0
+    own, size, present, most = np.int64(counts[label, lane]), 0, 0, 0
     for line in range(len(counts)):
         size, present = size + counts[line, lane], present + (counts[line, lane] > 0)
+        most = max(most, counts[line, lane])
         counts[line, lane] = 0
-    return row_loss(formula, size, int(own), present)
+    return row_loss(formula, size, int(own), present, most)

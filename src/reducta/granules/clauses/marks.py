@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.base import Granules
-from reducta.granules.partition import Partition
-from reducta.measures import POSITIVE, UPPER, Measure
+from reducta.measures import Measure
+
+BY_DECISION = ("block", "lower", "upper")
+"""The signatures whose rule for pairs can be stated by the two rows' decisions, and so holds on a similarity too."""
 
 
 class Marks(NamedTuple):
@@ -33,8 +35,8 @@ class Marks(NamedTuple):
 
 def marks_of(encoded: Encoded, root: Granules, measure: Measure) -> Marks:
     """The marks of the rows of `encoded`, whose granules are `root`, for the goal that `measure` must not rise."""
-    if isinstance(root, Partition):
-        return Marks(root.full().row_signatures(measure.signature))
+    if root.is_equivalence:
+        return Marks(root.full_signatures(measure.signature))
     return decision_marks(encoded, root, measure)
 
 
@@ -43,9 +45,9 @@ def decision_marks(encoded: Encoded, root: Granules, measure: Measure) -> Marks:
     if encoded.labels is None:
         return Marks(np.arange(encoded.rows))
     labels = encoded.labels.astype(np.int64)
-    if measure is POSITIVE:
+    if measure.signature == "lower":
         return Marks(labels, root.full().boundary()[:, None] | (labels[:, None] == np.arange(encoded.classes)))
-    if measure is UPPER:
+    if measure.signature == "upper":
         full = root.full()
         return Marks(labels, np.column_stack([full.upper(label) for label in range(encoded.classes)]))
     return Marks(labels)  # entropy has clauses here only where it is 0, and is then granularity

@@ -11,13 +11,13 @@ from reducta.encoding import Encoded
 from reducta.granules.base import Granules
 from reducta.granules.clauses import lattice
 from reducta.granules.clauses.absorption import absorb, extended
-from reducta.granules.clauses.marks import Marks, marks_of
+from reducta.granules.clauses.marks import BY_DECISION, Marks, marks_of
 from reducta.granules.clauses.pairs import Rows, clauses_between, codes_at, costs_add_up
 from reducta.granules.clauses.sets import Sets, no_sets, pack, words_for
 from reducta.granules.clauses.trail import Trail
 from reducta.granules.neighbourhoods import pair_costs, spreads_of
 from reducta.granules.partition import Partition
-from reducta.measures import GRANULARITY, POSITIVE, UPPER, Measure
+from reducta.measures import GRANULARITY, Measure
 from reducta.relations import MOST_COST
 from reducta.runtime.threads import thread_count
 
@@ -34,9 +34,6 @@ class ClauseSource(ABC):
     A search starts from `sample`, proposes sets that hit the clauses it knows, and learns from `missed_by`. Once that
     has taken a good share of `seconds`, it calls `all` and asks nothing more. So a source whose `seconds` is 0 is
     asked for `all` alone, and one whose `seconds` is infinite never is. No answer depends on which way is taken.
-
-    Granules that keep their rows elsewhere offer a source through a method `clause_source(measure)`, which is called
-    for goals with ε = 0. Where it is absent or returns None, clauses are worked out from the goal, which is slower.
     """
 
     width: int
@@ -132,12 +129,12 @@ class PairClauses(ClauseSource):
     @cached_property
     def _referee(self) -> tuple[Granules, Measure, int]:
         """Granules, a measure and the total that it must keep. With marks for decisions, a partition is consistent."""
-        if isinstance(self._root, Partition):
+        if self._root.is_equivalence:
             labels = self.marks.labels
             same = self._encoded.labels is not None and np.array_equal(labels, self._encoded.labels)
             marked = self._root if same else Partition.of(self._encoded.relabel(labels, int(labels.max()) + 1))
             return marked, GRANULARITY, 0
-        measure = self._measure if self._measure in (POSITIVE, UPPER) or not self._root.decided else GRANULARITY
+        measure = self._measure if self._measure.signature in BY_DECISION else GRANULARITY
         return self._root, measure, self._root.full().total(measure)
 
     def missed_by(self, attributes: Sequence[int]) -> Sets:

@@ -146,3 +146,14 @@ class Census:
         if tiles and len(members := rows[possible[rows]]):
             possible |= search.count(tiles, ~possible, self.lay_out(members), search.ANY_CONFLICT)[0] > 0
         return possible
+
+    def members(self, label: int) -> Counts:
+        """How many rows of a decision are similar to each row. Right only for the unsettled rows."""
+        if self.patterns:
+            return self.patterns.members(label)
+        (rows, _, own), is_member = self.tally(True), self.memory.labels == label
+        counts, tiles = np.zeros(self.rows, np.int64), self._boundary_tiles[1]
+        if tiles and len(members := rows[is_member[rows]]):
+            counts = search.count(tiles, ~is_member, self.lay_out(members), search.COUNT_CONFLICTS)[0]
+        counts[rows[is_member[rows]]] = own[is_member[rows]]
+        return counts

@@ -80,6 +80,9 @@ class Patterns:
     def classes(self) -> Counts:
         return self._by_row(np.count_nonzero(self._near, axis=1))
 
+    def members(self, label: int) -> Counts:
+        return self._by_row(self._near[:, label].astype(np.int64))
+
     def upper(self, label: int) -> NDArray[np.bool_]:
         return self._by_row(self._near[:, label] > 0)
 
@@ -175,13 +178,13 @@ def _score(
                 near[at] += gaps
             near[first + gap] = everything
         for code in range(size):
-            similar = present = 0
+            similar = present = most = 0
             for label in range(classes):
                 own = near[np.uintp(label * size + code)]
-                similar, present = similar + own, present + (own > 0)
+                similar, present, most = similar + own, present + (own > 0), max(most, own)
             for label in range(classes):
                 rows = histogram[np.uintp(pattern * width + label * size + code)]
                 own = near[np.uintp(label * size + code)]
-                total += rows * row_loss(formula, similar, own, present)
+                total += rows * row_loss(formula, similar, own, present, most)
                 conflicts += rows * (similar - own)
     return total, conflicts

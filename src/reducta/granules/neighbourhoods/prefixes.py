@@ -168,6 +168,6 @@ def _totals(formula: Formula, counts: Counts) -> Counts:
     for candidate in range(len(counts)):
         for both in counts[candidate]:
             size, own = both & 0xFFFFFFFF, both >> 32
-            totals[0, candidate] += row_loss(formula, size, own, 1 + (own < size)) if size else 0
+            totals[0, candidate] += row_loss(formula, size, own, 1 + (own < size), max(own, size - own)) if size else 0
             totals[1, candidate] += size - own
     return totals

@@ -1,8 +1,8 @@
 """Granules for a similarity: each row has its own neighbourhood, which is counted but never stored."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,29 +18,19 @@ from reducta.granules.neighbourhoods.prefixes import score_by_prefixes
 from reducta.granules.neighbourhoods.search import Counts, Flags
 from reducta.granules.neighbourhoods.tiles import Budgets
 from reducta.granules.neighbourhoods.together import score_together
-from reducta.measures import ENTROPY, GRANULARITY, PLAIN_GRANULARITY, POSITIVE, UPPER, Formula, Measure, row_loss
+from reducta.measures import GRANULARITY, Count, Formula, Measure, row_loss
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import parallel_map
 
-
-class _Needs(NamedTuple):
-    own: bool
-    classes: bool
-
-
-@cache
-def _needs(measure: Measure) -> _Needs:
-    """What a measure looks at besides a row's conflicts, found by varying it."""
-    formula = measure.formula(100)
-    plain, more_own, more_classes = (row_loss(formula, *counts) for counts in ((8, 3, 2), (13, 8, 2), (8, 3, 3)))
-    return _Needs(more_own != plain, more_classes != plain)
+if TYPE_CHECKING:
+    from reducta.granules.clauses import ClauseSource
 
 
 @kernel
-def _total(formula: Formula, conflicts: Counts, own: Counts, classes: Counts) -> int:
+def _total(formula: Formula, conflicts: Counts, own: Counts, classes: Counts, most: Counts) -> int:
     total = 0
     for at in range(len(conflicts)):
-        total += row_loss(formula, conflicts[at] + own[at], own[at], classes[at])
+        total += row_loss(formula, conflicts[at] + own[at], own[at], classes[at], most[at])
     return total
 
 
@@ -77,7 +67,7 @@ class Neighbourhoods(Granules):
     def total(self, measure: Measure) -> int:
         total = self._known_total(measure)
         if total is None:
-            total = len(self._census.unsettled()) if measure is POSITIVE else self._count_total(measure)
+            total = self._count_total(measure)
             self._memory.totals(self._budgets, measure)[None] = total
         return total
 
@@ -89,22 +79,32 @@ class Neighbourhoods(Granules):
         return total
 
     def _count_total(self, measure: Measure) -> int:
-        needs = self._needs(measure)
-        rows, conflicts, own = self._census.tally(needs.own)
-        classes = self._census.classes(rows) if needs.classes else np.full(len(rows), 2)
+        needs, formula = self._needs(measure), measure.formula(self.rows)
+        if not needs:
+            return len(self._census.unsettled()) * row_loss(formula, 2, 1, 2, 1)
+        rows, conflicts, own = self._census.tally(Count.OWN in needs)
+        classes = self._census.classes(rows) if Count.CLASSES in needs else np.full(len(rows), 2)
+        most = np.maximum(conflicts, own)
+        if Count.MOST in needs:
+            counts = (self._census.members(label)[rows] for label in range(self.encoded.classes))
+            most = reduce(np.maximum, counts)
         if self.decided:
             self._memory.totals(self._budgets, GRANULARITY)[None] = int(conflicts.sum())
-        return _total(measure.formula(self.rows), conflicts, own, classes)
+        return _total(formula, conflicts, own, classes, most)
 
-    def _needs(self, measure: Measure) -> _Needs:
-        own, classes = _needs(measure)
-        return _Needs(own and self.decided, classes and self.decided and self.encoded.classes > 2)
+    def _needs(self, measure: Measure) -> Count:
+        """Less what follows from the rest: with two classes, the conflicts are all of one."""
+        needs = measure.needs | (Count.CONFLICTS if measure.needs else Count.NOTHING)
+        needs |= Count.OWN if Count.MOST in needs else Count.NOTHING
+        if not self.decided:
+            return needs & Count.CONFLICTS
+        return needs if self.encoded.classes > 2 else needs & (Count.CONFLICTS | Count.OWN)
 
     def within(self, measure: Measure, bound: int) -> bool:
         if self._known_total(measure) is None:
-            if bound == 0 and measure in (ENTROPY, GRANULARITY, PLAIN_GRANULARITY, UPPER):
+            if bound == 0 and measure.strict:
                 return len(self._census.unsettled()) == 0
-            if measure in (GRANULARITY, PLAIN_GRANULARITY):
+            if measure.counts_conflicts:
                 # Going on past the bound is cheap while conflicts are few, and shows the supersets where to look.
                 enough = max(bound, 16 * self.rows)
                 if self._census.tally(False, enough).conflicts.sum() > enough:
@@ -120,15 +120,15 @@ class Neighbourhoods(Granules):
     def _score(self, attributes: NDArray[np.intp], measure: Measure, known: dict[int | None, int]) -> None:
         memory, census = self._memory, self._census
         needs, formula = self._needs(measure), measure.formula(self.rows)
-        lines = self.encoded.classes if needs.classes else 2
-        tiles, rows, pairs = census.size_up(needs.own)
+        with_own, lines = Count.OWN in needs, self.encoded.classes if needs & (Count.CLASSES | Count.MOST) else 2
+        tiles, rows, pairs = census.size_up(with_own)
         if len(rows) == 0:
             known |= dict.fromkeys(attributes.tolist(), 0)
             return
         company = (
-            census.company(rows, needs.own) if tiles is None else tiles.rows[np.arange(TILE) < tiles.sizes[:, None]]
+            census.company(rows, with_own) if tiles is None else tiles.rows[np.arange(TILE) < tiles.sizes[:, None]]
         )
-        job = Job(self.attributes, census.patterns, len(rows), len(company), pairs, lines, measure is POSITIVE)
+        job = Job(self.attributes, census.patterns, len(rows), len(company), pairs, lines, not needs)
         ways, work = plan_scoring(memory, job, attributes)
         if len(self._budgets) > 1:
             ways[:] = ALONE
@@ -144,10 +144,10 @@ class Neighbourhoods(Granules):
             record(some, score_by_prefixes(memory.shapes, list(self.attributes), some.tolist(), rows, company, formula))
         if len(some := attributes[ways == TOGETHER]):
             chunks, tiles = memory.candidates.chunks(some), tiles or census.lay_out(company)
-            scores = score_together(chunks, tiles, census.flags(rows), needs.own, lines, formula, work)
+            scores = score_together(chunks, tiles, census.flags(rows), with_own, lines, formula, work)
             record(some, scores.totals)
             census.settle(scores.unsettled)
-            if needs.own:
+            if with_own:
                 memory.company.put(self._budgets[0], np.flatnonzero(scores.company).astype(np.uint32))
         alone = attributes[ways == ALONE].tolist()
         known.update(zip(alone, parallel_map(lambda one: self.refine([one]).total(measure), alone), strict=True))
@@ -158,6 +158,17 @@ class Neighbourhoods(Granules):
     def upper(self, label: int) -> Flags:
         return self._census.upper(label)
 
+    def membership(self, label: int) -> NDArray[np.float64]:
+        shares = (self._memory.labels == label).astype(np.float64)
+        rows, conflicts, own = self._census.tally(True)
+        shares[rows] = self._census.members(label)[rows] / (conflicts + own)
+        return shares
+
+    def clause_source(self, measure: Measure) -> "ClauseSource":
+        from reducta.granules.clauses import PairClauses
+
+        return PairClauses(self.encoded, self, measure)
+
     def similar(self, row: int) -> NDArray[np.intp]:
         rows, shapes = np.arange(self.rows), self._memory.shapes
         for budget in self._budgets:
@@ -166,9 +177,10 @@ class Neighbourhoods(Granules):
 
     def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
         labels, full, rows = self._memory.labels, self.full(), self._census.unsettled()
-        if measure is POSITIVE:
+        signature = measure.signature if measure else None
+        if signature == "lower":
             rows = rows[~full.boundary()[rows]]
-        elif measure is UPPER:
+        elif signature == "upper":
             rows = rows[self._census.classes(rows) > np.maximum(full._census.classes(rows), 1)]
         elif measure is not None and len(full._census.unsettled()):
             kept, tally = np.zeros(self.rows, np.int64), full._census.tally(False)
@@ -177,7 +189,7 @@ class Neighbourhoods(Granules):
         pairs = set[Pair]()
         for row in rows[np.linspace(0, len(rows) - 1, min(limit, len(rows)), dtype=np.intp)].tolist():
             others = self.similar(row)
-            if measure is UPPER:
+            if signature == "upper":
                 others = others[~np.isin(labels[others], labels[full.similar(row)])]
             elif measure is not None:
                 others = np.setdiff1d(others, full.similar(row), assume_unique=True)

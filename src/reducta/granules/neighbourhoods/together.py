@@ -215,10 +215,11 @@ def _add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula,
     for at in range(len(columns)):
         column = np.uintp(columns[at])
         conflicts, own = signed(counts[0, column]), signed(counts[1, column]) if with_own else 1
-        classes = 1 + (conflicts > 0)
+        classes, most = 1 + (conflicts > 0), max(conflicts, own)
         for line in range(2, len(counts)):
             conflicts, classes = conflicts + counts[line, column], classes + (counts[line, column] > 0)
-        totals[0, at] += row_loss(formula, conflicts + own, own, classes)
+            most = max(most, counts[line, column])
+        totals[0, at] += row_loss(formula, conflicts + own, own, classes, most)
         totals[1, at] += conflicts
     for line in range(len(counts)):
         for at in range(counts.shape[1]):

@@ -4,25 +4,31 @@ from collections.abc import Iterator
 from itertools import chain
 
 from reducta.granules.clauses import Sets
+from reducta.measures import Measure
 from reducta.options import Names
-from reducta.reduction.all_reducts.question import Question
+from reducta.reduction.all_reducts.problem import ReductProblem
 from reducta.search.hitting.solver import HittingSets
 from reducta.table import Table
 
 
 def discernibility(
-    table: Table, measure: str | None = None, *, epsilon: float = 0.0, keep: Names = ()
+    table: Table, measure: str | Measure | None = None, *, epsilon: float = 0.0, keep: Names = ()
 ) -> list[tuple[str, ...]]:
     """The absorbed clauses, smallest first. Attributes meet the goal exactly when they include one of every clause.
 
     A clause of one attribute is part of the core. Clauses that `keep` satisfies are left out.
     """
-    question = Question.of(table, measure, epsilon, keep)
-    return list(question.named(HittingSets(question.source, question.keep).clauses()))
+    problem = ReductProblem.of(table, measure, epsilon, keep)
+    return list(problem.named(HittingSets(problem.source, problem.keep).clauses()))
 
 
 def all_reducts(
-    table: Table, measure: str | None = None, max_size: int | None = None, *, epsilon: float = 0.0, keep: Names = ()
+    table: Table,
+    measure: str | Measure | None = None,
+    max_size: int | None = None,
+    *,
+    epsilon: float = 0.0,
+    keep: Names = (),
 ) -> Iterator[tuple[str, ...]]:
     """Every reduct, found as it is asked for. Reducts that need no late column come first.
 
@@ -30,22 +36,27 @@ def all_reducts(
         measure, epsilon, keep: The goal, as for `find_reduct`.
         max_size: Only reducts of at most so many attributes, those in `keep` included.
     """
-    question = Question.of(table, measure, epsilon, keep)
-    budget = question.budget(max_size)
+    problem = ReductProblem.of(table, measure, epsilon, keep)
+    budget = problem.budget(max_size)
 
     def batches() -> Iterator[Sets]:
-        yield from HittingSets(question.source, question.keep).ascending(budget)
+        yield from HittingSets(problem.source, problem.keep).ascending(budget)
 
-    return chain.from_iterable(question.named(batch, with_kept=True) for batch in batches())
+    return chain.from_iterable(problem.named(batch, with_kept=True) for batch in batches())
 
 
 def count_reducts(
-    table: Table, measure: str | None = None, max_size: int | None = None, *, epsilon: float = 0.0, keep: Names = ()
+    table: Table,
+    measure: str | Measure | None = None,
+    max_size: int | None = None,
+    *,
+    epsilon: float = 0.0,
+    keep: Names = (),
 ) -> int:
     """How many reducts `all_reducts` would list, found much sooner."""
-    question = Question.of(table, measure, epsilon, keep)
-    budget = question.budget(max_size)
-    return int(HittingSets(question.source, question.keep).tally(budget, by_attribute=False)[-1])
+    problem = ReductProblem.of(table, measure, epsilon, keep)
+    budget = problem.budget(max_size)
+    return int(HittingSets(problem.source, problem.keep).tally(budget, by_attribute=False)[-1])
 
 
 class Frequency(dict[str, int]):
@@ -56,13 +67,18 @@ class Frequency(dict[str, int]):
 
 
 def attribute_frequency(
-    table: Table, measure: str | None = None, max_size: int | None = None, *, epsilon: float = 0.0, keep: Names = ()
+    table: Table,
+    measure: str | Measure | None = None,
+    max_size: int | None = None,
+    *,
+    epsilon: float = 0.0,
+    keep: Names = (),
 ) -> Frequency:
     """In how many of the reducts that `all_reducts` would list each attribute appears."""
-    question = Question.of(table, measure, epsilon, keep)
-    budget = question.budget(max_size)
-    tally = HittingSets(question.source, question.keep).tally(budget)
-    tally[question.keep] = tally[-1]
+    problem = ReductProblem.of(table, measure, epsilon, keep)
+    budget = problem.budget(max_size)
+    tally = HittingSets(problem.source, problem.keep).tally(budget)
+    tally[problem.keep] = tally[-1]
     frequency = Frequency(sorted(zip(table.attributes, tally.tolist(), strict=False), key=lambda item: -item[1]))
     frequency.reducts = int(tally[-1])
     return frequency

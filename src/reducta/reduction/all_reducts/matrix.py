@@ -7,9 +7,9 @@ import numpy as np
 
 from reducta.errors import ReductaError
 from reducta.granules.clauses import PairClauses, absorb, costs_add_up
-from reducta.granules.clauses.marks import decision_marks
-from reducta.measures import GRANULARITY, POSITIVE, UPPER
-from reducta.reduction.all_reducts.question import Question
+from reducta.granules.clauses.marks import BY_DECISION, decision_marks
+from reducta.measures import Measure
+from reducta.reduction.all_reducts.problem import ReductProblem
 from reducta.table import Table
 
 MOST_ROWS = 200
@@ -54,23 +54,21 @@ class DiscernibilityMatrix:
         return f"{grid}\n\nf = {self.function}\n  = {self.absorbed_function}"
 
 
-def discernibility_matrix(table: Table, measure: str | None = None) -> DiscernibilityMatrix:
+def discernibility_matrix(table: Table, measure: str | Measure | None = None) -> DiscernibilityMatrix:
     """Every pair's clause, for a table of at most 200 rows. Print the result to see the matrix and its function."""
-    question = Question.of(table, measure, 0.0, ())
+    problem = ReductProblem.of(table, measure, 0.0, ())
     if len(table) > MOST_ROWS:
         raise ReductaError(
             f"The matrix is for tables of at most {MOST_ROWS} rows, not {len(table):,}. Ask for the clauses instead."
         )
-    source = question.source
-    if not isinstance(source, PairClauses):
-        raise ReductaError("The matrix needs the rows in this process. Read the table without an engine.")
+    source = PairClauses(table.encoded, problem.goal.root, problem.goal.measure)
     if costs_add_up(table.encoded):
         raise ReductaError(
             "Under Dominance and Radius, attributes tell rows apart together, so a pair has no one cell. "
             "Ask for the clauses instead, or use Overlap and Bins."
         )
-    goal, marks = question.goal, source.marks
-    if goal.measure in (GRANULARITY, POSITIVE, UPPER):
+    goal, marks = problem.goal, source.marks
+    if goal.measure.signature in BY_DECISION:
         marks = decision_marks(table.encoded, goal.root, goal.measure)
     first, second = np.nonzero(np.triu(marks.at_odds(marks)))
     cells = source.of_pairs(first, second)
@@ -78,6 +76,6 @@ def discernibility_matrix(table: Table, measure: str | None = None) -> Discernib
     pairs = table.positions(np.column_stack([first, second])[told]).tolist()
     return DiscernibilityMatrix(
         tuple(table.positions(np.arange(len(table))).tolist()),
-        dict(zip(map(tuple, pairs), question.named(cells[told]), strict=True)),
-        tuple(question.named(absorb(cells[told]))),
+        dict(zip(map(tuple, pairs), problem.named(cells[told]), strict=True)),
+        tuple(problem.named(absorb(cells[told]))),
     )

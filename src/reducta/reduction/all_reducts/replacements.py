@@ -1,9 +1,10 @@
 """Which attribute can stand in for which."""
 
 from reducta.errors import ReductaError
+from reducta.measures import Measure
 from reducta.options import Names
 from reducta.phrasing import listed
-from reducta.reduction.all_reducts.question import fixed_goal
+from reducta.reduction.goals import goal_of
 from reducta.runtime.progress import report
 from reducta.search.hitting.monotone import completing
 from reducta.search.pruning import leave_one_out
@@ -11,13 +12,13 @@ from reducta.table import Table
 
 
 def substitutes(
-    table: Table, reduct: Names, measure: str | None = None, *, epsilon: float = 0.0, keep: Names = ()
+    table: Table, reduct: Names, measure: str | Measure | None = None, *, epsilon: float = 0.0, keep: Names = ()
 ) -> dict[str, tuple[str, ...]]:
     """For each member of a reduct that is not in `keep`, the other attributes that meet the goal in its place.
 
     It takes about as long as a greedy search, under any measure. A swap may leave other members redundant.
     """
-    goal = fixed_goal(table, measure, epsilon)
+    goal = goal_of(table, measure, epsilon)
     forced = table.indices(keep)
     members = [attribute for attribute in table.indices(reduct) if attribute not in forced]
     base, inside = goal.root.refine(forced), {*forced, *members}

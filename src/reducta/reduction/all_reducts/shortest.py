@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta import measures
 from reducta.errors import ReductaError
 from reducta.granules.clauses import sets
+from reducta.measures import Measure
 from reducta.options import Names, require_number
-from reducta.reduction.all_reducts.question import Question
+from reducta.reduction.all_reducts.problem import ReductProblem
 from reducta.runtime.progress import report
 from reducta.search.hitting.budget import UNBOUNDED, Budget, OutOfTimeError
 from reducta.search.hitting.improvement import improving_reducts
@@ -96,7 +96,7 @@ class _Bounds:
 
 def shortest_reduct(
     table: Table,
-    measure: str | None = None,
+    measure: str | Measure | None = None,
     costs: Costs | None = None,
     time_limit: float | None = None,
     *,
@@ -113,19 +113,19 @@ def shortest_reduct(
     if time_limit is not None:
         require_number("time_limit", time_limit)
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
-    question = Question.of(table, measure, epsilon, keep)
+    problem = ReductProblem.of(table, measure, epsilon, keep)
     prices = _prices(table, costs)
     units, unit = _whole_units(prices)
-    bounds = _Bounds(units, float(unit), deadline, improving_reducts(question.goal, question.keep, units))
+    bounds = _Bounds(units, float(unit), deadline, improving_reducts(problem.goal, problem.keep, units))
     report("Looking for the shortest reduct")
     with suppress(OutOfTimeError):  # the last look at the clock has made a guess, if there was none
-        bounds.close(HittingSets(question.source, question.keep, deadline - time.monotonic()))
+        bounds.close(HittingSets(problem.source, problem.keep, deadline - time.monotonic()))
 
-    chosen, proven = sorted([*question.keep, *bounds.best]), bounds.lower >= bounds.upper
+    chosen, proven = sorted([*problem.keep, *bounds.best]), bounds.lower >= bounds.upper
     cost = sum(prices[attribute] for attribute in chosen)
-    lower = cost if proven else sum(prices[attribute] for attribute in question.keep) + bounds.lower * unit
+    lower = cost if proven else sum(prices[attribute] for attribute in problem.keep) + bounds.lower * unit
     plain = int if costs is None else float
-    return Shortest(table.names(chosen), proven, plain(cost), plain(lower), measures.public_name(question.goal.measure))
+    return Shortest(table.names(chosen), proven, plain(cost), plain(lower), problem.goal.measure.label)
 
 
 def _prices(table: Table, costs: Costs | None) -> list[Fraction | int]:

@@ -7,10 +7,11 @@ from itertools import islice
 
 import numpy as np
 
-from reducta.encoding import Encoded
 from reducta.errors import ReductaError
-from reducta.granules.clauses import ClauseSource, PairClauses, Sets, sets
+from reducta.granules.clauses import ClauseSource, Sets, sets
+from reducta.measures import Measure
 from reducta.options import Names, require_count
+from reducta.reduction.goals import goal_of
 from reducta.search.goal import Goal
 from reducta.search.hitting.budget import Budget
 from reducta.search.hitting.monotone import MonotoneClauses
@@ -19,41 +20,27 @@ from reducta.table import Table
 _NAMED_AT_ONCE = 4096
 
 
-def fixed_goal(table: Table, measure: str | None, epsilon: float) -> Goal:
-    if isinstance(epsilon, str) and epsilon == "auto":
-        raise ReductaError(
-            "epsilon='auto' only tells a greedy search when to stop. Give a number, such as the epsilon that it chose."
-        )
-    return Goal.of(table, measure, epsilon)
-
-
 @dataclass(frozen=True)
-class Question:
+class ReductProblem:
     table: Table
     goal: Goal
     keep: list[int]
 
     @classmethod
-    def of(cls, table: Table, measure: str | None, epsilon: float, keep: Names) -> "Question":
-        goal = fixed_goal(table, measure, epsilon)
-        question = cls(table, goal, table.indices(keep))
+    def of(cls, table: Table, measure: str | Measure | None, epsilon: float, keep: Names) -> "ReductProblem":
+        goal = goal_of(table, measure, epsilon, all_reducts=True)
+        problem = cls(table, goal, table.indices(keep))
         if not goal.is_monotone:
             raise ReductaError(
-                "On a table with tolerated gaps, intervals or a radius, entropy can rise as attributes are added, so "
-                "its reducts have no clauses. Use the measure 'granularity', 'positive' or 'upper'."
+                f"With tolerated missing values, intervals or a radius, {goal.measure} can rise as attributes are "
+                "added, so its reducts have no clauses. Use the measure 'granularity', 'positive' or 'upper'."
             )
-        return question
+        return problem
 
     @cached_property
     def source(self) -> ClauseSource:
-        goal, root = self.goal, self.goal.root
-        if goal.epsilon == 0:
-            if hasattr(root, "clause_source"):
-                if (source := root.clause_source(goal.measure)) is not None:
-                    return source
-            elif isinstance(encoded := getattr(root, "encoded", None), Encoded):
-                return PairClauses(encoded, root, goal.measure)
-        return MonotoneClauses(goal)
+        source = None if self.goal.epsilon else self.goal.root.clause_source(self.goal.measure)
+        return source or MonotoneClauses(self.goal)
 
     def budget(self, max_size: int | None) -> Budget:
         if max_size is None:

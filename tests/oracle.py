@@ -77,6 +77,12 @@ class Oracle:
     def positive(self, names):
         return [x for x, tally in enumerate(self.tallies(names)) if len(tally) == 1]
 
+    def within_precision(self, names, decision, beta):
+        """The β-lower and the β-upper approximation."""
+        beta = Fraction(beta).limit_denominator(1000)
+        shares = [Fraction(tally[decision], tally.total()) for tally in self.tallies(names)]
+        return [x for x in self.rows if shares[x] >= beta], [x for x in self.rows if shares[x] > 1 - beta]
+
     def majorities(self, names):
         return [{d for d in tally if tally[d] == max(tally.values())} for tally in self.tallies(names)]
 
@@ -89,6 +95,9 @@ class Oracle:
             return sum(map(len, self.similar(names))) / n**2
         tallies = self.tallies(names)
         owns = [tally[decision] for tally, decision in zip(tallies, self.decisions, strict=True)]
+        if hasattr(measure, "beta"):
+            decided = {x for d in set(self.decisions) for x in self.within_precision(names, d, measure.beta)[0]}
+            return 1 - len(decided) / n
         if measure == "entropy":
             return math.fsum(math.log2(tally.total() / own) for tally, own in zip(tallies, owns, strict=True)) / n
         if measure == "positive":

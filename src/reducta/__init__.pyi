@@ -1,9 +1,11 @@
 from . import datasets as datasets
 from .blocks import to_blocks as to_blocks
+from .encoding import Column as Column
 from .errors import ReductaError as ReductaError
 from .estimators import ReductSelector as ReductSelector
 from .estimators import RuleClassifier as RuleClassifier
 from .estimators import SimilarityClassifier as SimilarityClassifier
+from .measures.precision import Precision as Precision
 from .reduction.across_sites import GlobalReduct as GlobalReduct
 from .reduction.across_sites import global_reduct as global_reduct
 from .reduction.all_reducts import DiscernibilityMatrix as DiscernibilityMatrix

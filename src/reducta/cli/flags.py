@@ -152,26 +152,37 @@ class GoalFlags:
     measure: Annotated[
         str | None, option("Goal", "entropy, positive, granularity, upper or majority.", metavar="NAME")
     ] = None
+    beta: Annotated[
+        float | None, option("Goal", "Variable precision: this share of similar rows decides a row.", metavar="SHARE")
+    ] = None
     epsilon: Annotated[
-        str, option("Goal", "The loss to accept, in the measure's unit (default 0), or 'auto'.", metavar="LOSS")
-    ] = "0"
+        str | None, option("Goal", "The loss to accept, in the measure's unit (default 0), or 'auto'.", metavar="LOSS")
+    ] = None
     keep: Annotated[list[str] | None, option("Goal", "Attributes to force in.", metavar="A,B")] = None
 
     def arguments(self, table: "Table") -> dict[str, Any]:
+        """Only those that were given, as some defaults depend on that."""
+        if self.beta is not None and self.measure is not None:
+            raise ReductaError("--beta chooses the measure of variable precision. Give it or --measure, not both.")
         try:
-            epsilon = self.epsilon if self.epsilon == "auto" else float(self.epsilon)
+            epsilon = self.epsilon if self.epsilon in (None, "auto") else float(str(self.epsilon))
         except ValueError:
             raise ReductaError(f"--epsilon takes a number or 'auto', not {self.epsilon!r}.") from None
-        return {"measure": self.measure, "epsilon": epsilon, "keep": split_names(self.keep, table.attributes)}
+        measure = self.measure if self.beta is None else reducta.Precision(self.beta)
+        return _given(measure=measure, epsilon=epsilon) | {"keep": split_names(self.keep, table.attributes)}
+
+
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 @dataclass(frozen=True)
 class SearchFlags(GoalFlags):
     rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None
-    search: Annotated[str, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = "forward"
+    search: Annotated[str | None, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = None
 
     def arguments(self, table: "Table") -> dict[str, Any]:
-        return super().arguments(table) | {"rank": self.rank, "search": self.search}
+        return super().arguments(table) | _given(rank=self.rank, search=self.search)
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:

@@ -43,7 +43,7 @@ def command(
     from reducta.reduction.noise import with_chance_caution
     from reducta.search.greedy import SEARCHES
 
-    require_choice("search", goal.search, SEARCHES)
+    require_choice("search", goal.search or "forward", SEARCHES)
     _check_outputs(output, page, [Path(file) for file in files])
     if key or (cutting.wanted and len(files) > 1):
         if page.report:

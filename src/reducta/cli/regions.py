@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 import reducta
 from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import Attributes, File, Json, TableFlags, split_names
@@ -5,13 +9,18 @@ from reducta.cli.views import introduce, show_conflicts
 from reducta.phrasing import share
 
 
-def command(file: File, reading: TableFlags, attributes: Attributes = None, as_json: Json = False) -> None:
+def command(
+    file: File,
+    reading: TableFlags,
+    attributes: Attributes = None,
+    beta: Annotated[float, typer.Option(help="The share of similar rows that decides a row.")] = 1.0,
+    as_json: Json = False,
+) -> None:
     """Show each class's approximations, the positive region, and rows that conflict."""
     with working():
         table = reading.open(file)
-        regions = reducta.approximate(
-            table, split_names(attributes, table.attributes) if attributes else None
-        ).to_dict()
+        names = split_names(attributes, table.attributes) if attributes else None
+        regions = reducta.approximate(table, names, beta=beta).to_dict()
     if as_json:
         emit_json(regions)
         return

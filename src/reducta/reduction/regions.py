@@ -8,47 +8,72 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules, Pair
+from reducta.measures.precision import Precision
 from reducta.options import Names, require_count
 from reducta.table import Table, require_table
 
-Rows = NDArray[np.intp]
+Positions = NDArray[np.intp]
 
 
 class Regions:
-    """The rough approximations of the decision classes. Rows are positions in the user's table, ascending from 0."""
+    """The rough approximations of the decision classes, as `approximate` gives them.
 
-    def __init__(self, table: Table, granules: Granules) -> None:
+    Rows are positions in your table, ascending from 0. Below β = 1, "certainly" means for at least that share of a
+    row's similar rows.
+
+    Attributes
+    ----------
+    attributes : tuple of str
+    classes : tuple
+    beta : float
+
+    Examples
+    --------
+    >>> import reducta
+    >>> regions = reducta.approximate(reducta.read("examples/papers/cars.csv"))
+    >>> regions.lower("good").tolist(), regions.upper("good").tolist()
+    ([0, 1], [0, 1, 3, 4, 5])
+    """
+
+    def __init__(self, table: Table, granules: Granules, precision: Precision) -> None:
         if table.decision is None:
             raise ReductaError("Approximations are of decision classes, and this table has no decision. Name one.")
         self.attributes = table.names(granules.attributes)
         self.classes = table.decision.values
         self._table, self._granules = table, granules
+        self.beta, self._precision = precision.beta, precision
         self._doubtful = granules.boundary()
+        for label in range(0 if precision.strict else len(self.classes)):
+            self._doubtful = self._doubtful & ~precision.is_reached_by(granules.membership(label))
 
     def __repr__(self) -> str:
         return f"<Regions: {len(self.positive):,} positive and {len(self.boundary):,} boundary rows>"
 
     @cached_property
-    def positive(self) -> Rows:
+    def positive(self) -> Positions:
         """The rows whose decision is certain."""
         return self._rows(~self._doubtful)
 
     @cached_property
-    def boundary(self) -> Rows:
-        """The rows that are similar to a row of another decision."""
+    def boundary(self) -> Positions:
+        """The rows whose decision is in doubt."""
         return self._rows(self._doubtful)
 
-    def lower(self, decision: Any) -> Rows:
+    def lower(self, decision: Any) -> Positions:
         """The rows that certainly have this decision."""
         return self._rows(self._upper(decision) & ~self._doubtful)
 
-    def upper(self, decision: Any) -> Rows:
+    def upper(self, decision: Any) -> Positions:
         """The rows that possibly have it."""
         return self._rows(self._upper(decision))
 
-    def negative(self, decision: Any) -> Rows:
+    def negative(self, decision: Any) -> Positions:
         """The rows that certainly do not."""
         return self._rows(~self._upper(decision))
+
+    def membership(self, decision: Any) -> NDArray[np.float64]:
+        """For each row that has a decision, the share of its similar rows that have this one."""
+        return self._granules.membership(self._label(decision))
 
     def conflicts(self, limit: int = 20) -> tuple[Pair, ...]:
         """Examples of similar rows with different decisions."""
@@ -65,6 +90,7 @@ class Regions:
             classes.append({"decision": decision, **sizes})
         return {
             "attributes": list(self.attributes),
+            "beta": self.beta,
             "rows": rows,
             "positive": len(self.positive),
             "boundary": len(self.boundary),
@@ -77,25 +103,72 @@ class Regions:
         labels = {decision: label for label, decision in enumerate(self.classes)}
         return {str(decision): label for decision, label in labels.items()} | labels
 
-    def _upper(self, decision: Any) -> NDArray[np.bool_]:
+    def _label(self, decision: Any) -> int:
         label = self._label_of.get(decision, self._label_of.get(str(decision)))
         if label is None:
             raise unknown_name("decision class", decision, self.classes)
-        return self._granules.upper(label)
+        return label
 
-    def _rows(self, chosen: NDArray[np.bool_]) -> Rows:
+    def _upper(self, decision: Any) -> NDArray[np.bool_]:
+        if self._precision.strict:
+            return self._granules.upper(self._label(decision))
+        return ~self._precision.is_reached_by(1 - self._granules.membership(self._label(decision)))
+
+    def _rows(self, chosen: NDArray[np.bool_]) -> Positions:
         rows = self._table.positions(np.flatnonzero(chosen))
         rows.flags.writeable = False
         return rows
 
 
-def approximate(table: Table, attributes: Names | None = None) -> Regions:
-    """The approximations of the decision classes under these attributes, or under all."""
+def approximate(table: Table, attributes: Names | None = None, *, beta: float = 1.0) -> Regions:
+    """Find the lower and upper approximations of the decision classes.
+
+    Parameters
+    ----------
+    table : Table
+    attributes : str or list of str, optional
+        By default all of them.
+    beta : float, default 1.0
+        Ziarko's precision, above 0.5. A row is in a class's lower approximation when at least this share of its similar
+        rows have that class, and in its upper one when more than 1 - beta do.
+
+    Returns
+    -------
+    Regions
+
+    Examples
+    --------
+    >>> import reducta
+    >>> table = reducta.read("examples/papers/cars.csv")
+    >>> reducta.approximate(table).positive.tolist(), reducta.approximate(table, beta=0.6).positive.tolist()
+    ([0, 1, 2], [0, 1, 2, 4, 5])
+    """
     require_table(table)
-    return Regions(table, table.granules_under(attributes))
+    return Regions(table, table.granules_under(attributes), Precision(beta))
 
 
-def similar_rows(table: Table, row: int, attributes: Names | None = None) -> Rows:
-    """The rows that these attributes, or all, cannot tell from `row`, which is among them."""
+def similar_rows(table: Table, row: int, attributes: Names | None = None) -> Positions:
+    """Find a row's granule: the rows that some attributes cannot tell from it.
+
+    Parameters
+    ----------
+    table : Table
+    row : int
+        A position in your table, from 0.
+    attributes : str or list of str, optional
+        By default all of them.
+
+    Returns
+    -------
+    numpy.ndarray
+        Positions in ascending order, `row` among them.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.similar_rows(reducta.read("examples/papers/cars.csv"), 4).tolist()
+    [3, 4, 5]
+    """
     require_table(table)
-    return table.positions(table.granules_under(attributes).similar(table.row_at(row)))
+    granules = table.granules_under(attributes, decided=table.task == "classes" and table.weights is None)
+    return table.positions(granules.similar(table.row_at(row)))

@@ -7,7 +7,15 @@ from reducta.phrasing import listed
 
 
 class ReductaError(ValueError):
-    """Bad input. The message names the culprit and the way out."""
+    """Bad input. The message names the culprit and the way out.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.Bins(1)
+    Traceback (most recent call last):
+    reducta.errors.ReductaError: The count of Bins must be a whole number of at least 2, not 1.
+    """
 
 
 def unknown_name(what: str, name: object, known: Collection[object]) -> ReductaError:

@@ -124,15 +124,15 @@ def _answer(question: str, table: "Table", goal: dict[str, Any], flags: Question
         case "substitutes":
             return {"substitutes": reducta.substitutes(table, split_names(flags.substitutes, table.attributes), **goal)}
         case "matrix":
-            if goal["epsilon"] or goal["keep"]:
+            if goal.get("epsilon") or goal["keep"]:
                 raise ReductaError("The matrix takes neither --epsilon nor --keep. Use --clauses.")
-            matrix = reducta.discernibility_matrix(table, goal["measure"])
+            matrix = reducta.discernibility_matrix(table, goal.get("measure"))
             cells = [{"rows": pair, "attributes": clause} for pair, clause in matrix.cells.items()]
             return {"cells": cells, "clauses": matrix.clauses, "text": str(matrix)}
         case "clauses":
             return _listing("clauses", iter(reducta.discernibility(table, **goal)), table, flags)
     if flags.row is not None:
-        if goal["measure"] or goal["epsilon"]:
+        if goal.get("measure") or goal.get("epsilon"):
             raise ReductaError("--row takes neither --measure nor --epsilon: a local reduct has one goal.")
         found = reducta.local_reducts(table, flags.row, flags.max_size, keep=goal["keep"])
         return _listing("reducts", found, table, flags)

@@ -12,25 +12,64 @@ from reducta.table import Table, require_table
 
 @dataclass(frozen=True)
 class Quantities:
-    """The last three are None for a table with no decision. Entropies are in bits."""
+    """What the papers report of a set of attributes. Entropies are in bits.
+
+    Attributes
+    ----------
+    compatibility : int
+        Xia's: the ordered pairs of similar rows, each row with itself included.
+    granularity : float
+        Knowledge granularity: the compatibility over all ordered pairs.
+    rough_entropy, information_entropy : float
+        Xu's: the mean logarithm of a granule's size, and that of the rows less it.
+    conditional_entropy, mutual_information : float or None
+        Of the decision; None without one.
+    positive_share : float or None
+        Pawlak's γ: the share of rows in the positive region.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.quantities(cars).positive_share
+    0.5
+    """
 
     compatibility: int
-    """Xia: the ordered pairs of similar rows, each row with itself included."""
     granularity: float
-    """Xia: compatibility over all ordered pairs."""
     rough_entropy: float
     information_entropy: float
     conditional_entropy: float | None = None
     mutual_information: float | None = None
     positive_share: float | None = None
-    """γ: the share of rows in the positive region."""
 
     def to_dict(self) -> dict[str, float | None]:
         return asdict(self)
 
 
 def loss(table: Table, attributes: Names | None = None, measure: str | Measure | None = None) -> float:
-    """The loss under these attributes, or under all. Lower is better."""
+    """Measure how badly rows that are similar under some attributes disagree on the decision.
+
+    Parameters
+    ----------
+    table : Table
+    attributes : str or list of str, optional
+        By default all of them.
+    measure : str or Precision, optional
+        As for `find_reduct`.
+
+    Returns
+    -------
+    float
+        Lower is better.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.loss(cars, ["size", "max_speed"], "positive")
+    0.5
+    """
     goal = goal_of(table, measure)
     return goal.loss(table.granules_under(attributes).total(goal.measure))
 
@@ -38,7 +77,28 @@ def loss(table: Table, attributes: Names | None = None, measure: str | Measure |
 def significance(
     table: Table, attributes: Names | None = None, measure: str | Measure | None = None
 ) -> dict[str, float]:
-    """For every attribute of the table: the loss added by taking it out of `attributes`, or saved by putting it in."""
+    """Measure what each attribute of the table adds to a set.
+
+    Parameters
+    ----------
+    table : Table
+    attributes : str or list of str, optional
+        By default all of them.
+    measure : str or Precision, optional
+        As for `find_reduct`.
+
+    Returns
+    -------
+    dict of str to float
+        For a member of the set the loss added by taking it out, and for any other that saved by putting it in.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> round(reducta.significance(cars, measure="positive")["size"], 2)
+    0.33
+    """
     goal = goal_of(table, measure)
     granules = table.granules_under(attributes)
     current, scale = granules.total(goal.measure), goal.measure.scale(len(table))
@@ -52,7 +112,25 @@ def significance(
 
 
 def quantities(table: Table, attributes: Names | None = None) -> Quantities:
-    """The quantities that the papers report, under these attributes or under all."""
+    """Work out the entropies, the granularity and the positive share of a set of attributes.
+
+    Parameters
+    ----------
+    table : Table
+    attributes : str or list of str, optional
+        By default all of them.
+
+    Returns
+    -------
+    Quantities
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.quantities(cars).compatibility
+    12
+    """
     require_table(table)
     rows, blind = len(table), table.granules_under(attributes, decided=False)
     pairs = blind.total(PLAIN_GRANULARITY) + rows
@@ -67,9 +145,27 @@ def quantities(table: Table, attributes: Names | None = None) -> Quantities:
 
 
 def dependency(table: Table, of: Names, on: Names) -> float:
-    """Xia's degree k: of the pairs of rows that are similar under `on`, the share also similar under `of`.
+    """Find Xia's degree k to which some attributes depend on others. It is not Pawlak's γ, which `quantities` has.
 
-    It is 1 exactly when the dependency is complete. `of` may name the decision.
+    Parameters
+    ----------
+    table : Table
+    of : str or list of str
+        The dependent attributes. It may name the decision.
+    on : str or list of str
+
+    Returns
+    -------
+    float
+        Of the pairs of rows that are similar under `on`, the share also similar under `of`. It is 1 exactly when the
+        dependency is complete.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.dependency(cars, of="size", on=["size", "price"])
+    1.0
     """
     require_table(table)
     names = as_names("of", of)

@@ -60,23 +60,73 @@ class Regions:
         return self._rows(self._doubtful)
 
     def lower(self, decision: Any) -> Positions:
-        """The rows that certainly have this decision."""
+        """The rows that certainly have a decision.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         return self._rows(self._upper(decision) & ~self._doubtful)
 
     def upper(self, decision: Any) -> Positions:
-        """The rows that possibly have it."""
+        """The rows that possibly have a decision.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         return self._rows(self._upper(decision))
 
     def negative(self, decision: Any) -> Positions:
-        """The rows that certainly do not."""
+        """The rows that certainly do not have a decision.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         return self._rows(~self._upper(decision))
 
     def membership(self, decision: Any) -> NDArray[np.float64]:
-        """For each row that has a decision, the share of its similar rows that have this one."""
+        """The rough membership function of a class.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each row that has a decision, the share of its similar rows that have this one.
+        """
         return self._granules.membership(self._label(decision))
 
     def conflicts(self, limit: int = 20) -> tuple[Pair, ...]:
-        """Examples of similar rows with different decisions."""
+        """Examples of similar rows with different decisions.
+
+        Parameters
+        ----------
+        limit : int, default 20
+
+        Returns
+        -------
+        tuple of (int, int)
+        """
         require_count("limit", limit)
         return self._table.position_pairs(self._granules.conflicts(limit))
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from reducta.notices import Notice
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source, as_source
@@ -38,21 +39,40 @@ class Conflict(NamedTuple):
 
 
 class MultiScale:
-    """A table whose attributes have levels, from 1, the finest. A gap is a value of its own.
+    """A table whose attributes have levels, from 1, the finest. A missing value is a value of its own.
 
     Rows count from 0 and keep their numbers: an added row takes the next one, and a removed row's is not used again.
     A change that is refused leaves everything as it was. Changes must not run in two threads at once.
 
-    Args:
-        data: What `Table` takes. Columns named a@1, a@2, ... are the levels of the attribute a.
-        decision: A column's name or position, or one value for each row.
-        scales: The path of a scale file, or each attribute's levels, finest first. A level is a column's name, a
-            list of cut points, or a dict from each group to its values one level finer.
-        levels: How many levels of nested quantiles a numeric column with no scale gets. By default as many as the
-            deepest scale has, or 4.
-        ignore: Attributes or columns to leave out.
-        include: Columns to use although they look like identifiers.
-        nominal: Numeric columns to compare by equality, at one level, or "all".
+    Parameters
+    ----------
+    data : frame or array
+        What `Table` takes. Columns named a@1, a@2, ... are the levels of the attribute a.
+    decision : str, int or array, default -1
+        A column's name or position, or one value for each row.
+    scales : path or dict, optional
+        A scale file, or each attribute's levels, finest first. A level is a column's name, a list of cut points, or a
+        dict from each group to its values one level finer.
+    levels : int, optional
+        How many levels of nested quantiles a numeric column with no scale gets. By default as many as the deepest
+        scale has, or 4.
+    ignore : str or list of str
+        Attributes or columns to leave out.
+    include : str or list of str
+        Columns to use although they look like identifiers.
+    nominal : str or list of str
+        Numeric columns to compare by equality, at one level, or "all".
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import reducta
+    >>> system = reducta.MultiScale(pl.read_csv("examples/papers/scales.csv"), decision="d")
+    >>> system.optimal_scale("upper")
+    3
+    >>> system.remove_row(0)
+    >>> len(system)
+    15
     """
 
     def __init__(
@@ -85,8 +105,9 @@ class MultiScale:
     @property
     def notices(self) -> tuple[str, ...]:
         """What was done to the table that its user may not expect."""
-        gapped = [one.name for one in self._hierarchies if any(None in level.values for level in one.levels)]
-        return self._notices + ((f"Gaps count as a value of their own, in {listed(gapped)}.",) if gapped else ())
+        incomplete = [one.name for one in self._hierarchies if any(None in level.values for level in one.levels)]
+        missing = Notice("missing values", f"Missing values count as a value of their own, in {listed(incomplete)}.")
+        return self._notices + (missing,) * bool(incomplete)
 
     @property
     def rows(self) -> np.ndarray[Any, np.dtype[np.intp]]:
@@ -112,7 +133,18 @@ class MultiScale:
         ]
 
     def groups(self, attribute: str, level: int) -> dict[Any, list[Any]]:
-        """Each value of a level, with the values one level finer that belong to it."""
+        """List the values of a level, each with the values one level finer that belong to it.
+
+        Parameters
+        ----------
+        attribute : str
+        level : int
+            From 2.
+
+        Returns
+        -------
+        dict
+        """
         hierarchy = self._hierarchies[self._attribute(attribute)]
         _require_level(hierarchy, level, least=2)
         finer, values = hierarchy.levels[level - 2], hierarchy.levels[level - 1].values
@@ -122,15 +154,33 @@ class MultiScale:
         return groups
 
     def optimal_scale(self, kind: str = "lower") -> int:
-        """The coarsest level at which every row keeps what it has at level 1.
+        """Find the coarsest level at which every row keeps what it has at level 1.
 
-        `kind` says what that is: its certain decision, if any ("lower"), its possible decisions ("upper"), their
-        proportions ("distribution") or the most frequent of them ("max_distribution").
+        Parameters
+        ----------
+        kind : {"lower", "upper", "distribution", "max_distribution"}, default "lower"
+            What a row must keep: its certain decision, if any; its possible decisions; their proportions; or the most
+            frequent of them.
+
+        Returns
+        -------
+        int
         """
         return self._rows.consistent_levels(as_kind(kind))
 
     def conflict(self, kind: str = "lower") -> Conflict | None:
-        """Why the level after the optimal scale fails; None if there is no such level."""
+        """Show why the level after the optimal scale fails.
+
+        Parameters
+        ----------
+        kind : str, default "lower"
+            As for `optimal_scale`.
+
+        Returns
+        -------
+        Conflict or None
+            None if there is no such level.
+        """
         level = self.optimal_scale(kind) + 1
         if level > self.depth:
             return None
@@ -144,14 +194,37 @@ class MultiScale:
         return Conflict(level, (snapshot.number(pair[0]), snapshot.number(pair[1])), (first, second))
 
     def optimal_combination(self, kind: str = "lower") -> dict[str, int | None]:
-        """A level for each attribute, or None to drop it, such that none can get coarser.
+        """Find a level for each attribute such that none can get coarser.
 
         No attribute is finer than at the optimal scale. Where there is a choice, later attributes give way first.
+
+        Parameters
+        ----------
+        kind : str, default "lower"
+            As for `optimal_scale`.
+
+        Returns
+        -------
+        dict of str to int or None
+            None drops the attribute.
         """
         return self._named(one_combination(self._rows.snapshot(), as_kind(kind)))
 
     def optimal_combinations(self, kind: str = "lower", limit: int = 20_000) -> list[dict[str, int | None]]:
-        """All optimal combinations, those with the fewest attributes first. Refuses past `limit` candidates."""
+        """List all optimal combinations.
+
+        Parameters
+        ----------
+        kind : str, default "lower"
+            As for `optimal_scale`.
+        limit : int, default 20,000
+            Refuse past so many candidates.
+
+        Returns
+        -------
+        list of dict
+            Those with the fewest attributes first.
+        """
         require_count("limit", limit, least=1)
         return [self._named(one) for one in all_combinations(self._rows.snapshot(), as_kind(kind), limit)]
 
@@ -160,7 +233,17 @@ class MultiScale:
         return {hierarchy.name: at + 1 if at < len(hierarchy) else None for hierarchy, at in levels}
 
     def frame(self, scale: Scale | None = None) -> pl.DataFrame:
-        """The rows in use at a level or a combination; with neither, at all levels, as columns a@1, a@2, ..."""
+        """Give the rows in use as a frame.
+
+        Parameters
+        ----------
+        scale : int or dict, optional
+            A level or a combination. By default all levels, as columns a@1, a@2, ...
+
+        Returns
+        -------
+        polars.DataFrame
+        """
         if scale is None:
             wanted = [
                 (level.name, attribute, at)
@@ -177,7 +260,17 @@ class MultiScale:
         return pl.DataFrame(columns | {self.decision: self._decision.series().gather(self._rows.labels[rows])})
 
     def table(self, scale: Scale) -> Table:
-        """The ordinary table at a level or a combination, for reducts and rules."""
+        """Give the ordinary table at one scale, for reducts and rules.
+
+        Parameters
+        ----------
+        scale : int or dict
+            A level, or a combination.
+
+        Returns
+        -------
+        Table
+        """
         return Table(Source(self.frame(scale)), self.decision, nominal="all", missing="value")
 
     def _levels_of(self, scale: Scale) -> list[tuple[int, int]]:
@@ -196,18 +289,44 @@ class MultiScale:
         self._rows.index()
 
     def set_value(self, row: int, attribute: str, value: Any) -> None:
-        """Give a row a level-1 value, and the coarser ones follow. A new value comes as a list with those it needs."""
+        """Give a row a level-1 value. The coarser ones follow.
+
+        Parameters
+        ----------
+        row : int
+        attribute : str
+        value : object
+            A new value comes as a list, with the coarser ones that it needs.
+        """
         if attribute == self.decision:
             return self.set_decision(row, value)
         row, at = self._row(row), self._attribute(attribute)
         return self._rows.set_code(row, at, self._hierarchies[at].code(0, value))
 
     def set_decision(self, row: int, decision: Any) -> None:
-        """Change a row's decision. With None the row is left out until it has one again."""
+        """Change a row's decision.
+
+        Parameters
+        ----------
+        row : int
+        decision : object
+            With None the row is left out until it has one again.
+        """
         self._rows.set_label(self._row(row), self._label(decision))
 
     def regroup(self, attribute: str, level: int, value: Any, to: Any) -> None:
-        """Let `value`, of the level before, belong to `to` at `level`. A new `to` comes as in `set_value`."""
+        """Move a value into another group, for every row.
+
+        Parameters
+        ----------
+        attribute : str
+        level : int
+            That of the group.
+        value : object
+            Of the level before.
+        to : object
+            The group. A new one comes as in `set_value`.
+        """
         at = self._attribute(attribute)
         hierarchy = self._hierarchies[at]
         _require_level(hierarchy, level, least=2)
@@ -215,14 +334,35 @@ class MultiScale:
         self._rows.regroup(at, level - 2, code, hierarchy.code(level - 1, to))
 
     def add_row(self, row: Mapping[str, Any]) -> int:
-        """Add a row, given by the table's columns or by attribute, and return its number."""
+        """Add a row.
+
+        Parameters
+        ----------
+        row : dict
+            Its cells, by the table's columns or by attribute.
+
+        Returns
+        -------
+        int
+            Its number.
+        """
         row = dict(row) if hasattr(row, "iloc") else row
         if not isinstance(row, Mapping):
             raise ReductaError(f"A row must be a dict from columns to values, not {row!r}.")
         return self.add_rows([row])[0]
 
     def add_rows(self, rows: Any) -> range:
-        """Add a frame or a list of dicts, all or none, and return the rows' numbers."""
+        """Add rows, all or none.
+
+        Parameters
+        ----------
+        rows : frame or list of dict
+
+        Returns
+        -------
+        range
+            Their numbers.
+        """
         if not (isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)):
             rows = records(as_source(rows))
         levels = [self._decision, *(level for hierarchy in self._hierarchies for level in hierarchy.levels)]
@@ -242,10 +382,21 @@ class MultiScale:
         return self._rows.append(np.array(codes, np.uint32).reshape(-1, len(self.attributes)).T, labels)
 
     def remove_row(self, row: int) -> None:
+        """Remove a row.
+
+        Parameters
+        ----------
+        row : int
+        """
         self._rows.set_label(self._row(row), REMOVED)
 
     def remove_rows(self, rows: Iterable[int]) -> None:
-        """Remove all of these rows, or none."""
+        """Remove rows, all or none.
+
+        Parameters
+        ----------
+        rows : iterable of int
+        """
         if not isinstance(rows, Iterable):
             raise ReductaError(f"rows must be a list of row numbers, not {rows!r}.")
         for row in {self._row(row) for row in rows}:

@@ -14,9 +14,31 @@ from reducta.table import Table
 def discernibility(
     table: Table, measure: str | Measure | None = None, *, epsilon: float = 0.0, keep: Names = ()
 ) -> list[tuple[str, ...]]:
-    """The absorbed clauses, smallest first. Attributes meet the goal exactly when they include one of every clause.
+    """List the clauses of the discernibility function, after absorption.
 
-    A clause of one attribute is part of the core. Clauses that `keep` satisfies are left out.
+    Attributes meet the goal exactly when they include one of every clause. A clause of one is part of the core.
+
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    list of tuple of str
+        Smallest first. Clauses that `keep` satisfies are left out.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.discernibility(cars)
+    [('size',), ('max_speed',)]
     """
     problem = ReductProblem.of(table, measure, epsilon, keep)
     return list(problem.named(HittingSets(problem.source, problem.keep).clauses()))
@@ -30,11 +52,31 @@ def all_reducts(
     epsilon: float = 0.0,
     keep: Names = (),
 ) -> Iterator[tuple[str, ...]]:
-    """Every reduct, found as it is asked for. Reducts that need no late column come first.
+    """List every reduct, each found as it is asked for.
 
-    Args:
-        measure, epsilon, keep: The goal, as for `find_reduct`.
-        max_size: Only reducts of at most so many attributes, those in `keep` included.
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    max_size : int, optional
+        Only reducts of at most so many attributes, those in `keep` included.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    iterator of tuple of str
+        Reducts that need no late column come first.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> xu = reducta.read("examples/papers/xu-intervals.csv", intervals=reducta.Overlap(0.7))
+    >>> list(reducta.all_reducts(xu))
+    [('a1', 'a2', 'a4'), ('a1', 'a4', 'a5')]
     """
     problem = ReductProblem.of(table, measure, epsilon, keep)
     budget = problem.budget(max_size)
@@ -53,7 +95,31 @@ def count_reducts(
     epsilon: float = 0.0,
     keep: Names = (),
 ) -> int:
-    """How many reducts `all_reducts` would list, found much sooner."""
+    """Count the reducts, much sooner than `all_reducts` could list them.
+
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    max_size : int, optional
+        Only reducts of at most so many attributes, those in `keep` included.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.count_reducts(cars)
+    1
+    """
     problem = ReductProblem.of(table, measure, epsilon, keep)
     budget = problem.budget(max_size)
     return int(HittingSets(problem.source, problem.keep).tally(budget, by_attribute=False)[-1])
@@ -74,7 +140,32 @@ def attribute_frequency(
     epsilon: float = 0.0,
     keep: Names = (),
 ) -> Frequency:
-    """In how many of the reducts that `all_reducts` would list each attribute appears."""
+    """Count in how many reducts each attribute appears.
+
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    max_size : int, optional
+        Only reducts of at most so many attributes, those in `keep` included.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    dict of str to int
+        The most frequent first. Its attribute `reducts` is the number of reducts.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.attribute_frequency(cars)["size"]
+    1
+    """
     problem = ReductProblem.of(table, measure, epsilon, keep)
     budget = problem.budget(max_size)
     tally = HittingSets(problem.source, problem.keep).tally(budget)

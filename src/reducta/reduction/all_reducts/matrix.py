@@ -24,12 +24,28 @@ def as_function(clauses: Iterable[Clause]) -> str:
 
 @dataclass(frozen=True)
 class DiscernibilityMatrix:
+    """Skowron and Rauszer's matrix. Print it to see it with its function, or index it by a pair of rows.
+
+    Attributes
+    ----------
+    rows : tuple of int
+        Positions in the table, from 0.
+    cells : dict
+        For each pair of rows that must be told apart, the earlier one first, the attributes that do it.
+    clauses : tuple of tuple of str
+        The cells after absorption.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.discernibility_matrix(cars)[0, 2]
+    ('size',)
+    """
+
     rows: tuple[int, ...]
-    """Positions in the table, from 0."""
     cells: dict[tuple[int, int], Clause]
-    """For each pair of rows that must be told apart, the earlier one first, the attributes that do it."""
     clauses: tuple[Clause, ...]
-    """The cells after absorption."""
 
     def __getitem__(self, pair: tuple[int, int]) -> Clause:
         return self.cells.get((min(pair), max(pair)), ())
@@ -55,7 +71,25 @@ class DiscernibilityMatrix:
 
 
 def discernibility_matrix(table: Table, measure: str | Measure | None = None) -> DiscernibilityMatrix:
-    """Every pair's clause, for a table of at most 200 rows. Print the result to see the matrix and its function."""
+    """Work out every pair's clause, for a table of at most 200 rows.
+
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+
+    Returns
+    -------
+    DiscernibilityMatrix
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.discernibility_matrix(cars).absorbed_function
+    'size ∧ max_speed'
+    """
     problem = ReductProblem.of(table, measure, 0.0, ())
     if len(table) > MOST_ROWS:
         raise ReductaError(

@@ -14,9 +14,32 @@ from reducta.table import Table
 def substitutes(
     table: Table, reduct: Names, measure: str | Measure | None = None, *, epsilon: float = 0.0, keep: Names = ()
 ) -> dict[str, tuple[str, ...]]:
-    """For each member of a reduct that is not in `keep`, the other attributes that meet the goal in its place.
+    """Find the attributes that can stand in for each member of a reduct.
 
     It takes about as long as a greedy search, under any measure. A swap may leave other members redundant.
+
+    Parameters
+    ----------
+    table : Table
+    reduct : list of str
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    dict of str to tuple of str
+        For each member that is not in `keep`, the other attributes that meet the goal in its place.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> xu = reducta.read("examples/papers/xu-intervals.csv", intervals=reducta.Overlap(0.7))
+    >>> reducta.substitutes(xu, ["a1", "a2", "a4"])["a2"]
+    ('a5',)
     """
     goal = goal_of(table, measure, epsilon)
     forced = table.indices(keep)

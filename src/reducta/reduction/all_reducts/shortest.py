@@ -31,14 +31,33 @@ _HEAD_START = 0.05  # the share of the time that the proof has first, as it ofte
 
 @dataclass(frozen=True)
 class Shortest:
+    """What `shortest_reduct` found.
+
+    Attributes
+    ----------
+    attributes : tuple of str
+        In column order.
+    proven : bool
+        Whether no reduct costs less. False only where the time ran out.
+    cost : float
+        The number of attributes, unless costs were given.
+    lower_bound : float
+        No reduct costs less than this.
+    measure : str
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> best = reducta.shortest_reduct(cars)
+    >>> best.cost, best.proven
+    (2, True)
+    """
+
     attributes: tuple[str, ...]
-    """In column order."""
     proven: bool
-    """Whether no reduct costs less. False only where the time ran out."""
     cost: float
-    """The number of attributes, unless costs were given."""
     lower_bound: float
-    """No reduct costs less than this."""
     measure: str
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,12 +122,33 @@ def shortest_reduct(
     epsilon: float = 0.0,
     keep: Names = (),
 ) -> Shortest:
-    """The reduct of the fewest attributes, or of the lowest cost. Of equals, the first that `all_reducts` lists.
+    """Find the reduct of the fewest attributes, or of the lowest cost, with proof.
 
-    Args:
-        measure, epsilon, keep: The goal, as for `find_reduct`.
-        costs: A cost by attribute name, 1 for those not named; or one for each attribute, in order.
-        time_limit: Seconds after which to return the best reduct so far. With none yet, a greedy search is finished.
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    costs : dict or sequence of float, optional
+        A cost by attribute name, 1 for those not named; or one for each attribute, in order.
+    time_limit : float, optional
+        Seconds after which to return the best reduct so far. With none yet, a greedy search is finished.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that are in every reduct, whether it needs them or not.
+
+    Returns
+    -------
+    Shortest
+        Of equals, the first that `all_reducts` lists.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> xu = reducta.read("examples/papers/xu-intervals.csv", intervals=reducta.Overlap(0.7))
+    >>> reducta.shortest_reduct(xu, costs={"a2": 3}).attributes
+    ('a1', 'a4', 'a5')
     """
     if time_limit is not None:
         require_number("time_limit", time_limit)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,13 @@ def expected(shared):
 def papers():
     """The worked examples."""
     return Path(__file__).parents[1] / "examples/papers"
+
+
+@pytest.fixture
+def beside_examples(tmp_path, monkeypatch):
+    """Work in a new folder that holds a copy of `examples/`."""
+    shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
 
 
 class Outcome(NamedTuple):

@@ -93,7 +93,7 @@ def _check(change: dict[str, Any]) -> None:
 def _apply(system: MultiScale, change: dict[str, Any]) -> str:
     """Make one change, and say what it was."""
     if change["action"] == "add":
-        # A blank coarser level is one that was left to follow, not a gap.
+        # A blank coarser level is one that was left to follow, not a missing value.
         blank = {name for name in system.coarser_columns if change.get(name) is None}
         return f"add row {system.add_row({name: cell for name, cell in change.items() if name not in blank})}"
     if change["action"] == "remove":

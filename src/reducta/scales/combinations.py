@@ -19,7 +19,7 @@ Levels = NDArray[np.int8]
 
 
 def _consistent_root(snapshot: Snapshot, kind: Signature) -> Partition:
-    """With signatures for decisions the table is consistent, and a combination must leave no block impure."""
+    """With signatures for decisions the table is consistent, and a combination must leave no granule impure."""
     signatures, labels = np.unique(snapshot.signatures(kind), return_inverse=True)
     return Partition.of(snapshot.encoded.relabel(labels, len(signatures)))
 

@@ -17,7 +17,7 @@ from reducta.io.conventions import Conventions
 from reducta.io.spellings import misspelt
 from reducta.phrasing import counted
 
-_GAPS = frozenset(Conventions().missing_anywhere + Conventions().missing_in_text)
+_MISSING = frozenset(Conventions().missing_anywhere + Conventions().missing_in_text)
 
 
 def is_number(value: object) -> bool:
@@ -25,11 +25,11 @@ def is_number(value: object) -> bool:
 
 
 def shown(value: object) -> str:
-    return "a gap" if value is None else repr(value)
+    return "a missing value" if value is None else repr(value)
 
 
 class Level:
-    """A value's code is its position in `values`, for good: a value stays when no row holds it. None is the gap."""
+    """A value's code is its position in `values`, for good: a value stays when no row holds it. None is missing."""
 
     def __init__(self, name: str, values: Iterable[Any], cuts: Sequence[float] | None = None) -> None:
         self.name, self.values, self.cuts = name, list(values), cuts
@@ -37,12 +37,12 @@ class Level:
         """Each value's code one level coarser. Empty at the coarsest level."""
 
     @classmethod
-    def of_bins(cls, name: str, cuts: Sequence[float], gap: bool) -> "Level":
+    def of_bins(cls, name: str, cuts: Sequence[float], with_missing: bool) -> "Level":
         ends = [f"{cut:.15g}" for cut in cuts]
         ends = ends if len(set(ends)) == len(ends) else [repr(cut) for cut in cuts]
         inner = [f"{low}<x<={high}" for low, high in pairwise(ends)]
         labels = [f"x<={ends[0]}", *inner, f"x>{ends[-1]}"] if ends else ["any"]
-        return cls(name, [*labels, None] if gap else labels, cuts)
+        return cls(name, [*labels, None] if with_missing else labels, cuts)
 
     @cached_property
     def codes(self) -> dict[Any, int]:
@@ -56,7 +56,7 @@ class Level:
         value = value.strip() if isinstance(value, str) else value
         if value in self.codes:
             return self.values[self.codes[value]]
-        if _is_gap(value):
+        if _is_missing(value):
             return None
         if self.cuts is not None:
             number = _parsed(value)
@@ -102,9 +102,9 @@ class Level:
         return pl.Series(self.values, dtype=pl.Float64 if float in types else None, strict=False)
 
 
-def _is_gap(value: Any) -> bool:
+def _is_missing(value: Any) -> bool:
     if isinstance(value, str):
-        return value in _GAPS
+        return value in _MISSING
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
@@ -112,7 +112,7 @@ def _parsed(value: Any) -> Any:
     if isinstance(value, str):
         for number_type in (int, float):
             with suppress(ValueError):
-                return None if _is_gap(number := number_type(value)) else number
+                return None if _is_missing(number := number_type(value)) else number
     return value
 
 

@@ -9,14 +9,14 @@ from reducta.granules.layout import Indices
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import Hierarchy, Level
 from reducta.scales.kinds import KINDS
-from reducta.scales.tallies import COUNT, TALLY, Numbering, Tallies, blocks_holding, carry_blocks, count_rows
+from reducta.scales.tallies import COUNT, TALLY, Numbering, Tallies, carry_granules, count_rows, granules_holding
 
 _LEAST_SPARE = 1024
 _CELLS_PER_CALL = 1 << 22
 
 
 class Index:
-    """Emptied blocks are never freed. A change that finds no room returns False, and the index must be built again.
+    """Emptied granules are never freed. A change that finds no room returns False, and the index must be built again.
 
     The room grows with the rows, so building again adds a constant to the average cost of a change.
     """
@@ -28,7 +28,7 @@ class Index:
         self._lists: dict[tuple[int, int], tuple[Indices, Indices]] = {}
         spare = _LEAST_SPARE + rows // 2
         self._tallies = Tallies(
-            finest=Numbering.with_room(self._most_blocks(0, rows) + spare, length),
+            finest=Numbering.with_room(self._most_granules(0, rows) + spare, length),
             first_cell=np.zeros(rows + spare + 1, np.uint32),
             cells=np.zeros((rows + spare + 1, 3), np.int32),
             signatures=Numbering.with_room(0, 3),
@@ -41,28 +41,28 @@ class Index:
         self._lay_out_parents()
         report("Indexing the rows for changes")
         self.count(codes, labels, 0, rows, 1, climb=False)
-        blocks, cells = int(self._tallies.finest.used[0]), int(self._tallies.cells[0, COUNT])
-        room = sum(self._most_blocks(level, blocks) + spare for level in range(1, depth))
+        granules, cells = int(self._tallies.finest.used[0]), int(self._tallies.cells[0, COUNT])
+        room = sum(self._most_granules(level, granules) + spare for level in range(1, depth))
         self._tallies = self._tallies._replace(
-            # A block of c > 1 cells has three chains of at most c links, and c ≤ 2(c - 1).
-            signatures=Numbering.with_room(6 * (cells - blocks) + spare, 3),
+            # A granule of c > 1 cells has three chains of at most c links, and c ≤ 2(c - 1).
+            signatures=Numbering.with_room(6 * (cells - granules) + spare, 3),
             coarser=Numbering.with_room(room, length),
             sums=np.zeros((room + 1, TALLY), np.int64),
         )
-        # A level at a time, so that each is made from the fewest blocks.
-        first, last = 0, blocks
+        # A level at a time, so that each is made from the fewest granules.
+        first, last = 0, granules
         for level in range(depth - 1):
             before = int(self._tallies.coarser.used[0])
             self._carry(np.arange(first + 1, last + 1, dtype=np.uint32), level, 1, level + 2)
             first, last = before, int(self._tallies.coarser.used[0])
 
-    def _most_blocks(self, level: int, finer_blocks: int) -> int:
+    def _most_granules(self, level: int, finer_granules: int) -> int:
         return min(
-            finer_blocks, math.prod(len(one.levels[min(level, len(one) - 1)].values) for one in self._hierarchies)
+            finer_granules, math.prod(len(one.levels[min(level, len(one) - 1)].values) for one in self._hierarchies)
         )
 
     def consistent_levels(self, kind: int) -> int:
-        # A block that is mixed makes every block above it mixed too.
+        # A granule that is mixed makes every granule above it mixed too.
         return self._tallies.mixed[:, kind].tolist().count(0)
 
     def count(
@@ -74,22 +74,22 @@ class Index:
                 return False
         return True
 
-    def _carry(self, blocks: Indices, level: int, sign: int, stop: int) -> bool:
-        runs = (blocks[first : first + self._step] for first in range(0, len(blocks), self._step))
-        return all(carry_blocks(self._tallies, run, level, sign, stop) for run in runs)
+    def _carry(self, granules: Indices, level: int, sign: int, stop: int) -> bool:
+        runs = (granules[first : first + self._step] for first in range(0, len(granules), self._step))
+        return all(carry_granules(self._tallies, run, level, sign, stop) for run in runs)
 
     def regroup(self, attribute: int, level: int, code: int, parent: int) -> bool:
-        """Move the blocks of a level that have one code, whole, to where that code's new parent puts them."""
+        """Move the granules of a level that have one code, whole, to where that code's new parent puts them."""
         numbering = self._tallies.coarser if level else self._tallies.finest
         codes = len(self._hierarchies[attribute].levels[level].values)
         lists = self._lists.get((attribute, level))
         if lists is None or len(lists[0]) < codes:
             lists = np.zeros(2 * codes, np.uint32), np.zeros(len(numbering.keys), np.uint32)
             self._lists[attribute, level] = lists
-        blocks = blocks_holding(numbering, level, attribute, code, *lists)
-        self._carry(blocks, level, -1, len(self._tallies.mixed))
+        granules = granules_holding(numbering, level, attribute, code, *lists)
+        self._carry(granules, level, -1, len(self._tallies.mixed))
         self._tallies.parents[self._tallies.offsets[level, attribute] + code] = parent
-        return self._carry(blocks, level, 1, len(self._tallies.mixed))
+        return self._carry(granules, level, 1, len(self._tallies.mixed))
 
     def learn_values(self, attribute: int) -> None:
         """Catch up with the values that an attribute has gained."""

@@ -148,7 +148,7 @@ class _Reader:
                 level = self._cut_again(name, number, title, given, levels[-1])
             else:
                 cells = self._columns[name][1] if name in self._quantiled else self._bins(name, given)
-                level = Level.of_bins(title, given, gap=bool(cells.max() > len(given)))
+                level = Level.of_bins(title, given, with_missing=bool(cells.max() > len(given)))
                 codes.append(cells)
             levels.append(level)
         ways = {str: "columns" if len(codes) > 1 else "values", tuple: "cuts", dict: "groups"}
@@ -172,7 +172,7 @@ class _Reader:
         return parents.tolist()
 
     def _cut_again(self, name: str, number: int, title: str, cuts: Cuts, finer: Level) -> Level:
-        level = Level.of_bins(title, cuts, gap=None in finer.values)
+        level = Level.of_bins(title, cuts, with_missing=None in finer.values)
         if finer.cuts is None:
             if words := [value for value in finer.values if value is not None and not is_number(value)]:
                 raise ReductaError(f"Level {number} of {name!r} has cut points, but {words[0]!r} is not a number.")

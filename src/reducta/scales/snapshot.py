@@ -53,7 +53,7 @@ class Snapshot:
 
     @cached_property
     def _partitions(self) -> list[Partition]:
-        """One for each level. Each refines the next, so a block that is pure at a coarse level is never seen again."""
+        """One for each level. Each refines the next, so a granule that is pure at a coarse level stays dropped."""
         masks = [_sibling_mask(hierarchy.levels[level]) for hierarchy, level, _ in self._columns]
         partition, chain = Partition.of(self._encode(masks)), []
         top = max(self.depths) - 1
@@ -103,8 +103,8 @@ class Snapshot:
                     _look_up(at_hand[0], hierarchy.ancestors(level) & np.uint32(masks[at]), column)
 
         map_spans(fill, len(sizes), narrow.size)
-        no_gaps = np.zeros(len(sizes), np.bool_)
-        return Encoded(narrow, np.arange(len(sizes)), sizes, no_gaps, self._labels, self._classes, wide=wide)
+        none_missing = np.zeros(len(sizes), np.bool_)
+        return Encoded(narrow, np.arange(len(sizes)), sizes, none_missing, self._labels, self._classes, wide=wide)
 
 
 def _sibling_mask(level: Level) -> int:
@@ -126,16 +126,16 @@ def _look_up(codes: Codes, table: Indices, found: NDArray[Any]) -> None:
 
 @kernel
 def _first_conflict(rows: Indices, cell: Indices, starts: Indices, signatures: NDArray[np.int64]) -> Pair:
-    block_of = np.empty(starts[-1], np.uint32)
-    for block in range(len(starts) - 1):
-        for one in range(starts[block], starts[block + 1]):
-            block_of[one] = block
+    granule_of = np.empty(starts[-1], np.uint32)
+    for granule in range(len(starts) - 1):
+        for one in range(starts[granule], starts[granule + 1]):
+            granule_of[one] = granule
     heads = np.full(len(starts), -1)
     for at in range(len(cell)):
-        if cell[at] < len(block_of):
-            row, block = rows[at] if len(rows) else at, block_of[cell[at]]
-            if heads[block] < 0:
-                heads[block] = row
-            elif signatures[heads[block]] != signatures[row]:
-                return heads[block], row
+        if cell[at] < len(granule_of):
+            row, granule = rows[at] if len(rows) else at, granule_of[cell[at]]
+            if heads[granule] < 0:
+                heads[granule] = row
+            elif signatures[heads[granule]] != signatures[row]:
+                return heads[granule], row
     return -1, -1

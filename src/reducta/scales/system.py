@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from reducta.notices import Notice
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source, as_source
+from reducta.notices import Notice
 from reducta.options import Names, require_count
 from reducta.phrasing import counted, listed
 from reducta.scales.combinations import Combination, all_combinations, one_combination

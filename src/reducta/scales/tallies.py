@@ -1,9 +1,9 @@
 """The kernels that keep every level's consistency current while rows come, go and are regrouped.
 
-A *key* is a block's code for each attribute, then its level. Each finest block counts its decisions, which gives it
-one signature number for each kind. A coarser block keeps a *tally* of the finest blocks inside it: how many, and the
-sums of their signature numbers and of the squares. The numbers are all equal exactly when their variance is zero, and
-tallies add up, so a block of any size joins or leaves a coarser one in constant time.
+A *key* is a granule's code for each attribute, then its level. Each finest granule counts its decisions, which gives it
+one signature number for each kind. A coarser granule keeps a *tally* of the finest granules inside it: how many, and
+the sums of their signature numbers and of the squares. The numbers are all equal exactly when their variance is zero,
+and tallies add up, so a granule of any size joins or leaves a coarser one in constant time.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ Integers = NDArray[np.int64]
 _KINDS = len(KINDS)
 _LOWER, _DISTRIBUTION, _MAX_DISTRIBUTION = map(KINDS.index, ("lower", "distribution", "max_distribution"))
 _SUMS = 1 + 3 * _KINDS  # the count; then for each kind the sum, and the squares in two halves so that none overflows
-TALLY = _SUMS + 1  # last, a bit for each kind under which the block is mixed
+TALLY = _SUMS + 1  # last, a bit for each kind under which the granule is mixed
 _LOW_HALF = 0xFFFFFFFF
 LABEL, COUNT, NEXT = range(3)
 
@@ -42,7 +42,7 @@ class Numbering(NamedTuple):
 class Tallies(NamedTuple):
     finest: Numbering
     first_cell: Indices
-    """For each finest block, the start of its list in `cells`, which is in the order of labels. 0 ends a list."""
+    """For each finest granule, the start of its list in `cells`, which is in the order of labels. 0 ends a list."""
     cells: NDArray[np.int32]
     """LABEL, COUNT and NEXT. The spare cell 0 has as its COUNT how many have been asked for."""
     signatures: Numbering
@@ -50,7 +50,7 @@ class Tallies(NamedTuple):
     coarser: Numbering
     sums: Integers
     mixed: Integers
-    """For each level and kind, how many blocks hold more than one signature."""
+    """For each level and kind, how many granules hold more than one signature."""
     parents: Indices
     offsets: Integers
     """For each level and attribute, where its codes start in `parents`; -1 where they stay as they are."""
@@ -82,8 +82,8 @@ def _number(numbering: Numbering, key: Indices) -> int:
 
 
 @borrowing
-def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int, change: int) -> None:
-    before, cell = 0, first_cell[block]
+def _count(first_cell: Indices, cells: NDArray[np.int32], granule: int, label: int, change: int) -> None:
+    before, cell = 0, first_cell[granule]
     while cell and cells[cell, LABEL] < label:
         before, cell = cell, cells[cell, NEXT]
     if cell == 0 or cells[cell, LABEL] != label:
@@ -95,15 +95,15 @@ def _count(first_cell: Indices, cells: NDArray[np.int32], block: int, label: int
         if before:
             cells[before, NEXT] = cell
         else:
-            first_cell[block] = cell
+            first_cell[granule] = cell
     cells[cell, COUNT] += change
 
 
 @borrowing
-def _add_block(
+def _add_granule(
     signatures: Numbering, cells: NDArray[np.int32], first: int, sign: int, tally: Integers, link: Indices
 ) -> None:
-    """Add to `tally`, or take from it, the finest block whose cells start at `first`.
+    """Add to `tally`, or take from it, the finest granule whose cells start at `first`.
 
     A signature that is one label has an even number and a chain an odd one. 0 is the boundary's.
     """
@@ -136,15 +136,15 @@ def _add_block(
 
 
 @borrowing
-def _is_mixed(sums: Integers, block: int, kind: int) -> bool:
-    count, total = sums[block, 0], sums[block, 1 + 3 * kind]
+def _is_mixed(sums: Integers, granule: int, kind: int) -> bool:
+    count, total = sums[granule, 0], sums[granule, 1 + 3 * kind]
     if count < 2:
         return False
     mean = total // count
     return (
         mean * count != total
-        or sums[block, 2 + 3 * kind] != count * (mean * mean & _LOW_HALF)
-        or sums[block, 3 + 3 * kind] != count * (mean * mean >> 32)
+        or sums[granule, 2 + 3 * kind] != count * (mean * mean & _LOW_HALF)
+        or sums[granule, 3 + 3 * kind] != count * (mean * mean >> 32)
     )
 
 
@@ -159,22 +159,22 @@ def _climb(
     tally: Integers,
     stop: int,
 ) -> None:
-    """Add a tally to each block above the one with this key, at the levels before `stop`. Overwrites the key."""
+    """Add a tally to each granule above the one with this key, at the levels before `stop`. Overwrites the key."""
     width = len(key) - 1
     for level in range(key[width] + 1, stop):
         for attribute in range(width):
             if offsets[level - 1, attribute] >= 0:
                 key[attribute] = parents[offsets[level - 1, attribute] + key[attribute]]
         key[width] = level
-        block = _number(coarser, key)
+        granule = _number(coarser, key)
         for at in range(_SUMS):
-            sums[block, at] += tally[at]
+            sums[granule, at] += tally[at]
         flags = 0
         for kind in range(_KINDS):
-            now = int(_is_mixed(sums, block, kind))
-            mixed[level, kind] += now - (sums[block, _SUMS] >> kind & 1)
+            now = int(_is_mixed(sums, granule, kind))
+            mixed[level, kind] += now - (sums[granule, _SUMS] >> kind & 1)
             flags |= now << kind
-        sums[block, _SUMS] = flags
+        sums[granule, _SUMS] = flags
 
 
 @borrowing
@@ -191,7 +191,7 @@ def _had_room(tallies: Tallies) -> bool:
 def count_rows(
     tallies: Tallies, codes: Indices, labels: NDArray[np.int32], start: int, stop: int, sign: int, climb: bool
 ) -> bool:
-    """Count rows in or out of their finest blocks and, if `climb`, of the coarser. False if the room ran out."""
+    """Count rows in or out of their finest granules and, if `climb`, of the coarser. False if the room ran out."""
     finest, first_cell, cells, signatures, coarser, sums, mixed, parents, offsets = tallies
     key, link, change = np.empty(len(codes) + 1, np.uint32), np.empty(3, np.uint32), np.empty(_SUMS, np.int64)
     for row in range(start, stop):
@@ -200,53 +200,55 @@ def count_rows(
         for attribute in range(len(codes)):
             key[attribute] = codes[attribute, row]
         key[len(codes)] = 0
-        block = _number(finest, key)
+        granule = _number(finest, key)
         if not climb:
-            _count(first_cell, cells, block, labels[row], sign)
+            _count(first_cell, cells, granule, labels[row], sign)
             continue
         change[:] = 0
-        for side in (-1, 1):  # the block leaves as it was, and returns as it is
+        for side in (-1, 1):  # the granule leaves as it was, and returns as it is
             if side == 1:
-                _count(first_cell, cells, block, labels[row], sign)
-            _add_block(signatures, cells, first_cell[block], side, change, link)
+                _count(first_cell, cells, granule, labels[row], sign)
+            _add_granule(signatures, cells, first_cell[granule], side, change, link)
         _climb(coarser, sums, mixed, parents, offsets, key, change, len(mixed))
     return _had_room(tallies)
 
 
 @kernel
-def carry_blocks(tallies: Tallies, blocks: Indices, level: int, sign: int, stop: int) -> bool:
-    """Count whole blocks of one level in or out of the coarser levels before `stop`. False if the room ran out."""
+def carry_granules(tallies: Tallies, granules: Indices, level: int, sign: int, stop: int) -> bool:
+    """Count whole granules of one level in or out of the coarser levels before `stop`. False if the room ran out."""
     finest, first_cell, cells, signatures, coarser, sums, mixed, parents, offsets = tallies
     keys = coarser.keys if level else finest.keys
     key, link, tally = np.empty(keys.shape[1], np.uint32), np.empty(3, np.uint32), np.empty(_SUMS, np.int64)
-    for block in blocks:
+    for granule in granules:
         for at in range(_SUMS):
-            tally[at] = sign * sums[block, at] if level else 0
+            tally[at] = sign * sums[granule, at] if level else 0
         if level == 0:
-            _add_block(signatures, cells, first_cell[block], sign, tally, link)
+            _add_granule(signatures, cells, first_cell[granule], sign, tally, link)
         if tally[0]:
             for at in range(len(key)):
-                key[at] = keys[block, at]
+                key[at] = keys[granule, at]
             _climb(coarser, sums, mixed, parents, offsets, key, tally, stop)
     return _had_room(tallies)
 
 
 @kernel
-def blocks_holding(
+def granules_holding(
     numbering: Numbering, level: int, attribute: int, code: int, latest: Indices, earlier: Indices
 ) -> Indices:
-    """The blocks of a level that have one code, from lists that are first extended by the blocks made since last time.
+    """The granules of a level that have one code, from lists that are first extended by the granules made since last
+    time.
 
-    `latest` has each code's newest block, and `earlier` each block's forerunner; `earlier[0]` is how many are listed.
+    `latest` has each code's newest granule, and `earlier` each granule's forerunner; `earlier[0]` is how many are
+    listed.
     """
     keys = numbering.keys
-    for block in range(earlier[0] + 1, numbering.used[0] + 1):
-        if keys[block, -1] == level:
-            earlier[block], latest[keys[block, attribute]] = latest[keys[block, attribute]], block
+    for granule in range(earlier[0] + 1, numbering.used[0] + 1):
+        if keys[granule, -1] == level:
+            earlier[granule], latest[keys[granule, attribute]] = latest[keys[granule, attribute]], granule
     earlier[0] = numbering.used[0]
-    found, count, next_block = np.empty(16, np.uint32), 0, latest[code]
-    while next_block:
+    found, count, next_granule = np.empty(16, np.uint32), 0, latest[code]
+    while next_granule:
         if count == len(found):
             found = np.concatenate((found, found))
-        found[count], count, next_block = next_block, count + 1, earlier[next_block]
+        found[count], count, next_granule = next_granule, count + 1, earlier[next_granule]
     return found[:count]

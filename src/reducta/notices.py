@@ -1,7 +1,9 @@
 """What a user should know about a table or a result."""
 
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, Self, TypeVar, cast
+
+Value = TypeVar("Value")
 
 
 class Notice(str):
@@ -20,3 +22,18 @@ class Notice(str):
 
 def of_kind(kind: str, notices: Iterable[Notice]) -> list[Notice]:
     return [notice for notice in notices if notice.kind == kind]
+
+
+class Deferred(Generic[Value]):
+    """Work that is done when its result is first read, or pickled. Until then it keeps alive all that it needs."""
+
+    def __init__(self, work: Callable[[], Value] | None, value: Value | None = None) -> None:
+        self._work, self._value = work, value
+
+    def __call__(self) -> Value:
+        if work := self._work:
+            self._value, self._work = work(), None
+        return cast(Value, self._value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deferred, (None, self())

@@ -19,7 +19,9 @@ def command(
     """Check whether some columns are a reduct, and say why not."""
     with working():
         table = reading.open(file)
-        check = reducta.check_reduct(table, split_names(attributes, table.attributes), **goal.arguments(table))
+        check = reducta.check_reduct(
+            table, split_names(attributes, table.attributes), **goal.arguments(table.attributes)
+        )
     if as_json:
         emit_json(check.to_dict())
         return

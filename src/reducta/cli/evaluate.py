@@ -62,7 +62,7 @@ def command(
     trial = Trial(Folding(cv, split, seed), classifier)
     with working():
         subject = _subject(file, reading, blocks, first_length)
-        trial = replace(trial, searching=goal.arguments(subject.table))
+        trial = replace(trial, searching=goal.arguments(subject.table.attributes))
 
         def subject_of(length: dict[str, Any]) -> "Subject":
             return subject if length == first_length else _subject(file, reading, blocks, length)

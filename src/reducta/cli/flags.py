@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -160,7 +160,7 @@ class GoalFlags:
     ] = None
     keep: Annotated[list[str] | None, option("Goal", "Attributes to force in.", metavar="A,B")] = None
 
-    def arguments(self, table: "Table") -> dict[str, Any]:
+    def arguments(self, names: Collection[str]) -> dict[str, Any]:
         """Only those that were given, as some defaults depend on that."""
         if self.beta is not None and self.measure is not None:
             raise ReductaError("--beta chooses the measure of variable precision. Give it or --measure, not both.")
@@ -169,7 +169,7 @@ class GoalFlags:
         except ValueError:
             raise ReductaError(f"--epsilon takes a number or 'auto', not {self.epsilon!r}.") from None
         measure = self.measure if self.beta is None else reducta.Precision(self.beta)
-        return _given(measure=measure, epsilon=epsilon) | {"keep": split_names(self.keep, table.attributes)}
+        return _given(measure=measure, epsilon=epsilon) | {"keep": split_names(self.keep, names)}
 
 
 def _given(**arguments: Any) -> dict[str, Any]:
@@ -181,8 +181,29 @@ class SearchFlags(GoalFlags):
     rank: Annotated[str | None, option("Goal", "The measure that orders the picks.", metavar="NAME")] = None
     search: Annotated[str | None, option("Goal", "forward (default), core-first or backward.", metavar="NAME")] = None
 
-    def arguments(self, table: "Table") -> dict[str, Any]:
-        return super().arguments(table) | _given(rank=self.rank, search=self.search)
+    def arguments(self, names: Collection[str]) -> dict[str, Any]:
+        return super().arguments(names) | _given(rank=self.rank, search=self.search)
+
+
+Count = Annotated[int | None, option("Goal", "Choose exactly so many attributes.", "-k", metavar="N")]
+Together = Annotated[
+    list[str] | None, option("Goal", "Attributes that come as one. Repeat it for each set.", metavar="A,B")
+]
+
+
+@dataclass(frozen=True)
+class ChoiceFlags(SearchFlags):
+    """Those of `choose_attributes`."""
+
+    k: Count = None
+    together: Together = None
+    no_screen: Annotated[
+        bool, option("Goal", "Use an exact reduct, not the attributes that hold on new rows.", "--no-screen")
+    ] = False
+
+    def arguments(self, names: Collection[str]) -> dict[str, Any]:
+        sets = [split_names([one], names) for one in self.together or ()]
+        return super().arguments(names) | {"k": self.k, "together": sets, "screen": not self.no_screen}
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:

@@ -7,11 +7,11 @@ from reducta.phrasing import share
 
 def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
     """Show how each column was read, and what could mislead."""
-    from reducta.reduction.cautions import cautions
+    from reducta.reduction.cautions import table_cautions
 
     with working():
         table = reading.open(file)
-        summary, warnings = reducta.quantities(table), cautions(table)
+        summary, warnings = reducta.quantities(table), table_cautions(table)
     if as_json:
         columns = [column.to_dict() for column in table.columns]
         emit_json({"rows": len(table), "columns": columns, "notices": [*table.notices, *warnings], **summary.to_dict()})
@@ -22,7 +22,7 @@ def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
         say(f"All attributes together decide {share(summary.positive_share)} of the rows.")
     if not table.is_equivalence and len(table) > 1:
         others = summary.compatibility / len(table) - 1
-        company = f"a row is similar to {others:,.2f} others on average" if others else "every row is alone"
-        say(f"Under all attributes together, {company}.")
+        neighbours = f"a row is similar to {others:,.2f} others on average" if others else "every row is alone"
+        say(f"Under all attributes together, {neighbours}.")
     for warning in warnings:
         say(warning, "yellow")

@@ -16,7 +16,7 @@ from reducta.errors import ReductaError, require_choice
 from reducta.phrasing import number, share
 
 if TYPE_CHECKING:
-    from reducta.reduction.reducts import Reduct
+    from reducta.reduction.results import Reduct
     from reducta.table import Table
 
 Files = Annotated[
@@ -74,7 +74,7 @@ def command(
                 table.send_to(reading.client)
         else:
             table, blocks = reading.open(files[0]), None
-        result = reducta.find_reduct(table, **goal.arguments(table))
+        result = reducta.find_reduct(table, **goal.arguments(table.attributes))
         if output:
             table.write(result.attributes, output)
         result = with_chance_caution(table, result)

@@ -100,7 +100,7 @@ def command(file: File, reading: TableFlags, goal: GoalFlags, flags: QuestionFla
         check_output(flags.output, [Path(file)])
     with working():
         table = reading.open(file)
-        answer = _answer(question, table, goal.arguments(table), flags)
+        answer = _answer(question, table, goal.arguments(table.attributes), flags)
     if as_json:
         emit_json(answer)
     else:

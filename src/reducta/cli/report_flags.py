@@ -14,7 +14,7 @@ import reducta
 from reducta.cli.console import notify
 
 if TYPE_CHECKING:
-    from reducta.reduction.reducts import Reduct
+    from reducta.reduction.results import Reduct
     from reducta.table import Table
     from reducta.validation import Evaluation
 

@@ -47,7 +47,7 @@ def command(
             check_output(output, table.backend.paths)
         names = split_names(attributes, table.attributes)
         if not attributes and table.decision:
-            names = list(reducta.find_reduct(table, **goal.arguments(table)).attributes)
+            names = list(reducta.find_reduct(table, **goal.arguments(table.attributes)).attributes)
         rules = reducta.induce_rules(table, names, prune=not no_prune)
         cutting = {name: value for name, value in vars(blocks).items() if name in BLOCK_OPTIONS and value}
         rules = replace(rules, blocks=cutting)

@@ -14,7 +14,7 @@ from reducta.errors import ReductaError
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:
-    from reducta.reduction.reducts import Reduct
+    from reducta.reduction.results import Reduct
     from reducta.table import Table
 
 
@@ -53,7 +53,7 @@ def reduce_sites(
     with working(), open_sites(list(files), names, engine=engine, **options) as sites:
         table = reducta.Table(sites)
         notify(table.notices)
-        result = reduct_of(sites, **goal.arguments(table))
+        result = reduct_of(sites, **goal.arguments(table.attributes))
         if output:
             write_frame(table.select(result.attributes), output, inputs)
     if as_json:

@@ -4,7 +4,8 @@ A measure charges each row an integer, from counts of the rows similar to it. Th
 depend on the order of rows, threads or shards. A row of the positive region must cost nothing: structures drop those.
 """
 
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import Any, Literal, Self
 
@@ -46,7 +47,7 @@ class Count(Flag):
 class Measure:
     """A subclass sets what differs from these declarations, and gives a `formula`."""
 
-    table_rows: int = field(default=0, kw_only=True, repr=False)
+    table_rows: int = field(default=0, init=False, repr=False)
     """Set for a shard, which must round as the whole table does if the totals of shards are to add up."""
 
     name = ""
@@ -87,7 +88,9 @@ class Measure:
         return None
 
     def of_whole_table(self, rows: int) -> Self:
-        return replace(self, table_rows=rows)
+        measure = copy(self)
+        object.__setattr__(measure, "table_rows", rows)
+        return measure
 
     @property
     def label(self) -> "Label":

@@ -8,7 +8,8 @@ from reducta.backends.sites.joined import Sites, open_sites
 from reducta.errors import require_choice
 from reducta.measures import Measure
 from reducta.options import Names
-from reducta.reduction.reducts import Reduct, find_reduct
+from reducta.reduction.reducts import find_reduct
+from reducta.reduction.results import Reduct
 from reducta.search.greedy import SEARCHES
 from reducta.table import Table
 
@@ -73,6 +74,7 @@ def global_reduct(
 def reduct_of(sites: Sites, **goal: Any) -> GlobalReduct:
     table, network = Table(sites), sites.network
     result = find_reduct(table, **goal)
+    result.doubts()  # while the sites are still there to be asked
     shares = tuple(
         SiteShare(
             name,

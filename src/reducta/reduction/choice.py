@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from reducta.measures import Measure
 from reducta.options import Names
-from reducta.reduction.reducts import Reduct, find_reduct
+from reducta.reduction.reducts import find_reduct
+from reducta.reduction.results import Reduct
 from reducta.table import Table
 
 

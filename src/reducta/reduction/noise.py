@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from reducta.reduction.reducts import Reduct, chance_of, find_reduct
+from reducta.notices import Deferred, Notice
+from reducta.reduction.reducts import chance_of, find_reduct
+from reducta.reduction.results import Doubts, Reduct
 from reducta.table import Table
 
 _FEWEST_ROWS_TO_JUDGE = 50
@@ -27,11 +29,12 @@ def chance_caution(table: Table, result: Reduct) -> str | None:
 
 
 def with_chance_caution(table: Table, result: Reduct) -> Reduct:
-    """The result with that caution among its own. Finding it takes a second search, so it is never found twice."""
-    if any(caution.startswith(_LUCKY) for caution in result.cautions):
-        return result
     caution = chance_caution(table, result)
-    return replace(result, cautions=(*result.cautions, caution)) if caution else result
+    return (
+        replace(result, doubts=Deferred(None, Doubts((*result.cautions, Notice("chance", caution)))))
+        if caution
+        else result
+    )
 
 
 def distractions(table: Table) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from reducta.errors import ReductaError
 from reducta.granules import Partition
 from reducta.granules.clauses.local import RowClauses
 from reducta.options import Names, require_count, require_number
-from reducta.reduction.all_reducts.question import Question
+from reducta.reduction.all_reducts.problem import ReductProblem
 from reducta.search.bireducts import find_bireducts
 from reducta.search.hitting.solver import HittingSets
 from reducta.table import Table
@@ -91,7 +91,7 @@ def bireducts(
     require_number("epsilon", epsilon, most=1)
     require_count("seed", seed)
     require_count("candidates", 1 if candidates is None else candidates, least=1)
-    root = Question.of(table, None, 0.0, ()).goal.root
+    root = ReductProblem.of(table, None, 0.0, ()).goal.root
     if table.decision is None:
         raise ReductaError("A bireduct keeps rows whose decisions agree, and this table has no decision. Name one.")
     if not table.is_equivalence:
@@ -135,7 +135,7 @@ def local_reducts(
     >>> list(reducta.local_reducts(reducta.read("examples/papers/cars.csv"), 2))
     [('size',)]
     """
-    question = Question.of(table, None, 0.0, keep)
-    budget = question.budget(max_size)
-    solver = HittingSets(RowClauses(table.encoded, table.row_at(row)), question.keep)
-    return chain.from_iterable(question.named(batch, with_kept=True) for batch in solver.ascending(budget))
+    problem = ReductProblem.of(table, None, 0.0, keep)
+    budget = problem.budget(max_size)
+    solver = HittingSets(RowClauses(table.encoded, table.row_at(row)), problem.keep)
+    return chain.from_iterable(problem.named(batch, with_kept=True) for batch in solver.ascending(budget))

@@ -23,7 +23,7 @@ class Quantities:
     rough_entropy, information_entropy : float
         Xu's: the mean logarithm of a granule's size, and that of the rows less it.
     conditional_entropy, mutual_information : float or None
-        Of the decision; None without one.
+        Of the decision; None without one, and for a number or weights.
     positive_share : float or None
         Pawlak's γ: the share of rows in the positive region.
 
@@ -97,7 +97,7 @@ def significance(
     >>> import reducta
     >>> cars = reducta.read("examples/papers/cars.csv")
     >>> round(reducta.significance(cars, measure="positive")["size"], 2)
-    0.33
+    0.17
     """
     goal = goal_of(table, measure)
     granules = table.granules_under(attributes)
@@ -136,7 +136,7 @@ def quantities(table: Table, attributes: Names | None = None) -> Quantities:
     pairs = blind.total(PLAIN_GRANULARITY) + rows
     rough = ROUGH_ENTROPY.loss(blind.total(ROUGH_ENTROPY), rows)
     plain = pairs, pairs / rows**2, rough, max(math.log2(rows) - rough, 0.0)
-    if table.decision is None:
+    if table.decision is None or not table.is_exact:
         return Quantities(*plain)
     granules = table.granules().refine(blind.attributes)
     entropy = granules.total(ENTROPY)

@@ -1,93 +1,23 @@
 """Find one reduct or the core, and check a proposed reduct."""
 
-from dataclasses import asdict, dataclass, field
 from itertools import pairwise
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
-from reducta.encoding import Column
+import numpy as np
+
 from reducta.errors import ReductaError, require_choice
-from reducta.granules import Pair
 from reducta.measures import Measure
-from reducta.measures.base import Label
 from reducta.measures.combinations import choose, default_rank
+from reducta.notices import Deferred
 from reducta.options import Names, require_count
 from reducta.reduction.cautions import crowding_cautions, relation_cautions
 from reducta.reduction.goals import goal_of, setting_of
+from reducta.reduction.results import Check, Doubts, Reduct, Step
 from reducta.search.chance import Chance
 from reducta.search.goal import Goal
 from reducta.search.greedy import SEARCHES, Search
 from reducta.search.pruning import indispensable, prune
 from reducta.table import Table, require_table
-
-
-@dataclass(frozen=True)
-class Step:
-    attribute: str
-    loss: float
-    """The loss under this attribute and those before it."""
-    gain: float
-    origin: Literal["keep", "core", "search"]
-
-
-@dataclass(frozen=True)
-class Reduct:
-    attributes: tuple[str, ...]
-    """In the order picked; in column order after a backward search."""
-    measure: Label
-    loss: float
-    full_loss: float
-    """The loss under all attributes."""
-    empty_loss: float = field(repr=False)
-    """The loss under none."""
-    steps: tuple[Step, ...] = field(repr=False)
-    dropped: tuple[str, ...] = field(repr=False)
-    """Picked, then found not to be needed."""
-    reason: str = field(repr=False)
-    """Why the search stopped, or why the reduct is empty."""
-    cautions: tuple[str, ...] = field(repr=False)
-    """What could make this result mislead."""
-    rank: str = field(repr=False)
-    search: str = field(repr=False)
-    epsilon: float = field(repr=False)
-    rows: int = field(repr=False)
-    columns: tuple[Column, ...] = field(repr=False)
-    selection: Any = field(default=None, repr=False, compare=False, kw_only=True)
-
-    @property
-    def retained(self) -> float:
-        """The share of what all attributes gain over none that the reduct gains too."""
-        possible = self.empty_loss - self.full_loss
-        return (self.empty_loss - self.loss) / possible if possible > 0 else 1.0
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON."""
-        return vars(self) | {
-            "attributes": list(self.attributes),
-            "cautions": list(self.cautions),
-            "retained": self.retained,
-            "steps": [asdict(step) for step in self.steps],
-            "dropped": list(self.dropped),
-            "columns": [column.to_dict() for column in self.columns],
-        }
-
-
-@dataclass(frozen=True)
-class Check:
-    is_reduct: bool
-    meets_goal: bool
-    redundant: tuple[str, ...]
-    """Attributes of which any one can go with the goal still met."""
-    conflicts: tuple[Pair, ...]
-    """Where the goal is missed: examples of rows that the full table tells apart and these attributes do not."""
-    measure: Label
-    loss: float
-    full_loss: float
-
-    def __bool__(self) -> bool:
-        return self.is_reduct
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"redundant": list(self.redundant), "conflicts": [list(pair) for pair in self.conflicts]}
 
 
 def find_reduct(
@@ -100,14 +30,35 @@ def find_reduct(
 ) -> Reduct:
     """Find attributes whose loss is within `epsilon` of that of all attributes, and of which none can go.
 
-    Args:
-        measure: The loss that sets the goal: "entropy", "positive", "granularity", "upper" or "majority".
-            By default entropy, except granularity for an exact reduct of a similarity or a table with no decision.
-        rank: The loss that orders the picks. By default the measure if one is named, else entropy.
-        search: "forward" from no attributes, "core-first" from the core, or "backward" from all.
-        epsilon: How much loss to accept, in the measure's own unit. "auto" accepts what is left when further
-            attributes no longer help on held-out rows.
-        keep: Attributes that are in the reduct whether it needs them or not.
+    The result is an exact fact about this table. For the attributes that hold on new rows, see `select_attributes`.
+
+    Parameters
+    ----------
+    table : Table
+    measure : {"entropy", "positive", "granularity", "upper", "majority"} or Precision, optional
+        The loss that sets the goal. By default entropy, except granularity for an exact reduct of a similarity or a
+        table with no decision. Naming a measure or a rank runs the paper's plain algorithm. The default search also
+        tries pairs when no attribute helps alone.
+    rank : str or Precision, optional
+        The loss that orders the picks. By default the measure if one is named, else entropy.
+    search : {"forward", "core-first", "backward"}, default "forward"
+        From no attributes, from the core, or from all. Each ends by dropping attributes until none can go.
+    epsilon : float or "auto", default 0
+        How much loss to accept, in the measure's own unit. "auto" accepts what is left when further picks no longer
+        help on held-out rows.
+    keep : str or list of str
+        Attributes that are in the reduct whether it needs them or not.
+
+    Returns
+    -------
+    Reduct
+
+    Examples
+    --------
+    >>> import reducta
+    >>> cars = reducta.read("examples/papers/cars.csv")
+    >>> reducta.find_reduct(cars, "granularity", search="backward").attributes
+    ('size', 'max_speed')
     """
     require_choice("search", search, SEARCHES)
     auto = isinstance(epsilon, str) and epsilon == "auto"
@@ -141,7 +92,19 @@ def find_reduct(
         steps=steps,
         dropped=table.names(run.dropped),
         reason=_reason(table, goal, len(chosen), auto),
-        cautions=(*relation_cautions(table), *crowding_cautions(table, (table.conditions[one] for one in chosen))),
+        doubts=Deferred(
+            lambda: Doubts(
+                (*relation_cautions(table), *crowding_cautions(table, (table.conditions[one] for one in chosen)))
+            )
+        ),
+        request={
+            "screen": False,
+            "measure": measure,
+            "rank": rank,
+            "search": search,
+            "epsilon": epsilon,
+            "keep": table.names(run.keep),
+        },
         rank=ranking.label,
         search=search,
         epsilon=goal.epsilon,
@@ -168,13 +131,15 @@ def _auto_goal(table: Table, measure: str | Measure | None) -> Goal:
     return goal
 
 
+def _plain(epsilon: float) -> str:
+    return np.format_float_positional(epsilon, 4, fractional=False, trim="-")
+
+
 def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
     if auto and goal.epsilon:
-        return (
-            f"No {'further ' if size else ''}attribute helps on held-out rows, which sets epsilon = {goal.epsilon:.4g}."
-        )
+        return f"No {'further ' if size else ''}attribute helps on held-out rows, which sets epsilon = {_plain(goal.epsilon)}."
     if size and goal.epsilon:
-        return f"The loss is within epsilon = {goal.epsilon:g} of that of all attributes."
+        return f"The loss is within epsilon = {_plain(goal.epsilon)} of that of all attributes."
     if size and goal.full_total == 0 and goal.measure.strict:
         return "These attributes " + (
             "determine the decision of every row." if table.decision else "tell all rows apart."
@@ -188,12 +153,32 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
     if goal.root.total(goal.measure) == 0 and (why := goal.measure.why_none_is_needed()):
         return why
     if goal.epsilon:
-        return f"All attributes together lower the loss by no more than epsilon = {goal.epsilon:g}, so none is needed."
+        return f"All attributes together lower the loss by no more than epsilon = {_plain(goal.epsilon)}, so none is needed."
     return f"All attributes together do no better than none under the measure {str(goal.measure)!r}."
 
 
 def find_core(table: Table, measure: str | Measure | None = None, epsilon: float = 0.0) -> tuple[str, ...]:
-    """The attributes that the full table cannot do without. Under a monotone measure, those in every reduct."""
+    """Find the attributes that the full table cannot do without.
+
+    Parameters
+    ----------
+    table : Table
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+
+    Returns
+    -------
+    tuple of str
+        Under a monotone measure, those that are in every reduct.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.find_core(reducta.read("examples/papers/cars.csv"))
+    ('size', 'max_speed')
+    """
     goal = goal_of(table, measure, epsilon)
     return table.names(indispensable(goal, goal.root, range(goal.root.width)))
 
@@ -206,7 +191,31 @@ def check_reduct(
     keep: Names = (),
     max_conflicts: int = 20,
 ) -> Check:
-    """Whether `attributes` is a reduct; if not, which of them are redundant or which rows they confuse."""
+    """Check whether some attributes are a reduct; if not, which are redundant or which rows they confuse.
+
+    Parameters
+    ----------
+    table : Table
+    attributes : str or list of str
+    measure : str or Precision, optional
+        As for `find_reduct`.
+    epsilon : float, default 0
+        How much loss to accept, in the measure's own unit.
+    keep : str or list of str
+        Attributes that count as given, and need not be indispensable.
+    max_conflicts : int, default 20
+        How many pairs of rows to show.
+
+    Returns
+    -------
+    Check
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.check_reduct(reducta.read("examples/papers/cars.csv"), ["size", "max_speed"]).is_reduct
+    True
+    """
     goal = goal_of(table, measure, epsilon)
     require_count("max_conflicts", max_conflicts)
     forced = table.indices(keep)

@@ -220,5 +220,5 @@ def similar_rows(table: Table, row: int, attributes: Names | None = None) -> Pos
     [3, 4, 5]
     """
     require_table(table)
-    granules = table.granules_under(attributes, decided=table.task == "classes" and table.weights is None)
+    granules = table.granules_under(attributes, decided=table.is_exact)
     return table.positions(granules.similar(table.row_at(row)))

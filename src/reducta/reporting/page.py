@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from reducta.errors import ReductaError
 from reducta.io import atomic_path
 from reducta.phrasing import number, share
-from reducta.reduction.reducts import Reduct, find_reduct
+from reducta.reduction.reducts import find_reduct
+from reducta.reduction.results import Reduct
 from reducta.reporting.summary import summarise
 from reducta.table import Table, require_table
 from reducta.validation import Evaluation

@@ -6,8 +6,9 @@ from typing import Any
 from reducta.errors import ReductaError
 from reducta.reduction.all_reducts import substitutes
 from reducta.reduction.noise import with_chance_caution
-from reducta.reduction.reducts import Reduct, find_core
+from reducta.reduction.reducts import find_core
 from reducta.reduction.regions import approximate
+from reducta.reduction.results import Reduct
 from reducta.rules import induce_rules
 from reducta.table import Table
 from reducta.validation import Evaluation

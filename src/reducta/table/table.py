@@ -280,6 +280,11 @@ class Table:
             self._granules[decided] = self.backend.granules(decided)
         return self._granules[decided]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the exact functions take it: there are no weights, and the decision is no number."""
+        return self.weights is None and self.task != "number"
+
     def require_exact(self) -> None:
         """Refuse a table of which a reduct would not be an exact fact."""
         if self.weights is not None:

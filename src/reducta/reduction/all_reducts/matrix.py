@@ -40,7 +40,7 @@ class DiscernibilityMatrix:
     >>> import reducta
     >>> cars = reducta.read("examples/papers/cars.csv")
     >>> reducta.discernibility_matrix(cars)[0, 2]
-    ('size',)
+    ('size', 'max_speed')
     """
 
     rows: tuple[int, ...]

@@ -7,7 +7,8 @@ import pytest
 import reducta
 from benchmarks.suites.similarity import frame_of, similar_by_definition, table_of
 from reducta import Dominance, Overlap, Radius
-from reducta.granules.neighbourhoods import census, class_counts, planning, structure
+from reducta.granules.neighbourhoods import Neighbourhoods, class_counts, counting, planning, structure
+from reducta.measures import ENTROPY, GRANULARITY, PLAIN_GRANULARITY, POSITIVE, UPPER
 
 
 def cost_matrix(low, high, relation, missing):
@@ -95,20 +96,20 @@ CASES = [
 ]
 
 
-@pytest.fixture(params=["PATTERNS", "PREFIXES", "TOGETHER", "ALONE"])
+@pytest.fixture(params=["PATTERNS", "PREFIXES", "PAIRS", "REFINING"])
 def each_way_of_scoring(request, monkeypatch):
     def forced(memory, job, candidates):
         has_ball = memory.shapes.has_ball
         possible = {
             "PATTERNS": ~np.isin(candidates, list(memory.encoded.measured)) & (job.patterns is not None),
             "PREFIXES": ~has_ball[candidates] & (job.lines == 2 and not has_ball[list(job.chosen)].any()),
-            "TOGETHER": np.isfinite(memory.candidates.pair_times(candidates)),
-            "ALONE": np.ones(len(candidates), bool),
+            "PAIRS": np.isfinite(memory.candidates.pair_times(candidates)),
+            "REFINING": np.ones(len(candidates), bool),
         }[request.param]
-        return np.where(possible, getattr(planning, request.param), planning.ALONE), 10**7
+        return np.where(possible, getattr(planning, request.param), planning.REFINING), 10**7
 
     monkeypatch.setattr(structure, "plan_scoring", forced)
-    monkeypatch.setattr(census, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "PATTERNS" else 10**9)
+    monkeypatch.setattr(counting, "_FEWEST_ROWS_FOR_PATTERNS", 1 if request.param == "PATTERNS" else 10**9)
 
 
 @pytest.mark.parametrize("shape", CASES, ids=str)
@@ -130,7 +131,7 @@ def test_losses_with_one_attribute_more_or_less(shape, each_way_of_scoring):
 
 @pytest.mark.parametrize("shape", CASES, ids=str)
 def test_regions_counts_and_dependency(shape, monkeypatch):
-    monkeypatch.setattr(census, "_FEWEST_ROWS_FOR_PATTERNS", 1)
+    monkeypatch.setattr(counting, "_FEWEST_ROWS_FOR_PATTERNS", 1)
     table, costs, labels = tall_case(*shape, seed=1)
     for chosen in (table.attributes[:2], table.attributes):
         similar, others = similar_under(costs, chosen), table.attributes[1:4]
@@ -179,3 +180,18 @@ def test_enough_groups_to_bound_them():
     labels, boundary = table.encoded.labels, table.granules().full().boundary()
     rows = range(0, len(cells), 30)
     assert boundary[rows].tolist() == [(labels[similar(row)] != labels[row]).any() for row in rows]
+
+
+@pytest.mark.parametrize("shape", CASES, ids=str)
+def test_the_shares_of_a_table_add_up(shape):
+    table = tall_case(*shape, rows=2100 if shape == CASES[0] else 300)[0]
+    whole, rows = table.granules(), len(table)
+    shares = [Neighbourhoods.of(table.encoded, asked) for asked in (range(rows // 3), range(rows // 3, rows))]
+    for chosen in ([], [0], [0, 1, 2]):
+        whole_now, shares_now = whole.refine(chosen), [share.refine(chosen) for share in shares]
+        for measure in (ENTROPY, POSITIVE, GRANULARITY, UPPER) if table.decision else (PLAIN_GRANULARITY,):
+            assert sum(share.total(measure) for share in shares_now) == whole_now.total(measure)
+            assert np.array_equal(
+                sum(share.totals([3, 4], measure) for share in shares_now), whole_now.totals([3, 4], measure)
+            )
+        assert np.array_equal(shares_now[1].membership(0)[rows // 3 :], whole_now.membership(0)[rows // 3 :])

@@ -1,7 +1,7 @@
-"""Granules for a similarity: tolerated gaps, intervals and radii.
+"""Granules for a similarity: tolerated missing values, intervals and radii.
 
 `shapes` turns every relation into boxes and balls, `tiles` lays rows out in spatial order, and `search` finds similar
-rows among them. `census` counts them for one set of attributes. `planning` chooses how to score the next candidates.
+rows among them. `counting` counts them for one set of attributes. `planning` chooses how to score the next candidates.
 
 Besides the structure itself, other layers may use:
 
@@ -10,8 +10,8 @@ Besides the structure itself, other layers may use:
 - `spreads_of`: the standard deviations that scale `Radius`, to fix them for another table or for a part of this one.
 """
 
-from reducta.granules.neighbourhoods.across import class_counts
 from reducta.granules.neighbourhoods.costs import Spreads, pair_costs, spread_of, spreads_of
+from reducta.granules.neighbourhoods.queries import class_counts
 from reducta.granules.neighbourhoods.structure import Neighbourhoods
 
 __all__ = ["Neighbourhoods", "Spreads", "class_counts", "pair_costs", "spread_of", "spreads_of"]

@@ -21,7 +21,7 @@ class Rule(NamedTuple):
 
 
 def spread_of(values: Floats) -> float:
-    """The population standard deviation, gaps aside. Summed in sorted order, so that row order cannot move it."""
+    """The population standard deviation, NaN aside. Summed in sorted order, so that row order cannot move it."""
     ordered = np.sort(values[~np.isnan(values)])
     if len(ordered) == 0 or ordered[0] == ordered[-1]:
         return 0.0
@@ -48,7 +48,7 @@ def tolerated_code(encoded: Encoded, attribute: int) -> int:
 
 
 def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[Floats, Floats]:
-    """Any attribute as intervals: a code or a number is both ends, and a gap is NaN."""
+    """Any attribute as intervals: a code or a number is both ends, and a missing value is NaN."""
     if measured := encoded.measured.get(attribute):
         return measured.low[rows], measured.high[rows]
     codes = encoded.codes(attribute)[rows].astype(np.float64)
@@ -59,9 +59,9 @@ def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[
 
 @inline
 def cost(rule: Rule, low: float, high: float, other_low: float, other_high: float) -> float:
-    gap, other_gap = low != low, other_low != other_low
-    if gap or other_gap:
-        return 0.0 if rule.tolerate or (gap and other_gap) else np.inf
+    missing, other_missing = low != low, other_low != other_low
+    if missing or other_missing:
+        return 0.0 if rule.tolerate or (missing and other_missing) else np.inf
     if low == other_low and high == other_high:
         return 0.0
     return cell_cost(rule.cost, low, high, other_low, other_high)
@@ -117,9 +117,9 @@ def _keep_near(rule: Rule, low: Floats, high: Floats, row: int, rows: NDArray[np
 
 
 @kernel
-def _keep_equal(codes: NDArray[Any], gap: int, row: int, rows: NDArray[np.intp], spent: Floats) -> int:
+def _keep_equal(codes: NDArray[Any], missing: int, row: int, rows: NDArray[np.intp], spent: Floats) -> int:
     kept, code = 0, codes[row]
     for at, other in enumerate(rows):
         rows[kept], spent[kept] = other, spent[at]
-        kept += (codes[other] == code) | (codes[other] == gap) | (code == gap)
+        kept += (codes[other] == code) | (codes[other] == missing) | (code == missing)
     return kept

@@ -125,14 +125,14 @@ def _widest_axis(keys: Keys, axes: NDArray[np.int64], top: int, rows: Packed) ->
 
 @borrowing
 def _cut_along(keys: Keys, top: int, rows: Packed, wanted: int) -> int:
-    """Order the rows about a cut near `wanted`. Gaps are set apart, and equal rows kept together, where it pays."""
-    count, gaps, gap_key = len(rows), 0, 2 * top + 1
+    """Order the rows about a cut near `wanted`. Where it pays, missing values go apart and equal rows together."""
+    count, missing, missing_key = len(rows), 0, 2 * top + 1
     for at in range(count):
         low, high = signed(keys[np.uintp(rows[at]), 0]), signed(keys[np.uintp(rows[at]), 1])
-        gaps += high - low == top
-        rows[at] |= (gap_key if high - low == top else low + high) << _ROW_BITS
-    if _SMALLEST_PART <= gaps <= count - _SMALLEST_PART:
-        cut = _move_below(rows, gap_key)
+        missing += high - low == top
+        rows[at] |= (missing_key if high - low == top else low + high) << _ROW_BITS
+    if _SMALLEST_PART <= missing <= count - _SMALLEST_PART:
+        cut = _move_below(rows, missing_key)
     else:
         first, last = _select(rows, wanted)
         cut = first if first >= _SMALLEST_PART and wanted - first < last - wanted else last

@@ -1,4 +1,4 @@
-"""Coded attributes on a tall table: rows that are the same, gaps and all, are counted as one *pattern*.
+"""Coded attributes on a tall table: rows with the same codes, missing ones too, are counted as one *pattern*.
 
 A few such attributes make most pairs similar, yet leave few patterns, so the work follows the rows and not the pairs.
 """
@@ -92,13 +92,13 @@ class Patterns:
         time = len(self._cells) + 3.0 * self._count * width + 2 * len(self._links.others) * (1 + width // 16)
         return np.where(self._count * width > _MOST_COUNTERS, np.inf, time)
 
-    def score(self, attributes: NDArray[np.intp], formula: Formula) -> Counts:
-        """The total, then the conflicts, under each candidate."""
+    def score(self, attributes: NDArray[np.intp], asked: range, formula: Formula) -> Counts:
+        """The total, then the conflicts, of the asked rows under each candidate."""
         encoded = self._encoded
 
         def score_one(attribute: int) -> tuple[int, int]:
             coding = encoded.codes(attribute), encoded.sizes[attribute], tolerated_code(encoded, attribute)
-            return _score(self._cells, self._links, encoded.classes, *coding, formula)
+            return _score(self._cells, self._links, encoded.classes, *coding, asked.start, asked.stop, formula)
 
         run = parallel_map if encoded.rows > 50_000 else map
         return np.array(list(run(score_one, attributes.tolist())), np.int64).reshape(-1, 2).T
@@ -120,18 +120,18 @@ def _split(patterns: Rows, codes: NDArray[Any], children: Rows) -> int:
 
 
 @kernel
-def _link(links: Links, children: Rows, count: int, gap: int) -> Links:
-    """Children are similar when their parents are, and their codes are equal or one is the gap. Stops at the limit."""
+def _link(links: Links, children: Rows, count: int, missing: int) -> Links:
+    """Children are similar when their parents are, and their codes are equal or one is missing. Stops at the limit."""
     size = children.shape[1]
     starts, others, used = np.zeros(count + 1, np.int64), np.empty(_MOST_LINKS + size + 2, np.uint32), 0
     for parent in range(len(children)):
         for code in range(size):
             if children[parent, code] == _UNUSED:
                 continue
-            first, last = (0, gap) if code == gap else (code, code + 1)
+            first, last = (0, missing) if code == missing else (code, code + 1)
             for other in links.others[links.starts[parent] : links.starts[parent + 1]]:
-                for matching in range(first, last + (gap >= 0)):
-                    others[used] = children[other, matching if matching < last else gap]
+                for matching in range(first, last + (missing >= 0)):
+                    others[used] = children[other, matching if matching < last else missing]
                     used += others[used] != _UNUSED
                 if used > _MOST_LINKS:
                     return Links(starts, others)
@@ -162,28 +162,41 @@ def _class_counts(cells: Rows, links: Links, classes: int) -> Rows:
 
 @kernel
 def _score(
-    cells: Rows, links: Links, classes: int, codes: NDArray[Any], size: int, gap: int, formula: Formula
+    cells: Rows,
+    links: Links,
+    classes: int,
+    codes: NDArray[Any],
+    size: int,
+    missing: int,
+    start: int,
+    stop: int,
+    formula: Formula,
 ) -> tuple[int, int]:
     count, width = len(links.starts) - 1, classes * size
     histogram, near = np.zeros(count * width + 16, np.uint32), np.empty(width + 16, np.uint32)
     for row in range(len(cells)):
         histogram[cells[row] * np.uintp(size) + codes[row]] += 1
+    asked = histogram
+    if stop - start < len(cells):
+        asked = np.zeros(count * width, np.uint32)
+        for row in range(start, stop):
+            asked[cells[row] * np.uintp(size) + codes[row]] += 1
     total = conflicts = 0
     for pattern in range(count):
         _add_up(histogram, width, links, pattern, near, 0)
-        for first in range(0, width if gap >= 0 else 0, size):
-            gaps = everything = near[first + gap]
-            for at in range(np.uintp(first), np.uintp(first + gap)):
+        for first in range(0, width if missing >= 0 else 0, size):
+            tolerated = everything = near[first + missing]
+            for at in range(np.uintp(first), np.uintp(first + missing)):
                 everything += near[at]
-                near[at] += gaps
-            near[first + gap] = everything
+                near[at] += tolerated
+            near[first + missing] = everything
         for code in range(size):
             similar = present = most = 0
             for label in range(classes):
                 own = near[np.uintp(label * size + code)]
                 similar, present, most = similar + own, present + (own > 0), max(most, own)
             for label in range(classes):
-                rows = histogram[np.uintp(pattern * width + label * size + code)]
+                rows = asked[np.uintp(pattern * width + label * size + code)]
                 own = near[np.uintp(label * size + code)]
                 total += rows * row_loss(formula, similar, own, present, most)
                 conflicts += rows * (similar - own)

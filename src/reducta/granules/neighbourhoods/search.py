@@ -83,11 +83,11 @@ def asked_lanes(tiles: Tiles, tile: int, asked: Flags) -> Mask:
 
 
 @borrowing
-def _touching(boxes: Keys, block: int, low: int, high: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
+def _touching(boxes: Keys, node: int, low: int, high: int, ours: Keys, place: int, lane: int, mask: Mask) -> Mask:
     """The lanes of the mask whose ranges, from plane `low` to plane `high`, all meet those of one lane of ours."""
     for axis in range(boxes.shape[1]):
-        mask &= load64(boxes, (block, axis, low, 0)) <= ours[np.uintp(place), axis, 1, np.uintp(lane)]
-        mask &= load64(boxes, (block, axis, high, 0)) >= ours[np.uintp(place), axis, 0, np.uintp(lane)]
+        mask &= load64(boxes, (node, axis, low, 0)) <= ours[np.uintp(place), axis, 1, np.uintp(lane)]
+        mask &= load64(boxes, (node, axis, high, 0)) >= ours[np.uintp(place), axis, 0, np.uintp(lane)]
         if axis % 4 == 3 and not mask:
             break
     return mask
@@ -107,19 +107,19 @@ def _touching_rows(boxes: Keys, tile: int, skipped: int, ours: Keys, place: int,
 
 @borrowing
 def _lane_costs(
-    balls: Floats, block: int, slot: int, first: int, bounds: bool, centre: float, reach: float, cap: float
+    balls: Floats, node: int, slot: int, first: int, bounds: bool, centre: float, reach: float, cap: float
 ) -> Any:
     """What one attribute charges for 16 rows, or at most for the rows within the `bounds` of 16 tiles."""
-    apart, plane = load16(balls, (block, slot, LEAST_CENTRE, first)) - centre, MOST_REACH
+    apart, plane = load16(balls, (node, slot, LEAST_CENTRE, first)) - centre, MOST_REACH
     if bounds:
-        apart = greater(apart * -1.0, load16(balls, (block, slot, MOST_CENTRE, first)) - centre)
+        apart = greater(apart * -1.0, load16(balls, (node, slot, MOST_CENTRE, first)) - centre)
         plane = LEAST_REACH if cap < np.inf else MOST_REACH
-    return ball_costs(apart, load16(balls, (block, slot, plane, first)), reach, cap)
+    return ball_costs(apart, load16(balls, (node, slot, plane, first)), reach, cap)
 
 
 @borrowing
 def _affordable(
-    balls: Floats, block: int, bounds: bool, ours: Floats, place: int, lane: int, caps: Floats, ends: Counts, mask: Mask
+    balls: Floats, node: int, bounds: bool, ours: Floats, place: int, lane: int, caps: Floats, ends: Counts, mask: Mask
 ) -> Mask:
     """The lanes of the mask whose costs with one lane of ours stay within every budget."""
     kept = NONE
@@ -128,11 +128,11 @@ def _affordable(
         live, slot = (mask >> np.uint64(first)) & np.uint64(0xFFFF), 0
         mask ^= live << np.uint64(first)
         for budget in range(len(ends)):
-            spent = filled(load16(balls, (block, 0, 0, first)), 0.0)
+            spent = filled(load16(balls, (node, 0, 0, first)), 0.0)
             while slot < ends[budget] and live:
                 centre = ours[np.uintp(place), np.uintp(slot), 0, np.uintp(lane)]
                 reach = ours[np.uintp(place), np.uintp(slot), 1, np.uintp(lane)]
-                spent = spent + _lane_costs(balls, block, slot, first, bounds, centre, reach, caps[np.uintp(slot)])
+                spent = spent + _lane_costs(balls, node, slot, first, bounds, centre, reach, caps[np.uintp(slot)])
                 live &= spent <= MOST_COST
                 slot += 1
         kept |= live << np.uint64(first)
@@ -140,17 +140,15 @@ def _affordable(
 
 
 @borrowing
-def _near_groups(ours: Tiles, place: int, asking: Mask, theirs: Tiles, block: int, wanted: NDArray[np.uint64]) -> Mask:
-    """Which of a block of 64 groups one of our tiles must look into, and in `wanted`, which each of its rows must."""
-    near = _first_lanes(len(theirs.tile_boxes) - block * TILE)
-    near = _touching(
-        theirs.group_boxes, block, LEAST_LOW, MOST_HIGH, ours.tile_boxes, place // TILE, place % TILE, near
-    )
+def _near_groups(ours: Tiles, place: int, asking: Mask, theirs: Tiles, node: int, wanted: NDArray[np.uint64]) -> Mask:
+    """Which of 64 groups one of our tiles must look into, and in `wanted`, which each of its rows must."""
+    near = _first_lanes(len(theirs.tile_boxes) - node * TILE)
+    near = _touching(theirs.group_boxes, node, LEAST_LOW, MOST_HIGH, ours.tile_boxes, place // TILE, place % TILE, near)
     store(wanted, (0,), filled(load64(wanted, (0,)), near))
     while asking and theirs.sketches.shape[1] and count_bits(near) >= WORTH_BOUNDING:
         lane, asking = take_lowest(asking)
         most = theirs.most_sketched
-        wanted[lane] = within_sketch(theirs.group_sketches, block, True, ours.sketches, place, lane, most, near)
+        wanted[lane] = within_sketch(theirs.group_sketches, node, True, ours.sketches, place, lane, most, near)
     return near
 
 

@@ -2,7 +2,8 @@
 
 On each *axis* a row has a range of whole numbers, and similar rows have ranges that meet on every axis: their *boxes*
 touch. For equality and `Overlap` that is the whole test. `Dominance` and `Radius` add up costs, so there the box is
-only a filter, and the row's *ball*, a centre and a reach in float64, decides. A tolerated gap spans its whole axis.
+only a filter, and the row's *ball*, a centre and a reach in float64, decides. A tolerated missing value spans
+its whole axis.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -57,7 +58,7 @@ class Shapes:
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
         """`keys[axis, row]`: the two ends of a range."""
         self.ceilings = np.zeros(len(self.keys), np.int64)
-        """For each axis of an attribute with no ball, a key that only the upper end of a gap can pass."""
+        """For each axis of an attribute with no ball, a key that only the upper end of a missing value can pass."""
         self.caps = np.where(self._are_radii, np.inf, 1 / np.maximum(self._parameters, _TINY))
         """The most that a ball's distance can be, which is infinite for a `Radius`."""
         self.usual = np.zeros((encoded.width, 2))
@@ -150,9 +151,9 @@ def _copy_balls(
     for line in range(len(lows)):
         is_radius, parameter, low, high = are_radii[line], parameters[line], lows[line], highs[line]
         slot, lane, inverse = places[line, 0], places[line, 1], 1 / max(parameter, _TINY)
-        for block in range(rows.shape[0]):
+        for tile in range(rows.shape[0]):
             for at in range(rows.shape[1]):
-                row = rows[block, at]
+                row = rows[tile, at]
                 if low[row] != low[row]:
                     centre, reach = 0.0, 0.0 if is_radius else np.inf
                 elif is_radius:
@@ -160,15 +161,15 @@ def _copy_balls(
                 else:
                     centre = low[row] / 2 + high[row] / 2
                     reach = max((high[row] / 2 - low[row] / 2) * parameter, _TINY)  # equal points cost 0, not 0/0
-                balls[block, slot, 0, lane + at], balls[block, slot, 1, lane + at] = centre, reach
+                balls[tile, slot, 0, lane + at], balls[tile, slot, 1, lane + at] = centre, reach
 
 
 @kernel
-def _code_keys(codes: NDArray[Any], gap: int, top: int, keys: Keys) -> None:
+def _code_keys(codes: NDArray[Any], missing: int, top: int, keys: Keys) -> None:
     ends = keys.reshape(-1)
     for row in range(len(codes)):
         code = np.int64(codes[row])
-        ends[2 * row], ends[2 * row + 1] = (0, top) if code == gap else (code, code)
+        ends[2 * row], ends[2 * row + 1] = (0, top) if code == missing else (code, code)
 
 
 @kernel
@@ -189,7 +190,7 @@ def _prepare_balls(
         middle, span, reach = _usual(is_radius, parameter, low[line], high[line])
         usual[attribute, 0], usual[attribute, 1] = middle, reach
         _ball_keys(is_radius, parameter, low[line], high[line], middle - span / 2, span, top, keys[axis])
-        for row in range(low.shape[1] if depth[attribute] == 2 else 0):  # where a gap is a value of its own
+        for row in range(low.shape[1] if depth[attribute] == 2 else 0):  # under missing="value"
             keys[axis + 1, row, 0] = keys[axis + 1, row, 1] = low[line, row] != low[line, row]
 
 
@@ -223,7 +224,7 @@ def _ball_keys(
         centre = low[row] / 2 + high[row] / 2
         reach = shrink if is_radius else shrink * (high[row] - low[row])
         first, last = (centre - reach - base) * scale, (centre + reach - base) * scale
-        # Written so that NaN, from a gap or an overflow, widens the range.
+        # Written so that NaN, from a missing value or an overflow, widens the range.
         ends[2 * row] = min(first, top) if first > 0 else 0
         ends[2 * row + 1] = max(last, 0) if last < top else top
 

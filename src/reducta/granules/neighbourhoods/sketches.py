@@ -40,16 +40,16 @@ def sketch(balls: Floats, caps: Floats, usual: Floats, sketches: Sketches, start
 
 @borrowing
 def within_sketch(
-    sketches: Sketches, block: int, bounds: bool, ours: Sketches, place: int, lane: int, most: float, mask: Mask
+    sketches: Sketches, node: int, bounds: bool, ours: Sketches, place: int, lane: int, most: float, mask: Mask
 ) -> Mask:
     """The lanes of the mask that one lane of ours may afford. They are rows, or the `bounds` of tiles."""
-    spent = filled(load64(sketches, (block, 0, 0, 0)), 0)
+    spent = filled(load64(sketches, (node, 0, 0, 0)), 0)
     for slot in range(sketches.shape[1]):
         centre, weight = ours[np.uintp(place), slot, 0, np.uintp(lane)], ours[np.uintp(place), slot, 1, np.uintp(lane)]
-        apart = load64(sketches, (block, slot, 0, 0)) - centre
+        apart = load64(sketches, (node, slot, 0, 0)) - centre
         if bounds:
-            apart = greater(greater(apart, filled(apart, centre) - load64(sketches, (block, slot, 2, 0))), 0)
-        spent = spent + (apart * weight) * (apart * load64(sketches, (block, slot, 3 if bounds else 1, 0)))
+            apart = greater(greater(apart, filled(apart, centre) - load64(sketches, (node, slot, 2, 0))), 0)
+        spent = spent + (apart * weight) * (apart * load64(sketches, (node, slot, 3 if bounds else 1, 0)))
         if slot % 4 == 3 and not mask & (spent <= most):
             break
     return mask & (spent <= most)

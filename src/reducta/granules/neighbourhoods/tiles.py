@@ -115,28 +115,28 @@ def _copy_boxes(keys: Keys, axes: NDArray[np.int64], rows: Rows, boxes: Keys, st
                 )
 
 
-def _bounds_of(blocks: Keys, fewest: int = 1) -> Keys:
-    """The next level up: the extremes of each block of rows or of bounds, as one lane. Empty if too few."""
-    groups = -(-len(blocks) // TILE)
-    if len(blocks) < fewest or blocks.size == 0:
-        return np.empty((groups, 0, 4, TILE), blocks.dtype)
-    bounds = aligned((groups, blocks.shape[1], 4, TILE), blocks.dtype)
-    map_spans(partial(_find_bounds, blocks, bounds), len(bounds), blocks.size // 4)
+def _bounds_of(nodes: Keys, fewest: int = 1) -> Keys:
+    """The next level up: the extremes of each node, which is 64 rows or 64 bounds, as one lane. Empty if too few."""
+    groups = -(-len(nodes) // TILE)
+    if len(nodes) < fewest or nodes.size == 0:
+        return np.empty((groups, 0, 4, TILE), nodes.dtype)
+    bounds = aligned((groups, nodes.shape[1], 4, TILE), nodes.dtype)
+    map_spans(partial(_find_bounds, nodes, bounds), len(bounds), nodes.size // 4)
     return bounds
 
 
 @kernel
-def _find_bounds(blocks: Keys, bounds: Keys, start: int, stop: int) -> None:
-    for block in range(start * TILE, min(stop * TILE, len(blocks))):
-        group, lane = block // TILE, block % TILE
-        for slot in range(blocks.shape[1]):
-            bounds[group, slot, 0, lane], bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 0, 0)))
-            bounds[group, slot, 3, lane], bounds[group, slot, 1, lane] = extremes(load64(blocks, (block, slot, 1, 0)))
-            if blocks.shape[2] == 4:
-                bounds[group, slot, 2, lane] = extremes(load64(blocks, (block, slot, 2, 0)))[1]
-                bounds[group, slot, 3, lane] = extremes(load64(blocks, (block, slot, 3, 0)))[0]
-    last = (len(blocks) - 1) % TILE
-    for slot in range(blocks.shape[1] if stop == len(bounds) else 0):
+def _find_bounds(nodes: Keys, bounds: Keys, start: int, stop: int) -> None:
+    for node in range(start * TILE, min(stop * TILE, len(nodes))):
+        group, lane = node // TILE, node % TILE
+        for slot in range(nodes.shape[1]):
+            bounds[group, slot, 0, lane], bounds[group, slot, 2, lane] = extremes(load64(nodes, (node, slot, 0, 0)))
+            bounds[group, slot, 3, lane], bounds[group, slot, 1, lane] = extremes(load64(nodes, (node, slot, 1, 0)))
+            if nodes.shape[2] == 4:
+                bounds[group, slot, 2, lane] = extremes(load64(nodes, (node, slot, 2, 0)))[1]
+                bounds[group, slot, 3, lane] = extremes(load64(nodes, (node, slot, 3, 0)))[0]
+    last = (len(nodes) - 1) % TILE
+    for slot in range(nodes.shape[1] if stop == len(bounds) else 0):
         for plane in range(4):  # spare lanes repeat the last
             for lane in range(last + 1, TILE):
                 bounds[stop - 1, slot, plane, lane] = bounds[stop - 1, slot, plane, last]

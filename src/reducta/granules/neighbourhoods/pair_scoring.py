@@ -57,15 +57,15 @@ class _Batch(NamedTuple):
 class Scores(NamedTuple):
     totals: Counts
     """[total or conflicts, candidate]"""
-    unsettled: Flags
-    """Before any candidate is added, like `company`."""
-    company: Flags
+    boundary: Flags
+    """Before any candidate is added, like `neighbours`."""
+    neighbours: Flags
 
 
-def score_together(
+def score_by_pairs(
     chunks: Chunks, tiles: Tiles, asked: Flags, with_own: bool, lines: int, formula: Formula, work: int
 ) -> Scores:
-    """Score the asked rows, which must include the unsettled ones.
+    """Score the asked rows, which must include the boundary ones.
 
     Similar rows are counted in `lines` lines: 2, or one for each class. Line 1 is for a row's own class.
     """

@@ -37,15 +37,15 @@ class Recent(Generic[Value]):
         return entry
 
 
-class Memory:
+class TableCache:
     """Adding attributes never adds a similar pair, so what is known of a set narrows the work for its supersets."""
 
-    def __init__(self, encoded: Encoded) -> None:
-        self.encoded, self.shapes = encoded, Shapes(encoded)
+    def __init__(self, encoded: Encoded, asked: range) -> None:
+        self.encoded, self.asked, self.shapes = encoded, asked, Shapes(encoded)
         self.candidates = Candidates(self.shapes)
-        self.unsettled = Recent[Rows](24)
-        """The rows that have a conflict. No other row costs anything, under any measure."""
-        self.company = Recent[Rows](4)
+        self.boundary = Recent[Rows](24)
+        """The asked rows that have a conflict. No other row costs anything, under any measure."""
+        self.neighbours = Recent[Rows](4)
         """Those rows and all that are similar to them."""
         self.patterns = Recent[Patterns | None](6)
         self._totals: dict[tuple[Budgets, Measure], dict[int | None, int]] = {}
@@ -53,6 +53,10 @@ class Memory:
     @cached_property
     def all_rows(self) -> Rows:
         return np.arange(self.encoded.rows, dtype=np.uint32)
+
+    @property
+    def asked_rows(self) -> Rows:
+        return self.all_rows[self.asked.start : self.asked.stop]
 
     @property
     def labels(self) -> Rows:

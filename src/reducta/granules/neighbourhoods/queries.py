@@ -19,8 +19,8 @@ def class_counts(
     """`counts[q, c]`: how many rows of `reference` have decision c and are similar to row q of `queries`.
 
     The two must number their attributes and values alike; a value that `reference` lacks may have any unused code.
-    Each keeps its own gap code, by its own `sizes` and `has_gaps`. The relations are those of `reference`, and so are
-    the spreads unless given. With no decision there is one class. Counts against the parts of a table add up.
+    Each keeps its own code for a missing value. The relations are those of `reference`, and so are the spreads
+    unless given. With no decision there is one class. Counts against the parts of a table add up.
     """
     attributes = range(reference.width) if attributes is None else attributes
     counts = np.zeros((queries.rows, reference.classes), np.int64)
@@ -54,7 +54,7 @@ def _stacked(first: Encoded, second: Encoded, attributes: Sequence[int]) -> Enco
         if attribute in second.measured:
             measured[at] = Measured(low, high, second.measured[attribute].relation)
         else:
-            gap = int(np.nanmax(low, initial=0)) + 1
-            codes[at], sizes[at] = np.nan_to_num(low, nan=gap).astype(np.uint32), gap + has_gaps[at]
+            missing = int(np.nanmax(low, initial=0)) + 1
+            codes[at], sizes[at] = np.nan_to_num(low, nan=missing).astype(np.uint32), missing + has_gaps[at]
     no_cells = np.empty((0, first.rows + second.rows), np.uint8)
     return Encoded(no_cells, np.zeros_like(sizes), sizes, has_gaps, None, 1, second.tolerate, codes, measured)

@@ -72,7 +72,7 @@ def test_keel_puts_its_output_last(tmp_path):
 def test_rses_old_and_new(tmp_path):
     content = 'TABLE "t"\nATTRIBUTES 2\n "a b" numeric 1\n d symbolic\nOBJECTS 2\n1.5 4.0\nMISSING,"x y"\n'
     source = read(tmp_path / "t.tab", content)
-    assert (source.names, source.frame.rows()) == (["a b", "d"], [(1.5, "4"), (None, "x y")])
+    assert (source.names, source.frame.rows()) == (["a b", "d"], [(1.5, "4.0"), (None, "x y")])
     assert read(tmp_path / "t.tab", "2 3\n  1 2 0 \n  3 4 1 \n").frame.rows() == [(1, 2, 0), (3, 4, 1)]
     with pytest.raises(reducta.ReductaError, match="declares 3 rows but holds 2"):
         read(tmp_path / "t.tab", content.replace("OBJECTS 2", "OBJECTS 3"))
@@ -193,7 +193,7 @@ def test_many_columns_of_the_same_odd_values(tmp_path):
     rows = [[f"c{at}" for at in range(300)], *(list(row) * 100 for row in (("0/1", "1.0", "N/A"), ("1/1", "x", "a")))]
     source = read(tmp_path / "t.csv", "\n".join(map(",".join, rows)))
     assert source.frame.rows() == [("0/1", "1", None) * 100, ("1/1", "x", "a") * 100]
-    assert "'N/A' as a gap in column 'c2', first at line 2" in source.notices[0]
+    assert "'N/A' as missing in column 'c2', first at line 2" in source.notices[0]
 
 
 def test_past_a_limit(tmp_path):
@@ -230,7 +230,7 @@ def test_an_error_cell_is_a_gap_and_is_named(tmp_path):
         sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
     source = read_source(tmp_path / "t.xlsx")
     assert source.frame["x"].to_list() == [1.5, None, 2.5]
-    assert "'#DIV/0!' as a gap in column 'x', first at sheet row 3" in source.notices[0]
+    assert "'#DIV/0!' as missing in column 'x', first at sheet row 3" in source.notices[0]
 
 
 def test_the_names_of_molecules_are_no_attributes(shared):

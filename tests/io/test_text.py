@@ -206,7 +206,7 @@ def test_a_number_can_be_named_as_a_gap(read):
 def test_status_words_among_readings_are_gaps_and_named(read):
     source = read(column(*(at / 4 for at in range(50)), "Sensor offline"))
     assert source.frame["x"].to_list() == [*(at / 4 for at in range(50)), None]
-    assert "'Sensor offline' as a gap in column 'x', first at line 52" in source.notices[0]
+    assert "'Sensor offline' as missing in column 'x', first at line 52" in source.notices[0]
 
 
 @pytest.mark.parametrize("words", [["low"], ["ND"] * 60, ["Offline", "high"]])

@@ -13,7 +13,7 @@ from reducta.encoding.decision import Decision
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.granules import Granules
-from reducta.io import Source
+from reducta.io import Recipe, Source
 
 
 def needs_local_rows() -> ReductaError:
@@ -58,6 +58,11 @@ class Backend(ABC):
     def sample(self, most_rows: int) -> Source:
         """At most so many rows, chosen by their cells, so that neither their order nor their place matters."""
         raise needs_local_rows()
+
+    @property
+    def recipe(self) -> Recipe:
+        """How the cells were read."""
+        return self.source.recipe if self.holds_cells else Recipe()
 
     @property
     def source(self) -> Source:

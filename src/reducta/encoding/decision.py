@@ -14,7 +14,8 @@ from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.nominal import Cells, Numbered, number_values
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
-from reducta.io import Source, as_source
+from reducta.io import Source, as_source, with_codes
+from reducta.io.findings import SPELLING_KINDS
 from reducta.relations import Bins
 
 _MOST_FRACTIONAL_CLASSES = 10
@@ -61,6 +62,23 @@ def decision_position(names: list[str], decision: Any) -> int | None:
     if not -len(names) <= int(decision) < len(names):
         raise ReductaError(f"decision={decision} is outside the table's {len(names)} columns, which count from 0.")
     return int(decision) % len(names)
+
+
+def with_roles(source: Source, decision: Any, options: TableOptions) -> Source:
+    """The source with codes such as 2.1 and 2.10 kept apart in its nominal columns and among its classes."""
+    if not source.conventions.styles and not source.conventions.format:
+        return source
+    parts = decision if isinstance(decision, list | tuple) and len(decision) != len(source) else [decision]
+    columns, labels = dict(_column(source, one) for one in parts if is_column(one)), []
+    nominal = source.names if options.nominal == "all" else list(options.nominal)
+    for name, cells in columns.items():
+        if options.task == "number" or options.decision_bins:
+            source, nominal = source.without_findings([name], SPELLING_KINDS), [one for one in nominal if one != name]
+        elif source.conventions.is_padded(name) and not _plainly_continuous(name, cells, options):
+            _, values, gaps = number_values(name, cells)
+            is_classes = task_of(Column(name, "decision", values, gaps=gaps), len(source), options) == "classes"
+            labels += [name] * is_classes
+    return with_codes(source.without_findings(options.ignore, SPELLING_KINDS), nominal, labels)
 
 
 def read_decision(source: Source, decision: Any, options: TableOptions) -> Decision:
@@ -154,6 +172,7 @@ def _given_apart(source: Source, decision: Any, options: TableOptions) -> tuple[
     while name in source.names:
         name += "_"
     apart = as_source(array.reshape(-1, 1) if array.dtype.kind in "biuf" else {name: array.reshape(-1)})
+    apart = with_roles(apart, 0, options)
     apart.refuse_doubts(options.accepts)
     return name, _column(apart, 0)[1]
 

@@ -4,6 +4,8 @@ from reducta.io.files import read_source
 from reducta.io.locations import list_files
 from reducta.io.memory import as_source
 from reducta.io.options import ReadOptions
+from reducta.io.recipe import Recipe
+from reducta.io.rereading import with_codes, with_recipe
 from reducta.io.shards import Survey, agree, conform, read_shard, survey
 from reducta.io.source import Source
 from reducta.io.streaming import scan_source
@@ -11,6 +13,7 @@ from reducta.io.writing import atomic_path, check_output, write_frame
 
 __all__ = [
     "ReadOptions",
+    "Recipe",
     "Source",
     "Survey",
     "agree",
@@ -23,5 +26,7 @@ __all__ = [
     "read_source",
     "scan_source",
     "survey",
+    "with_codes",
+    "with_recipe",
     "write_frame",
 ]

@@ -13,15 +13,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
-from reducta.io.conventions import Conventions, Finding
+from reducta.io.conventions import BLANKS, Conventions, Finding, Style
 from reducta.io.limits import LONGEST_CELL
 from reducta.io.mixtures import Settled, settle
-from reducta.io.spellings import alike_spellings, folded
+from reducta.io.spellings import alike_spellings, folded_cells, is_padded, twin_spellings
 from reducta.io.words import few_words
-from reducta.phrasing import listed
 from reducta.runtime.threads import parallel_map
 
-_BLANKS = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 _BATCH_CELLS = 1 << 18
 _COULD_BE_MORE = r"^[^\p{L}]*\d|^'|^(?i:true|false)$|\d{4}"  # than a word: a number, a date, a guarded formula
 _SAMPLE = 1000
@@ -60,15 +58,15 @@ class Batch:
     """The distinct cells that are not."""
 
     def __init__(self, columns: Sequence[pl.Series], conventions: Conventions) -> None:
-        self._names, self._rows, self._rules = [cells.name for cells in columns], len(columns[0]), conventions
+        self._names, self._rows, self._conventions = [cells.name for cells in columns], len(columns[0]), conventions
         self._cells = pl.concat(columns, rechunk=len(columns) > 1)
         self._is_changed = False
         self._split()
         if (self._words.str.len_chars() > LONGEST_CELL).any():
             name = self._names[self._having(self._cells.str.len_chars() > LONGEST_CELL).argmax()]
             raise ReductaError(f"Column {name!r} has a cell of over {LONGEST_CELL:,} characters, the limit.")
-        if not self._words.equals(self._words.str.strip_chars(_BLANKS)):
-            self._change(self._cells.str.strip_chars(_BLANKS))
+        if not self._words.equals(self._words.str.strip_chars(BLANKS)):
+            self._change(self._cells.str.strip_chars(BLANKS))
             self._split()
         if self._words.is_in(conventions.missing_anywhere).any() or conventions.options.gaps:
             self._change(self._cells.set(self._among(conventions.missing_anywhere), None))
@@ -85,7 +83,7 @@ class Batch:
         self._words = self._cells.filter(self._numbers.is_null()).unique().drop_nulls()
 
     def _as_numbers(self, cells: pl.Series) -> pl.Series:
-        if self._rules.decimal == ",":  # a point may then mark thousands, which takes a closer look
+        if self._conventions.decimal == ",":  # a point may then mark thousands, which takes a closer look
             cells = cells.set(cells.str.contains(".", literal=True).fill_null(False), None)
             cells = cells.str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False).fill_nan(None)
@@ -115,7 +113,7 @@ class Batch:
     @cached_property
     def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which columns are plain numbers, and which are plain words."""
-        conventions, words = self._rules, self._words
+        conventions, words = self._conventions, self._words
         is_mark = words.is_in(conventions.missing_in_numbers)
         is_odd = (
             words.str.contains(_COULD_BE_MORE)
@@ -157,7 +155,7 @@ class Batch:
         if len(columns) < _FEW_VALUES or len(values := self._cells.unique().drop_nulls()) > _FEW_VALUES:
             return [[at] for at in columns]
         held = np.column_stack([self._having(self._cells == value) for value in values])
-        groups, conventions = defaultdict(list), self._rules
+        groups, conventions = defaultdict(list), self._conventions
         for at in columns:
             name = self._names[at]
             groups[
@@ -167,8 +165,8 @@ class Batch:
 
     def _settle_together(self, group: list[int]) -> dict[str, Settled]:
         names = [self._names[at] for at in group]
-        joint = settle(pl.concat(self._column(self._cells, at) for at in group).alias(names[0]), self._rules)
-        if len(group) > 1 and any(finding.kind not in ("gap", "mixed") for finding in joint.findings):
+        joint = settle(pl.concat(self._column(self._cells, at) for at in group).alias(names[0]), self._conventions)
+        if len(group) > 1 and any(finding.kind not in ("missing", "mixed") for finding in joint.findings):
             return {name: self._settle_together([at])[name] for name, at in zip(names, group, strict=True)}
         settled = {
             name: joint._replace(cells=self._column(joint.cells, at), findings=()) for at, name in enumerate(names)
@@ -181,21 +179,53 @@ class Batch:
         return settled
 
     def _numeric_columns(self, wanted: NDArray[np.bool_]) -> Iterator[tuple[str, Settled]]:
-        marks = self._words.filter(self._words.is_in(self._rules.missing_in_numbers))
+        marks = self._words.filter(self._words.is_in(self._conventions.missing_in_numbers))
         whole = self._cells.cast(pl.Int64, strict=False)
         has_fractions = self._having(whole.is_null() & self._numbers.is_not_null())
         has_marks = self._holding(marks)
         first_marks = self._by_column(self._among(marks)).argmax(axis=1) if len(marks) else None
-        detail = listed(marks.sort())
+        has_padding, twins = self._padding(wanted)
+        decimal, missing = self._conventions.decimal or ".", tuple(marks.sort())
         for at in np.flatnonzero(wanted).tolist():
-            name, found = self._names[at], []
+            name, found = self._names[at], twins.get(at, [])
             if first_marks is not None and has_marks[at]:
-                found.append(Finding(name, int(first_marks[at]), "gap", "", detail))
-            yield name, Settled(self._column(self._numbers if has_fractions[at] else whole, at), tuple(found))
+                found.append(Finding(name, int(first_marks[at]), "missing", "", marks=missing))
+            cells = self._column(self._numbers if has_fractions[at] else whole, at)
+            style = Style(decimal if has_fractions[at] else None, is_padded=bool(has_padding[at]))
+            yield name, Settled(cells, tuple(found), style)
+
+    def _padding(self, wanted: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], dict[int, list[Finding]]]:
+        """Which columns have needless zeros, and by position those that spell a number with and without them."""
+        cells, options = self._cells, self._conventions.options
+        wanted = wanted & ~np.array([options.reads_as_number(name) for name in self._names])
+        padded = is_padded(cells, self._numbers)
+        if not (has_padding := self._having(padded) & wanted).any():
+            return has_padding, {}
+
+        def varies(counts: pl.Series) -> NDArray[np.bool_]:
+            counts = (
+                counts.set(self._numbers.is_null(), None).fill_null(strategy="forward").fill_null(strategy="backward")
+            )
+            return np.ptp(counts.to_numpy().reshape(-1, self._rows), axis=1) > 0
+
+        # A fixed width or a fixed number of decimals gives each number one spelling.
+        lengths = cells.str.len_bytes()
+        decimals = lengths - cells.str.find(self._conventions.decimal or ".", literal=True).fill_null(lengths)
+        is_led = (
+            padded
+            & (cells.str.starts_with("0") | cells.str.starts_with("-0"))
+            & ((self._numbers.abs() >= 1) | cells.str.starts_with("00"))
+        )
+        suspects = np.flatnonzero(has_padding & varies(lengths) & (varies(decimals) | self._having(is_led))).tolist()
+        if not suspects:
+            return has_padding, {}
+        written, numbers = (pl.concat(self._column(one, at) for at in suspects) for one in (cells, self._numbers))
+        at_of = {self._names[at]: at for at in suspects}
+        return has_padding, {at_of[one.column]: [one] for one in twin_spellings(list(at_of), written, written, numbers)}
 
     def _review_text(self, changed: dict[str, Settled], is_plain: NDArray[np.bool_]) -> list[Finding]:
-        """Fold or compare the spellings in the columns that stay text, and point out categories that look like gaps."""
-        options = self._rules.options
+        """Fold or compare the spellings in the columns that stay text, and point out categories that look missing."""
+        options = self._conventions.options
         names, cells, words = self._names, self._cells, self._words
         if not is_plain.all():
             text = {
@@ -214,9 +244,9 @@ class Batch:
                 holders = np.flatnonzero(marked.any(axis=1)).tolist()
                 findings += [Finding(names[at], int(marked[at].argmax()), "kept", word) for at in holders]
         if options.case == "fold":
-            merged = cells.replace(words, folded(words).set(words == "NA", "NA"))
+            merged = folded_cells(cells)
             for at, name in enumerate(names):
                 changed[name] = changed.get(name, Settled(cells))._replace(cells=self._column(merged, at))
         elif options.case is None:
             findings += alike_spellings(names, cells, words)
-        return [finding for finding in findings if finding.column not in self._rules.declared]
+        return [finding for finding in findings if finding.column not in self._conventions.declared]

@@ -1,4 +1,4 @@
-"""Give text columns their real types, and mark their gaps."""
+"""Give text columns their real types, and mark their missing values."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def typed(source: Source) -> Source:
         frame, conventions, findings = _typed_text(frame, conventions)
         notices, doubts = worded(findings, source.place, bool(conventions.file))
         source = replace(source, notices=source.notices + notices, doubts={**source.doubts, **doubts})
-    return replace(source, cells=_without_missing_numbers(frame, conventions), conventions=conventions)
+    return replace(source, cells=without_missing_numbers(frame, conventions), conventions=conventions)
 
 
 def _usual_types(
@@ -48,8 +48,8 @@ def _usual_types(
     return with_replaced(frame, cast), replace(conventions, declared=conventions.declared | declared)
 
 
-def _without_missing_numbers(frame: pl.DataFrame, conventions: Conventions) -> pl.DataFrame:
-    """A gap that the user spells as a number, such as -999, is also -999.0."""
+def without_missing_numbers(frame: pl.DataFrame, conventions: Conventions) -> pl.DataFrame:
+    """A missing value that the user spells as a number, such as -999, is also -999.0."""
     if not conventions.options.gaps:
         return frame
     marks = pl.Series(conventions.missing_anywhere).cast(pl.Float64, strict=False).drop_nulls().to_list()
@@ -79,17 +79,17 @@ def _typed_text(frame: pl.DataFrame, conventions: Conventions) -> tuple[pl.DataF
     findings = [finding for column in changed.values() for finding in column.findings]
     noted = [finding for _, found in sorted_out for finding in found]
     cells = {name: column.cells for name, column in changed.items()}
-    na_is_missing = conventions.na_is_missing or any(
-        finding.kind == "gap" and "'NA'" in finding.detail for finding in findings
-    )
+    na_is_missing = conventions.na_is_missing or any("NA" in finding.marks for finding in findings)
     for finding in noted:
         if na_is_missing and finding[2:4] == ("kept", "NA"):
             column = cells.get(finding.column, frame.get_column(finding.column))
             cells[finding.column] = column.replace("NA", None)
-            finding = finding._replace(kind="gap", detail="'NA'")
+            finding = finding._replace(kind="missing", value="", marks=("NA",))
         findings.append(finding)
     undecided = {name: column.undecided for name, column in changed.items() if column.undecided}
-    return with_replaced(frame, cells), replace(conventions, na_is_missing=na_is_missing, undecided=undecided), findings
+    styles = {**conventions.styles, **{name: column.style for name, column in changed.items() if column.style}}
+    conventions = replace(conventions, na_is_missing=na_is_missing, undecided=undecided, styles=styles)
+    return with_replaced(frame, cells), conventions, findings
 
 
 def _decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str | None:

@@ -1,4 +1,4 @@
-"""The spellings of a gap, and what is known about a table's text cells before and after they are typed."""
+"""The spellings of a missing value, and what is known about a table's text cells before and after they are typed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import polars as pl
 
 from reducta.io.options import ReadOptions
 
+BLANKS = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 MISSING_MARKS = frozenset({"", "?", "*"})
 _NEVER_CATEGORIES = frozenset(
     {"N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "<null>", "\\N", "？"}
@@ -30,13 +31,28 @@ STATUS = (
 """What a sensor or a historian writes when it has no reading. Words such as "low" or "trace" are readings."""
 
 
+class Style(NamedTuple):
+    """How a column was written, where typing did not keep its cells as they were."""
+
+    decimal: str | None = None
+    dates: str | None = None
+    unit: str = ""
+    is_padded: bool = False
+    """Whether a number has zeros that it does not need, as the codes 01 and 2.10 have."""
+
+
 @dataclass(frozen=True)
 class Conventions:
     options: ReadOptions = field(default_factory=ReadOptions)
     file: str = ""
     """Empty for a table in memory, whose user cannot be told to give an option."""
+    format: str = ""
+    """"text" or "workbook", where the cells were parsed from such a file."""
     declared: frozenset[str] = frozenset()
-    """Columns that their format calls nominal."""
+    """Columns whose type or format calls them categories, and which stay text."""
+    codes: frozenset[str] = frozenset()
+    """Columns of text or numbers that their user or format calls nominal, so that each spelling is a value."""
+    styles: Mapping[str, Style] = field(default_factory=dict)
     text: frozenset[str] = frozenset()
     """Columns that are text in other shards."""
     numbers: frozenset[str] = frozenset()
@@ -48,13 +64,13 @@ class Conventions:
     """Whether numbers were stored as such, so that their point is a decimal one whatever the text cells use."""
     dates: str | None = None
     na_is_missing: bool = False
-    """Whether "NA" stands among numbers somewhere, so that it is this table's word for a gap."""
+    """Whether "NA" stands among numbers somewhere, so that it is this table's word for a missing value."""
     undecided: Mapping[str, pl.DataType] = field(default_factory=dict)
     """Columns that would have this type if the decimal mark or the order of day and month were known."""
 
     @cached_property
     def missing_anywhere(self) -> list[str]:
-        """Gaps in any column, which need no notice."""
+        """These need no notice."""
         return self._without_values(MISSING_MARKS | {str(mark) for mark in self.options.gaps})
 
     @cached_property
@@ -64,6 +80,9 @@ class Conventions:
     @cached_property
     def missing_in_numbers(self) -> list[str]:
         return self._without_values(_NEVER_NUMBERS)
+
+    def is_padded(self, name: str) -> bool:
+        return name in self.styles and self.styles[name].is_padded
 
     def _without_values(self, marks: frozenset[str]) -> list[str]:
         return sorted(marks.difference(self.options.not_gaps))
@@ -78,6 +97,9 @@ class Finding(NamedTuple):
     """A key of `findings._WORDING`."""
     value: str
     detail: str = ""
+    marks: tuple[str, ...] = ()
+    """The cells that were read as missing values."""
+    place: str = ""
 
 
 def first_finding(cells: pl.Series, marked: pl.Series, kind: str, detail: str = "") -> Finding:

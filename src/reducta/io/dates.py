@@ -24,6 +24,8 @@ class Dates(NamedTuple):
     order: str | None
     """"dmy" or "mdy" if only that fits."""
     is_ambiguous: bool
+    used: str | None = None
+    """The order that they were read in, if they have one."""
 
 
 def looks_like_date(cell: str) -> bool:
@@ -40,9 +42,9 @@ def parse_dates(cells: pl.Series, order: str | None) -> Dates | None:
     if "dmy" in fitting and order is None and re.fullmatch(r"\d\d([-/.]\d\d){2}", first[:9].rstrip(" T,")):
         return Dates(fitting["dmy"], None, True)  # 24/01/31 may even start with the year
     if len(fitting) < 2:
-        return next((Dates(parsed, way, False) for way, parsed in fitting.items()), None)
+        return next((Dates(parsed, way, False, way) for way, parsed in fitting.items()), None)
     order = order or ("dmy" if "." in first[:3] else None)  # nobody writes the month first with dots
-    return Dates(fitting[order or "dmy"], None, order is None and not fitting["dmy"].equals(fitting["mdy"]))
+    return Dates(fitting[order or "dmy"], None, order is None and not fitting["dmy"].equals(fitting["mdy"]), order)
 
 
 def _format(cell: str, order: str | None) -> str | None:
@@ -62,18 +64,25 @@ def _format(cell: str, order: str | None) -> str | None:
 
 
 def _parse(cells: pl.Series, order: str | None) -> pl.Series | None:
-    """A column may mix formats, as when midnight is written without its time. Times with an offset become UTC."""
-    parsed, left, formats = None, cells, ""
+    dates, is_complete = read_dates(cells, order)
+    return dates if is_complete else None
+
+
+def read_dates(cells: pl.Series, order: str | None) -> tuple[pl.Series, bool]:
+    """The dates, with null for any other cell, and whether there is none such. Times with an offset become UTC.
+
+    A column may mix formats, as when midnight is written without its time.
+    """
+    dates, left, formats = pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells)), cells, ""
     for _ in range(_MOST_FORMATS):
-        if (format := _format(left.drop_nulls()[0], order)) is None:
-            return None
-        more = left.str.to_datetime(format, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
-        parsed, formats = more if parsed is None else parsed.fill_null(more), formats + format
-        if parsed.null_count() == cells.null_count():
-            if re.search("%#z|Z|UTC", formats):
-                return parsed.dt.replace_time_zone("UTC")
-            return parsed if "%M" in formats else parsed.cast(pl.Date)
-        if more.count() == 0:
-            return None
-        left = left.set(more.is_not_null(), None)
-    return None
+        if not left.count():
+            break
+        first = int(left.is_not_null().arg_max() or 0)
+        if format := _format(left[first], order):
+            more = left.str.to_datetime(format, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
+            dates, formats, left = dates.fill_null(more), formats + format, left.set(more.is_not_null(), None)
+        if left[first] is not None:
+            left = left.set(left == left[first], None)
+    if re.search("%#z|Z|UTC", formats):
+        dates = dates.dt.replace_time_zone("UTC")
+    return dates if "%M" in formats else dates.cast(pl.Date), dates.null_count() == cells.null_count()

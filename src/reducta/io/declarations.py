@@ -63,7 +63,7 @@ def read_declared(file: str, content: Path | bytes, declare: Declare, options: R
         raise ReductaError(f"{file} declares no attributes.")
     names, notices = unique_names(declared.names)
     layout = Layout(names, 1, notices=tuple(notices))
-    conventions = Conventions(options, file, frozenset(declared.nominal), decimal=".")
+    conventions = Conventions(options, file, "text", frozenset(declared.nominal), decimal=".")
     source = source_of(partial(_parse, content, declare, layout, conventions), layout, conventions)
     if declared.rows not in (None, len(source)) and not options.ragged:
         raise ReductaError(

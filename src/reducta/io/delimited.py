@@ -38,7 +38,7 @@ def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     separator = options.separator or find_separator(file, head)
     records = sample_records(file, head, separator, mend=True)
     layout = find_layout(file, records, options)
-    conventions = Conventions(options, file, decimal="." if separator == "," else None)
+    conventions = Conventions(options, file, "text", decimal="." if separator == "," else None)
     seen = {cell for _, fields in records for cell in fields}
     is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
     gaps = [mark for mark in conventions.missing_anywhere if mark and mark in seen]

@@ -1,9 +1,8 @@
 """Read a file, or the files of a glob, into one `Source`."""
 
 import os
-import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
 
@@ -11,12 +10,13 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.batches import spellings_across_parts
-from reducta.io.findings import worded
+from reducta.io.findings import in_file, without_repeats, worded
 from reducta.io.limits import check_memory, check_shape
 from reducta.io.locations import list_files
 from reducta.io.options import ReadOptions
 from reducta.io.shards import agree, conform, read_shard, survey
 from reducta.io.source import Source
+from reducta.notices import Notice
 from reducta.runtime.progress import report
 
 
@@ -55,19 +55,8 @@ def _joined(pattern: str, shards: list[Source]) -> Source:
     )
 
 
-def named_notices(shard: Source) -> list[str]:
-    file = shard.conventions.file
-    return [notice if file in notice else f"{file}: {notice}" for notice in shard.notices]
-
-
-def without_repeats(notices: Iterable[str]) -> tuple[str, ...]:
-    """The first of the notices that differ only in their file and line."""
-    firsts: dict[str, str] = {}
-    for notice in notices:
-        firsts.setdefault(
-            re.sub(r"^.*?: (?=[A-Z])|^Read .* (?=as [\w-]+( \(GBK\))?\.)|(line|row) \d+( of \S+)?", "", notice), notice
-        )
-    return tuple(firsts.values())
+def named_notices(shard: Source) -> list[Notice]:
+    return [in_file(shard.conventions.file, notice) for notice in shard.notices]
 
 
 def _place(shards: list[Source], starts: list[int], row: int) -> str:

@@ -1,10 +1,11 @@
 """Word what typing found, once for each kind of thing however many columns share it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from reducta.io.conventions import Finding
+from reducta.notices import Notice
 from reducta.phrasing import listed
 
 
@@ -13,13 +14,17 @@ class _Wording(NamedTuple):
     option: str
     """The way out for a file."""
     is_doubt: bool = False
+    advice: str = "Correct it, or list the column under nominal or ignore."
+    """The way out of a doubt about a table in memory."""
 
 
 _ALIKE = "Column {column} has {value} at {place} and {detail} elsewhere, and they count as different values."
 _FOLD = "--case fold merges them; --case keep accepts them."
 _WORDING = {
-    "gap": _Wording("Read {detail} as a gap in column {column}, first at {place}.", "--not-gaps keeps it as a value."),
-    "kept": _Wording("Read {value} as a category in column {column}, first at {place}.", "--gaps makes it a gap."),
+    "missing": _Wording(
+        "Read {marks} as missing in column {column}, first at {place}.", "--not-gaps keeps it as a value."
+    ),
+    "kept": _Wording("Read {value} as a category in column {column}, first at {place}.", "--gaps reads it as missing."),
     "thousands": _Wording(
         "Read the comma in {value} as a thousands mark in column {column}, first at {place}.",
         "--decimal , makes it a decimal comma.",
@@ -30,7 +35,7 @@ _WORDING = {
     ),
     "mixed": _Wording(
         "Column {column} mixes numbers with text such as {value} at {place}, so all its values are categories.",
-        "--gaps makes such text a gap.",
+        "--gaps reads such text as missing.",
     ),
     "stray": _Wording(
         "Column {column} holds numbers, but {place} has {value}{detail}.",
@@ -48,28 +53,69 @@ _WORDING = {
     ),
     "alike": _Wording(_ALIKE, _FOLD),
     "misspelt": _Wording(_ALIKE, _FOLD, is_doubt=True),
+    "codes": _Wording(
+        "Column {column} has {value} at {place} and {detail} elsewhere, which could be two codes or one number.",
+        "List it under --nominal to keep them apart, or under --numbers to make them one.",
+        is_doubt=True,
+        advice="List it under nominal to keep them apart, or convert it to numbers to make them one.",
+    ),
+    "padded": _Wording(
+        "Read {value} at {place} and {detail} as one number in column {column}.", "--nominal keeps them apart."
+    ),
 }
+SPELLING_KINDS = ("codes", "padded")
 _LONGEST_QUOTE = 60
+
+
+class ReadNotice(Notice):
+    """A notice that knows what it was worded from."""
+
+    findings: Sequence[Finding] = ()
+    gist: object = None
+    """What it has in common with its repeats in the other files of a table."""
+
+
+def told(kind: str, text: str, gist: object = None, findings: Sequence[Finding] = ()) -> ReadNotice:
+    """Without a `gist`, only the first notice of its kind is passed on for a table of several files."""
+    notice = ReadNotice(kind, text)
+    notice.gist, notice.findings = (kind, gist), findings
+    return notice
 
 
 def worded(
     findings: Iterable[Finding], place: Callable[[int], str], in_file: bool
-) -> tuple[tuple[str, ...], dict[str, str]]:
+) -> tuple[tuple[Notice, ...], dict[str, Notice]]:
     """The notices, and the doubts by column."""
 
     def message(finding: Finding) -> str:
-        fact, option, is_doubt = _WORDING[finding.kind]
-        value = repr(finding.value[:_LONGEST_QUOTE])
-        said = fact.format(column=repr(finding.column), value=value, place=place(finding.row), detail=finding.detail)
-        advice = option if in_file else "Correct it, or list the column under nominal or ignore." if is_doubt else ""
-        return f"{said} {advice}".rstrip()
+        fact, option, is_doubt, advice = _WORDING[finding.kind]
+        quoted = {"column": repr(finding.column), "value": repr(finding.value[:_LONGEST_QUOTE])}
+        said = fact.format(**finding._asdict() | quoted | {"marks": listed(finding.marks)})
+        return f"{said} {option if in_file else advice * is_doubt}".rstrip()
 
     by_kind = defaultdict(list)
     for finding in findings:
-        by_kind[finding.kind].append(finding)
-    notices = tuple(
-        message(first) + (f" Likewise in {listed(other.column for other in rest)}." if rest else "")
-        for first, *rest in by_kind.values()
-    )
-    doubted = (finding for kind, found in by_kind.items() if _WORDING[kind].is_doubt for finding in found)
-    return notices, {finding.column: message(finding) for finding in doubted}
+        by_kind[finding.kind].append(finding if finding.place else finding._replace(place=place(finding.row)))
+    notices, doubts = [], {}
+    for kind, found in by_kind.items():
+        likewise = f" Likewise in {listed(other.column for other in found[1:])}." if found[1:] else ""
+        gist = tuple((one.column, one.value, one.marks) for one in found)
+        notices.append(told(kind, message(found[0]) + likewise, gist, found))
+        doubts |= {one.column: Notice(kind, message(one)) for one in found if _WORDING[kind].is_doubt}
+    return tuple(notices), doubts
+
+
+def without_repeats(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    """The first of the notices that differ only in their file and line."""
+    firsts: dict[object, Notice] = {}
+    for notice in notices:
+        firsts.setdefault(getattr(notice, "gist", notice), notice)
+    return tuple(firsts.values())
+
+
+def in_file(file: str, notice: Notice) -> Notice:
+    """A notice about one of a table's files."""
+    if notice.kind in ("encoding", "variables", "mismatch"):  # these name their file
+        return notice
+    found = [one._replace(place=f"{one.place} of {file}") for one in getattr(notice, "findings", ())]
+    return told(notice.kind, f"{file}: {notice}", getattr(notice, "gist", notice), found)

@@ -15,6 +15,7 @@ from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format, read_declared
 from reducta.io.decoding import detect_encoding, is_utf8, undecodable
 from reducta.io.delimited import Piece, find_dialect
+from reducta.io.findings import told
 from reducta.io.forks import require_polars_threads
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.locations import Stored, open_content, size_of
@@ -22,6 +23,7 @@ from reducta.io.options import ReadOptions
 from reducta.io.records import first_lines, text_lines
 from reducta.io.source import Source, pick
 from reducta.io.stored_index import with_index_first
+from reducta.notices import Notice
 
 _FORMATS = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _FORMATS |= {b"MATLAB 5.0 MAT": "matlab", b"MATLAB 7.3 MAT": "matlab"}
@@ -104,9 +106,10 @@ def explaining_polars(file: str) -> Iterator[None]:
         raise ReductaError(f"Cannot read {file}: {str(error).splitlines()[0].rstrip('.')}.") from error
 
 
-def encoding_notice(file: str, encoding: str, options: ReadOptions) -> tuple[str, ...]:
+def encoding_notice(file: str, encoding: str, options: ReadOptions) -> tuple[Notice, ...]:
     hint = "" if options.encoding else " If that is wrong, give --encoding."
-    return () if is_utf8(encoding) else (f"Read {file} as {encoding.replace('GB18030', 'GB18030 (GBK)')}.{hint}",)
+    said = f"Read {file} as {encoding.replace('GB18030', 'GB18030 (GBK)')}.{hint}"
+    return () if is_utf8(encoding) else (told("encoding", said, encoding),)
 
 
 def _read_text(file: str, raw: Path | bytes, options: ReadOptions) -> Source:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from reducta.errors import ReductaError
 from reducta.io.conventions import STATUS, Conventions
+from reducta.io.findings import told
 from reducta.io.limits import check_shape
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, usual_width
 from reducta.io.source import unique_names
+from reducta.notices import Notice
 from reducta.phrasing import counted
 
 _DATUM = re.compile(r"[-+−(\[$€£¥]*[.,]?\d[-+\d.,;:/ %()\[\]eETZ]*")
@@ -37,7 +39,7 @@ class Layout(NamedTuple):
     """Columns that may be no more than a trailing separator."""
     has_index: bool = False
     """Whether the first field only numbers the rows."""
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 class _Votes(NamedTuple):
@@ -55,29 +57,29 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
     if not records:
         raise ReductaError(f"{file} is empty" + (f" after {counted(options.skip, unit)}." if options.skip else "."))
     check_shape(file, 0, usual_width(records))
-    notices = []
+    notices: list[Notice] = []
     records = records if options.header is False else _with_header_uncommented(records)
     if options.skip is None and (start := _table_start(records)):
         records = records[start:]
-        notices.append(f"The table starts at {unit} {records[0].line}; what is above was left out. --skip overrides.")
+        said = f"The table starts at {unit} {records[0].line}; what is above was left out. --skip overrides."
+        notices.append(told("title", said))
     first, rows = records[0], records[1:]
     has_header, is_sure = _is_header(first, rows) if options.header is None else (options.header, True)
     if not has_header:
         width = usual_width(records)
         names = [f"x{position}" for position in range(width)]
         if options.header is None:
-            notices.append(
-                f"{unit.title()} {first.line} looks like data, so the columns are called x0 to {names[-1]}. "
-                "--header takes it as the names."
-            )
+            said = f"{unit.title()} {first.line} looks like data, so the columns are called x0 to {names[-1]}."
+            notices.append(told("no header", f"{said} --header takes it as the names."))
         filled = max(_filled_width(fields) for _, fields in records)
         return Layout(names, first.line, (), frozenset(names[filled:]), notices=tuple(notices))
     if not is_sure:
-        notices.append(f"Took {unit} {first.line} as the column names. --no-header reads it as data.")
+        notices.append(told("header", f"Took {unit} {first.line} as the column names. --no-header reads it as data."))
     first_line = first.line + 1
     if options.skip is None and len(rows) > 2 and _is_second_header(rows[0], rows[1:]):
         first, dropped = (rows[0], first) if _has_repeats(first) and not _has_repeats(rows[0]) else (first, rows[0])
-        notices.append(f"Left out {unit} {dropped.line}, which looks like units or a second header. --skip 0 keeps it.")
+        said = f"Left out {unit} {dropped.line}, which looks like units or a second header. --skip 0 keeps it."
+        notices.append(told("units", said))
         first_line, rows = rows[0].line + 1, rows[1:]
     return _named_layout(first.fields, rows[0].line if rows else first_line, rows, notices)
 
@@ -94,7 +96,7 @@ def _with_header_uncommented(records: list[Record]) -> list[Record]:
     return [*records[: at - 1], Record(line, names), *records[at:]] if all(names) else records
 
 
-def _named_layout(header: list[str], first_line: int, rows: list[Record], notices: list[str]) -> Layout:
+def _named_layout(header: list[str], first_line: int, rows: list[Record], notices: list[Notice]) -> Layout:
     given = header[: _filled_width(header)]
     firsts = [fields[0] for _, fields in rows]
     is_one_short = rows and {len(fields) for _, fields in rows} == {len(header) + 1}
@@ -108,7 +110,7 @@ def _named_layout(header: list[str], first_line: int, rows: list[Record], notice
     if len(given) > 2 and _INDEX_NAME.fullmatch(given[0]) and any(firsts):
         given[0], has_index = given[0] or "index", all(map(str.isdecimal, firsts)) and len(set(firsts)) > len(rows) / 2
     if has_index:
-        notices.append("Left out the first column, which has no name and numbers the rows.")
+        notices.append(told("index", "Left out the first column, which has no name and numbers the rows."))
     names, renamed = unique_names([re.sub(r"^'(?=[=+@-])", "", name) if name[:1] == "'" else name for name in given])
     unnamed = frozenset(name for name, written in zip(names, given, strict=True) if not written)
     return Layout(names, first_line, header[: _filled_width(header)], unnamed, has_index, (*notices, *renamed))

@@ -8,15 +8,17 @@ import numpy as np
 import polars as pl
 
 from reducta.errors import ReductaError, unknown_name
+from reducta.io.findings import told
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.locations import open_content
 from reducta.io.memory import as_source
+from reducta.notices import Notice
 from reducta.phrasing import listed
 
 _NOT_TABLES = ("struct", "object", "function", "opaque", "unknown")
 
 
-def read_matlab(file: str, content: Path | bytes, variables: str | int | None) -> tuple[pl.DataFrame, str]:
+def read_matlab(file: str, content: Path | bytes, variables: str | int | None) -> tuple[pl.DataFrame, Notice]:
     """The table, and a notice of what it was made from."""
     from scipy.io import loadmat, whosmat
 
@@ -42,7 +44,7 @@ def read_matlab(file: str, content: Path | bytes, variables: str | int | None) -
             raise ReductaError(f"In {file}, {name} does not have the {len(first):,} rows of {names[0]}.")
         more = as_source(other.reshape(len(first), -1)).frame
         frame = frame.hstack([cells.alias(name if more.width == 1 else f"{name}{at}") for at, cells in enumerate(more)])
-    return frame, f"Read {' and '.join(names)} from {file}."
+    return frame, told("variables", f"Read {' and '.join(names)} from {file}.", tuple(names))
 
 
 def _chosen(file: str, shapes: dict[str, tuple[int, ...]], variables: str | int | None) -> list[str]:

@@ -17,6 +17,7 @@ from reducta.io.forks import require_polars_threads
 from reducta.io.limits import check_memory, check_shape
 from reducta.io.source import Source, pick, unique_names
 from reducta.io.stored_index import with_index_first
+from reducta.notices import Notice
 from reducta.phrasing import counted
 
 _MOST_PLAIN_CATEGORIES = 10  # up to here the encoder takes whole numbers for categories anyway
@@ -64,7 +65,7 @@ def _numeric_matrix(matrix: NDArray[Any]) -> NDArray[Any]:
     return matrix if matrix.dtype.isnative else matrix.astype(matrix.dtype.newbyteorder("="))
 
 
-def _frame(data: Any) -> tuple[pl.DataFrame, list[str]]:
+def _frame(data: Any) -> tuple[pl.DataFrame, list[Notice]]:
     pandas = sys.modules.get("pandas")
     data = data.collect() if isinstance(data, pl.LazyFrame) else data
     if isinstance(data, pl.DataFrame):
@@ -91,7 +92,7 @@ def _frame(data: Any) -> tuple[pl.DataFrame, list[str]]:
     raise ReductaError(f"Expected a pandas, Polars or Arrow frame or a 2-D array, not {type(data).__name__}.")
 
 
-def _from_columns(labels: Sequence[Any], columns: Sequence[Any]) -> tuple[pl.DataFrame, list[str]]:
+def _from_columns(labels: Sequence[Any], columns: Sequence[Any]) -> tuple[pl.DataFrame, list[Notice]]:
     names, notices = unique_names(
         ["_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label) for label in labels]
     )
@@ -135,7 +136,7 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
         if values.dtype == pl.String:
             values = values.cast(pl.Enum(values.unique(maintain_order=True).drop_nulls()))
         codes = cells.array.codes
-        return values.gather(pl.Series(codes).cast(pl.UInt32, strict=False))  # a gap's -1 becomes null
+        return values.gather(pl.Series(codes).cast(pl.UInt32, strict=False))  # a missing value's -1 becomes null
     if getattr(dtype, "tz", None):
         zone = str(dtype.tz) if "/" in str(dtype.tz) and "(" not in str(dtype.tz) else "UTC"  # Polars knows only names
         return _series(name, cells.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone)

@@ -19,25 +19,40 @@ class Spelt(NamedTuple):
     """The cells as a cast reads numbers; null where one is not a number."""
     is_ambiguous: bool
     """Whether the other decimal mark would fit as well and give other numbers."""
+    decimal: str | None
+    """None where the mark makes no difference."""
+    unit: str
+
+
+def without_signs(cells: pl.Series) -> pl.Series:
+    """With ASCII digits, and a plain minus for an accountant's."""
+    cells = cells.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    return cells.str.replace(r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}")
 
 
 def respelt(cells: pl.Series, decimal: str) -> Spelt:
     """Use the decimal mark that fits more of the cells, and `decimal` when both fit."""
-    cells = cells.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
-    cells = cells.str.replace(r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}")
+    cells, unit = without_signs(cells), ""
     amounts = cells.filter(cells.str.contains(r"\d"))
     if len(amounts) >= _FEWEST_AMOUNTS:
         units = amounts.str.extract(_UNIT, 0)
         if not units.has_nulls() and units.n_unique() == 1:
-            cells = cells.str.replace(units[0], "", literal=True).str.strip_chars()
-    given, other = _with_mark(cells, decimal), _with_mark(cells, "," if decimal == "." else ".")
-    if given.null_count() != other.null_count():
-        return Spelt(min(given, other, key=pl.Series.null_count), False)
-    return Spelt(given, not given.cast(pl.Float64).equals(other.cast(pl.Float64)))
+            unit = units[0]
+            cells = cells.str.replace(unit, "", literal=True).str.strip_chars()
+    plain = {mark: with_mark(cells, mark) for mark in (decimal, "," if decimal == "." else ".")}
+    best = min(plain, key=lambda mark: plain[mark].null_count())
+    matters = not plain["."].cast(pl.Float64).equals(plain[","].cast(pl.Float64))
+    fit_alike = plain["."].null_count() == plain[","].null_count()
+    return Spelt(plain[best], matters and fit_alike, best if matters else None, unit)
 
 
-def _with_mark(cells: pl.Series, decimal: str) -> pl.Series:
-    cell, other = pl.first(), "," if decimal == "." else "."
+def with_mark(cells: pl.Series, decimal: str) -> pl.Series:
+    """The cells as a cast reads numbers, and null where one is no number with this decimal mark."""
+    return cells.to_frame().select(plainly(pl.first(), decimal)).to_series()
+
+
+def plainly(cell: pl.Expr, decimal: str) -> pl.Expr:
+    other = "," if decimal == "." else "."
     plain = (
         pl.when(cell.str.contains(_GROUPED[decimal]))
         .then(cell.str.replace_all(f"[{other} ']", ""))
@@ -45,7 +60,7 @@ def _with_mark(cells: pl.Series, decimal: str) -> pl.Series:
         .then(cell)
         .str.replace(",", ".", literal=True)
     )
-    return cells.to_frame().select(pl.when(plain.cast(pl.Float64, strict=False).is_not_null()).then(plain)).to_series()
+    return pl.when(plain.cast(pl.Float64, strict=False).is_not_null()).then(plain)
 
 
 def as_numbers(plain: pl.Series) -> pl.Series | None:

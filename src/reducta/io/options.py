@@ -35,12 +35,16 @@ class ReadOptions:
     """Whether 01/02/2024 has the day first ("dmy") or the month ("mdy")."""
     case: str | None = None
     """Merge values that differ only in letter case ("fold"), or accept them as different ("keep")."""
+    numbers: Iterable[str] = ()
+
+    def reads_as_number(self, name: str) -> bool:
+        return name in self.numbers or self.numbers == ("all",)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), choices)
-        for name in ("gaps", "not_gaps"):
+        for name in ("gaps", "not_gaps", "numbers"):
             given = getattr(self, name)
             marks = [given] if isinstance(given, str | int | float) else given or ()
             object.__setattr__(self, name, tuple(str(mark).strip() for mark in marks))

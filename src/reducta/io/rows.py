@@ -17,16 +17,19 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io.cells import proves_decimal, typed
-from reducta.io.conventions import Conventions
+from reducta.io.conventions import Conventions, Style
+from reducta.io.findings import told
 from reducta.io.layout import Layout
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.records import Record
 from reducta.io.source import Source, pick
+from reducta.notices import Notice
 from reducta.phrasing import counted
 from reducta.runtime.progress import report
 
 _TOTAL = re.compile(r"(?i:(grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
 _REMARK = re.compile(r"[#%\x1a]|```|\(\d+ rows?( affected)?\)")
+_ODD_NUMBER = r'(?m)(^|[,;|\t "])(-?0\d+(\.\d*)?|-?\d*\.\d*[1-9]0+|\+[\d.]+|-0)($|[,;|\t "\r])'
 _COMPARED_COLUMNS = 30
 _REPORT_CELLS = 1 << 20
 
@@ -34,7 +37,7 @@ _REPORT_CELLS = 1 << 20
 class Rows(NamedTuple):
     frame: pl.DataFrame
     lines: NDArray[np.int64] | range
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 Parse = Callable[[bool], Rows]
@@ -51,7 +54,7 @@ def parse_csv(
     """Polars types the columns, given `conventions`, unless a cell does not fit the type of the first ones."""
     read = partial(pl.read_csv, content, has_header=False, glob=False, raise_if_empty=False, **dialect)  # type: ignore[arg-type]
     frame = None
-    if conventions and not conventions.declared:
+    if conventions and not conventions.declared and not _may_be_padded(content):
         with suppress(pl.exceptions.ComputeError):
             frame = read(null_values=list(gaps) or None)
     if frame is None or conventions is None or _is_mistyped(frame, conventions):
@@ -60,6 +63,11 @@ def parse_csv(
         raise pl.exceptions.ShapeError("the first row has another number of fields")
     frame.columns = names
     return frame
+
+
+def _may_be_padded(content: Path | bytes) -> bool:
+    text = content.read_bytes() if isinstance(content, Path) else content
+    return pl.Series([text]).cast(pl.String, strict=False).str.contains(_ODD_NUMBER).any()
 
 
 def _is_mistyped(frame: pl.DataFrame, conventions: Conventions) -> bool:
@@ -87,7 +95,8 @@ def parse_records(
             report(f"Reading {file}: {len(lines):,} rows")
             check_memory(file, 3 * tidy.tell() + len(lines) * width * BYTES_PER_CELL)
     notices = tuple(
-        what.format(counted(len(at), "row")) + f", first at {unit} {at[0]}." for what, at in left_out.items()
+        told("rows", what.format(counted(len(at), "row")) + f", first at {unit} {at[0]}.", (what, len(at)))
+        for what, at in left_out.items()
     )
     if not lines:
         return Rows(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
@@ -119,7 +128,7 @@ def _checked(
                 continue
             if ragged != "pad" or len(fields) > width:
                 way = "--ragged skip leaves such rows out" + (
-                    ", and --ragged pad fills them with gaps" * (len(fields) < width)
+                    ", and --ragged pad fills them with missing values" * (len(fields) < width)
                 )
                 way += ". If a title was taken for the header, give --skip" * (
                     line == layout.first_line and bool(header)
@@ -147,13 +156,19 @@ def source_of(
     frame, lines, notices = parse(False)
     check_shape(conventions.file, *frame.shape)
     if is_last and layout.header and _ends_with_total(frame):
-        notices += (f"Left out {unit} {lines[-1]}, which is a row of totals.",)
+        notices += (told("totals", f"Left out {unit} {lines[-1]}, which is a row of totals."),)
         frame = frame.head(-1)
     unused = [name for name in layout.unnamed if _is_blank(frame.get_column(name))] + layout.names[: layout.has_index]
     for name in unused:
         frame.drop_in_place(name)
     original = partial(_original, parse, len(frame))
-    conventions = replace(conventions, unnamed=layout.unnamed)
+    written = {pl.Float64: Style("."), pl.Boolean: Style()}
+    styles = {
+        name: written[type(dtype)]
+        for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
+        if type(dtype) in written
+    }
+    conventions = replace(conventions, unnamed=layout.unnamed, styles=styles)
     return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions))
 
 

@@ -8,7 +8,7 @@
 `read_source` takes the same steps for a glob, so both ways end with the same cells.
 """
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +17,14 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
-from reducta.io.conventions import Conventions
+from reducta.io.conventions import Conventions, Style
 from reducta.io.formats import read_file
 from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
 from reducta.io.options import ReadOptions
+from reducta.io.rereading import spelt_out
 from reducta.io.source import Source, pick, with_replaced
+from reducta.notices import Notice
 from reducta.phrasing import listed
 
 _SAMPLE = 1000
@@ -35,12 +37,12 @@ class Survey(NamedTuple):
     conventions: Conventions = Conventions()
     rows: int = 0
     vacant: Set[str] = frozenset()
-    """Columns of nothing but gaps and words for gaps, which fit any type."""
+    """Columns of nothing but missing values and words for them, which fit any type."""
     measured: Set[str] = frozenset()
     """Numeric columns with many values."""
     statuses: Set[str] = frozenset()
     """Text columns that could be a measurement whose sensor had no reading."""
-    doubts: Mapping[str, str] = {}
+    doubts: Mapping[str, Notice] = {}
 
 
 def read_shard(file: str, options: ReadOptions | None = None) -> Source:
@@ -87,6 +89,9 @@ def agree(surveys: Sequence[Survey]) -> Survey:
         dates=orders.pop() if len(orders) == 1 else None,
         decimal=marks.pop() if len(marks) == 1 else None,
         na_is_missing=any(one.conventions.na_is_missing for one in surveys),
+        declared=frozenset().union(*(one.conventions.declared for one in surveys)),
+        codes=frozenset().union(*(one.conventions.codes for one in surveys)),
+        styles=_joint_styles(one.conventions.styles for one in surveys),
     )
     schema, numbers, doubts = {}, set(), {}
     for name in names:
@@ -100,12 +105,28 @@ def agree(surveys: Sequence[Survey]) -> Survey:
         schema[name] = _common(dtypes)
         if is_measured and schema[name] == pl.String:
             text = next((one for one in holders if not one.schema[name].is_numeric()), holders[0])
-            doubts[name] = text.doubts.get(name) or (
+            doubts[name] = text.doubts.get(name) or Notice(
+                "mismatch",
                 f"Column {name!r} holds numbers, but other values in {text.conventions.file}. "
-                "Correct them, name them under --gaps, or list the column under --nominal or --ignore."
+                "Correct them, name them under --gaps, or list the column under --nominal or --ignore.",
             )
-    conventions = replace(conventions, numbers=frozenset(name for name in numbers if schema[name].is_numeric()))
+    # Shards that are typed again as text lose what their numbers told, such as 1.0 beside 1.
+    retyped = {name: Style() for one in surveys for name, dtype in one.schema.items() if dtype != schema[name]}
+    conventions = replace(
+        conventions,
+        numbers=frozenset(name for name in numbers if schema[name].is_numeric()),
+        styles={**retyped, **conventions.styles},
+    )
     return Survey(schema, conventions, sum(one.rows for one in surveys), doubts=doubts)
+
+
+def _joint_styles(shards: Iterable[Mapping[str, Style]]) -> dict[str, Style]:
+    joint: dict[str, Style] = {}
+    for styles in shards:
+        for name, style in styles.items():
+            if joint.setdefault(name, style) != style:
+                joint[name] = Style(*(old or new for old, new in zip(joint[name], style, strict=True)))  # type: ignore[arg-type]
+    return joint
 
 
 def _dtype(one: Survey, name: str, agreed: Conventions) -> pl.DataType:
@@ -153,17 +174,13 @@ def _retyped(shard: Source, names: list[str], agreed: Survey) -> Source:
         na_is_missing=agreed.conventions.na_is_missing,
     )
     again = typed(Source(shard.original(names).cast(pl.String), locate=shard.locate, conventions=conventions))
-    # What was said of these columns under their old types no longer holds.
-    notices = [
-        notice
-        for notice in shard.notices
-        if "Likewise" in notice or not any(f"olumn {name!r}" in notice for name in names)
-    ]
+    codes = spelt_out(shard, [name for name in names if name in agreed.conventions.codes & conventions.text])
+    shard = shard.without_findings(names)
     return replace(
         shard,
-        cells=with_replaced(shard.frame, {cells.name: cells for cells in again.frame}),
-        notices=(*notices, *again.notices),
-        doubts={**{name: doubt for name, doubt in shard.doubts.items() if name not in names}, **again.doubts},
+        cells=with_replaced(shard.frame, {cells.name: cells for cells in (*again.frame, *codes)}),
+        notices=shard.notices + again.notices,
+        doubts={**shard.doubts, **again.doubts},
     )
 
 

@@ -1,6 +1,6 @@
-"""A user's table, with its cells typed and its gaps marked."""
+"""A user's table, with its cells typed and its missing values marked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,21 +11,26 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io.conventions import Conventions
+from reducta.io.findings import told, worded
+from reducta.io.recipe import Recipe
+from reducta.notices import Notice
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Gaps are null or NaN. A numeric matrix stays one, since copying it into a frame costs more than a search."""
+    """A missing value is null or NaN. A numeric matrix stays one: a copy in a frame costs more than a search."""
 
     cells: pl.DataFrame | NDArray[Any]
     paths: tuple[Path, ...] = ()
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     locate: Callable[[int], str] | None = None
     read_original: Callable[[Sequence[str]], pl.DataFrame] | None = None
-    doubts: Mapping[str, str] = field(default_factory=dict)
-    """Columns left as text that would probably give a wrong answer, each with the message that refuses its use."""
+    doubts: Mapping[str, Notice] = field(default_factory=dict)
+    """Columns that would probably give a wrong answer, each with the message that refuses its use."""
     conventions: Conventions = field(default_factory=Conventions)
     """How the cells were typed."""
+    given: Recipe | None = None
+    """The recipe of another table that some columns were read by: the training rows, or the log behind blocks."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -41,6 +46,46 @@ class Source:
         if isinstance(self.cells, pl.DataFrame):
             return self.cells
         return pl.from_numpy(self.cells, schema=self.names, orient="row").fill_nan(None)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """All that reading settled or was told."""
+        is_frame = isinstance(self.cells, pl.DataFrame)
+        codes = self.conventions.codes | {name for name, doubt in self.doubts.items() if doubt.kind == "codes"}
+        dtypes = self.frame.schema if is_frame else dict.fromkeys(self.names, pl.Float64())
+        own = Recipe.of(dtypes, replace(self.conventions, codes=codes))
+        return replace(self.given, columns={**own.columns, **self.given.columns}) if self.given else own
+
+    def renamed(self, names: Sequence[str]) -> "Source":
+        """The same columns under other names."""
+        new, conventions = dict(zip(self.names, names, strict=True)), self.conventions
+        return replace(
+            self,
+            cells=pl.DataFrame(dict(zip(names, self.frame, strict=True))),
+            read_original=partial(_original_renamed, self, dict(zip(names, self.names, strict=True))),
+            doubts={new[name]: doubt for name, doubt in self.doubts.items()},
+            conventions=replace(
+                conventions,
+                declared=frozenset(map(new.__getitem__, conventions.declared)),
+                styles={new[name]: style for name, style in conventions.styles.items()},
+            ),
+        )
+
+    def without_findings(self, names: Collection[str], kinds: Collection[str] | None = None) -> "Source":
+        """Without what typing said of these columns, or only without these kinds of it."""
+        if not names:
+            return self
+
+        def holds(column: str, kind: str) -> bool:
+            return column not in names or (kinds is not None and kind not in kinds)
+
+        notices: list[Notice] = []
+        for notice in self.notices:
+            found = getattr(notice, "findings", ())
+            kept = [finding for finding in found if holds(finding.column, finding.kind)]
+            notices += [notice] if len(kept) == len(found) else worded(kept, self.place, bool(self.conventions.file))[0]
+        doubts = {name: doubt for name, doubt in self.doubts.items() if holds(name, doubt.kind)}
+        return replace(self, notices=tuple(notices), doubts=doubts)
 
     def original(self, names: Sequence[str]) -> pl.DataFrame:
         """These columns as the user wrote them, row for row."""
@@ -75,6 +120,10 @@ def _original_among(whole: Source, rows: NDArray[Any], names: Sequence[str]) -> 
     return whole.original(names)[rows]
 
 
+def _original_renamed(source: Source, old: Mapping[str, str], names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(names, source.original([old[name] for name in names]), strict=True)))
+
+
 def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """Columns by their exact names: `select` would take "*" or "^x$" for a pattern."""
     return pl.DataFrame([frame.get_column(name) for name in names])
@@ -86,7 +135,7 @@ def with_replaced(frame: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.D
     return pl.DataFrame([columns[old.name].alias(old.name) if old.name in columns else old for old in frame])
 
 
-def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
+def unique_names(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
     """Names with no blank and no repeat, and a notice if any was repeated."""
     taken, unique, renamed = set(names), dict[str, None](), []
     copies: dict[str, int] = {}
@@ -99,4 +148,4 @@ def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
         if given and name != given:
             renamed.append(f"the name {given!r} is repeated, so column {position} is called {name!r}")
     more = f", and {len(renamed) - 1:,} more likewise" if len(renamed) > 1 else ""
-    return list(unique), [f"In the header {renamed[0]}{more}."] if renamed else []
+    return list(unique), [told("names", f"In the header {renamed[0]}{more}.")] if renamed else []

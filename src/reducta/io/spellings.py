@@ -1,18 +1,93 @@
-"""Find values that are probably one value written in two ways: "fault", "Fault" and "fault."."""
+"""Find values that are probably one value written in two ways: "fault" and "Fault", 2.1 and 2.10."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from reducta.io.conventions import Finding
+from reducta.io.conventions import Conventions, Finding
 
+MOST_CODES = 50
+"""With more different numbers than this, a column is a measurement however they are spelt."""
+_PADDED = r"^[-+]?(?:0\d+(?:[.,]\d*)?|\d*[.,]\d*[1-9]0+)$"
+_GUARDED_FORMULA = r"^'([=+@-])"
 _MOST_CATEGORIES = 200
 _SHORT_WORDS = ("ok", "no", "on")
 
 
 def folded(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\w)\.$", "$1")
+
+
+def folded_cells(cells: pl.Series) -> pl.Series:
+    """Folds only the distinct ones. "NA" stays, since it may yet turn out to mean a missing value."""
+    words = cells.unique().drop_nulls()
+    return cells.replace(words, folded(words).set(words == "NA", "NA"))
+
+
+def tidied(cells: pl.Series, *, keep_spelling: bool = False) -> pl.Series:
+    """One spelling for each accent and no guard before a formula; unless `keep_spelling`, one for 1, 1. and 1.0."""
+    words = cells.unique().drop_nulls()
+    tidy = words.str.normalize("NFC").str.replace(_GUARDED_FORMULA, "$1")
+    tidy = tidy if keep_spelling else tidy.str.replace(r"^(-?\d+)\.0*$", "$1")
+    return cells if tidy.equals(words) else cells.replace(words, tidy)
+
+
+def confusable(values: Sequence[str]) -> tuple[str, ...]:
+    """Those of a column's distinct values that look like another of them, or like a missing value."""
+    words, marks = pl.Series(values, dtype=pl.String), Conventions()
+    keys = words.cast(pl.Float64, strict=False).cast(pl.String).fill_null(folded(words))
+    is_mark = words.is_in(marks.missing_anywhere + marks.missing_in_numbers)
+    return tuple(words.filter(keys.is_duplicated() | is_mark))
+
+
+def is_padded(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Which of these plain numbers have zeros that they do not need. Ten times as fast as the pattern."""
+    starts = cells.str.starts_with
+    is_led = (starts("0") & (numbers >= 1)) | (starts("-0") & (numbers <= -1)) | starts("00")
+    marked = (is_led | (cells.str.ends_with("0") & (numbers != numbers.floor()))).fill_null(False)
+    words = cells.filter(marked)
+    if words.str.contains("e", literal=True).any():  # 1e-10 needs its zero
+        return marked & cells.str.contains(_PADDED).fill_null(False)
+    return marked
+
+
+def padding(cells: pl.Series) -> pl.Series:
+    """The needless zeros of each number, as a key that is the same for 1, +1 and 1.0."""
+    leading, trailing = (cells.str.extract(zeros).fill_null("") for zeros in (r"^[-+]?(0+)\d", r"[.,]\d*[1-9](0+)$"))
+    return leading + "." + trailing
+
+
+def _first_rows(columns: int, **cells: pl.Series) -> pl.DataFrame:
+    """The distinct `written` cells of columns that are laid end to end, each with its `column` and first `row`."""
+    at, rows = np.arange(len(cells["written"])), len(cells["written"]) // columns
+    frame = pl.DataFrame({"column": at // rows, "row": at % rows, **cells}).drop_nulls()
+    return frame.unique(["column", "written"], keep="first", maintain_order=True)
+
+
+def twin_spellings(names: Sequence[str], written: pl.Series, plain: pl.Series, numbers: pl.Series) -> list[Finding]:
+    """For each of the columns `names`, laid end to end, the first number that is padded in two ways."""
+    found = _first_rows(len(names), written=written, plain=plain, number=numbers)
+    found = found.with_columns(values=pl.col("number").n_unique().over("column"))
+    found = found.filter(pl.len().over("column", "number") > 1)
+    twins = (
+        found.with_columns(padding=padding(found["plain"]))
+        .with_columns(pl.first("written", "padding").over("column", "number").name.prefix("first_"))
+        .filter(pl.col("padding") != pl.col("first_padding"))
+        .unique("column", keep="first", maintain_order=True)
+    )
+    return [
+        Finding(names[column], row, "codes" if values <= MOST_CODES else "padded", value, repr(first))
+        for column, row, value, first, values in twins["column", "row", "written", "first_written", "values"].rows()
+    ]
+
+
+def has_lost_spellings(written: Sequence[pl.Series], typed: Sequence[pl.Series]) -> list[bool]:
+    """For each column, whether its typed cells merge two spellings or drop a number's padding."""
+    found = _first_rows(len(written), written=pl.concat(written), value=pl.concat(cells.hash() for cells in typed))
+    is_lost = pl.col("written").str.contains(_PADDED) | (pl.len().over("column", "value") > 1)
+    lost = set(found.filter(is_lost)["column"])
+    return [at in lost for at in range(len(written))]
 
 
 def misspelt(word: str, values: Sequence[object]) -> str | None:

@@ -18,7 +18,8 @@ from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format
 from reducta.io.decoding import detect_encoding, undecodable
 from reducta.io.delimited import find_dialect, pieces
-from reducta.io.files import named_notices, without_repeats
+from reducta.io.files import named_notices
+from reducta.io.findings import without_repeats
 from reducta.io.formats import (
     columnar_source,
     encoding_notice,
@@ -32,6 +33,7 @@ from reducta.io.options import ReadOptions
 from reducta.io.records import first_lines, text_lines
 from reducta.io.shards import agree, conform, survey
 from reducta.io.source import Source, pick
+from reducta.notices import Notice
 from reducta.runtime.progress import report
 
 PIECE_BYTES = 1 << 24
@@ -42,19 +44,19 @@ class Scan(NamedTuple):
     """A table that is read when it is collected, with what a `Source` would say of it."""
 
     frame: pl.LazyFrame
-    notices: tuple[str, ...]
-    doubts: Mapping[str, str]
+    notices: tuple[Notice, ...]
+    doubts: Mapping[str, Notice]
     conventions: Conventions
 
 
 def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
-    """A path or glob as a lazy frame, typed as `read_source` types it: gaps are null or NaN, dates are dates.
+    """A path or glob as a lazy frame, typed as `read_source` types it: missing values are null or NaN, dates are dates.
 
     A large file is checked in one pass now, so that bad input is refused here, and read again piece by piece at
     each `collect(engine="streaming")`.
     """
     files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
-    surveys, notices, held, size = [], list[str](), list[Source](), 0.0
+    surveys, notices, held, size = [], list[Notice](), list[Source](), 0.0
     for shard in chain.from_iterable(files):
         surveys.append(survey(shard))
         notices += named_notices(shard) if len(files) > 1 else shard.notices

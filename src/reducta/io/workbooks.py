@@ -10,6 +10,7 @@ from typing import Any
 
 from reducta.errors import ReductaError, unknown_name
 from reducta.io.conventions import Conventions
+from reducta.io.findings import told
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import LARGEST_WORKBOOK, check_memory
 from reducta.io.locations import open_content, optional_module
@@ -17,6 +18,7 @@ from reducta.io.options import ReadOptions
 from reducta.io.records import Record
 from reducta.io.rows import Rows, parse_records, source_of
 from reducta.io.source import Source
+from reducta.notices import Notice
 from reducta.phrasing import listed
 
 _HEAD_ROWS = 200
@@ -41,7 +43,7 @@ def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Sou
     head = list(islice((record for record in records[options.skip or 0 :] if any(record.fields)), _HEAD_ROWS))
     layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
     has_fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
-    conventions = Conventions(options, file, has_native_numbers=has_fractions)
+    conventions = Conventions(options, file, "workbook", has_native_numbers=has_fractions)
     source = source_of(partial(_parse, records, layout, conventions), layout, conventions, "sheet row")
     return replace(source, notices=notices + source.notices)
 
@@ -63,13 +65,15 @@ def _check_archive(file: str, archive: zipfile.ZipFile) -> None:
             check_memory(file, columns * int(found[2]) * _BYTES_PER_CELL)
 
 
-def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[str, ...]]:
+def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[Notice, ...]]:
     names: list[str] = workbook.sheet_names
     if wanted is None:
         visible = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible * (len(visible) > 1))
         name = next((sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1), (visible or names)[0])
-        return name, (f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.",) * (len(names) > 1)
+        return name, (told("sheet", f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.", name),) * (
+            len(names) > 1
+        )
     if wanted in names:
         return str(wanted), ()
     if str(wanted).isdecimal() and int(wanted) < len(names):

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Context, Decimal
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,12 +16,16 @@ import polars as pl
 from reducta.errors import ReductaError
 from reducta.io.conventions import MISSING_MARKS
 from reducta.io.locations import STANDARD_INPUT, local_files, optional_module
+from reducta.io.numbers import plainly
+from reducta.io.recipe import Recipe
 
 _UNWRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".mat", ".arff", ".zip", ".bz2", ".xz", ".zst")
 _FORMULA = r"^\s*[=+@-].*[\w(]|^\s*=\S"
 _SIGNED_NUMBER = r"^\s*[-+]([\d.,' ]+([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
-# Only cells that lose nothing as numbers: no leading zero, and no more digits than a float holds.
-_EXACT_NUMBER = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?$"
+# The ways to write a column so that each number has one spelling, which it gets back when it is read again.
+_WHOLE, _FRACTION = r"(0|-?[1-9]\d{0,14})", r"-?(0|[1-9]\d{0,14})\.\d{0,16}[1-9]"
+_LOSSLESS = (f"^{_WHOLE}$", f"^({_WHOLE}|{_FRACTION})$", rf"^({_WHOLE}\.0|{_FRACTION})$")
+_SHEET_DIGITS = 15
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 
 
@@ -68,21 +73,24 @@ def write_frame(
     rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
     path: str | os.PathLike[str],
     inputs: Iterable[Path] = (),
+    *,
+    recipe: Recipe | None = None,
 ) -> None:
     """Write a frame, a lazy frame, or the parts of one table in order. Only one part is held at a time.
 
-    The extension gives the format: .parquet, .arrow, .xlsx, .tsv, or else CSV; text may add .gz.
+    The extension gives the format: .parquet, .arrow, .xlsx, .tsv, or else CSV; text may add .gz. The `recipe` tells
+    a typed format which columns of text are numbers.
     """
     with atomic_path(path, inputs) as draft:
         frame = rows.lazy() if isinstance(rows, pl.DataFrame | pl.LazyFrame) else _spilled(rows, draft.parent)
         name = draft.name.lower()
         separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         if name.endswith((".parquet", ".pq")):
-            _with_numbers(frame).sink_parquet(draft)
+            _with_numbers(frame, recipe or Recipe()).sink_parquet(draft)
         elif name.endswith((".arrow", ".feather")):
-            _with_numbers(frame).sink_ipc(draft)
+            _with_numbers(frame, recipe or Recipe()).sink_ipc(draft)
         elif name.endswith(".xlsx"):
-            _write_workbook(_flat(_with_numbers(frame)), draft)
+            _write_workbook(_flat(_with_numbers(frame, recipe or Recipe())), draft)
         elif name.endswith(".gz"):
             _flat(frame).sink_csv(plain := draft.with_name("plain.csv"), separator=separator)
             with plain.open("rb") as text, gzip.open(draft, "wb", compresslevel=4) as packed:
@@ -127,23 +135,34 @@ def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _with_numbers(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Numbers that came from a text file go into a typed file as numbers."""
-    positions = [at for at, dtype in enumerate(frame.collect_schema().dtypes()) if dtype == pl.String]
-    if not positions:
-        return frame
-    cells = pl.col(pl.String).str.strip_chars()
-    is_gap = cells.is_in(list(MISSING_MARKS)).fill_null(True)
-    # 0 for a gap, 1 for a whole number, 2 for any other number, 3 for text.
-    rank = (~is_gap).cast(pl.UInt8) * (
-        3 - cells.str.contains(_EXACT_NUMBER).cast(pl.UInt8) * (2 - cells.str.contains("[.eE]").cast(pl.UInt8))
-    )
-    ranks = frame.select(rank.max()).collect(engine="streaming").row(0)
-    return frame.with_columns(
-        pl.nth(at).str.strip_chars().cast(pl.Int64 if rank == 1 else pl.Float64, strict=False)
-        for at, rank in zip(positions, ranks, strict=True)
-        if rank in (1, 2)
-    )
+def _with_numbers(frame: pl.LazyFrame, recipe: Recipe) -> pl.LazyFrame:
+    """Text goes into a typed file as numbers where it was read as numbers, or where that loses no spelling."""
+    casts, checks = [], []
+    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+        if dtype != pl.String:
+            continue
+        cells, column = pl.nth(at).str.strip_chars(), recipe.columns.get(name)
+        is_missing = cells.is_in(list(MISSING_MARKS - set(recipe.not_gaps))).fill_null(True)
+        if column and column.kind == "number":
+            cells = plainly(cells, ",") if column.decimal == "," else cells
+            fits = [cells.cast(dtype, strict=False).is_not_null() for dtype in (pl.Int64, pl.Float64)]
+            fits = [fit & ~cells.str.contains(r"^[-+]?0\d") for fit in fits]  # 007 is a code, whatever it was read as
+        else:
+            fits = [cells.str.contains(pattern) for pattern in _LOSSLESS]
+        ways = [(is_missing | fit.fill_null(False)).all() for fit in fits]
+        checks.append(
+            pl.when(is_missing.all())
+            .then(2)
+            .when(ways[0])
+            .then(0)
+            .when(pl.any_horizontal(ways[1:]))
+            .then(1)
+            .otherwise(2)
+            .alias(name)
+        )
+        casts.append([cells.cast(dtype, strict=False).alias(name) for dtype in (pl.Int64, pl.Float64)])
+    chosen = frame.select(checks).collect(engine="streaming").row(0) if checks else ()
+    return frame.with_columns(cast[way] for cast, way in zip(casts, chosen, strict=True) if way < 2)
 
 
 def _write_workbook(rows: pl.LazyFrame, path: Path) -> None:
@@ -163,4 +182,11 @@ def _write_workbook(rows: pl.LazyFrame, path: Path) -> None:
         sheet.add_write_handler(str, lambda sheet, row, column, text, *_: sheet.write_string(row, column, text))
         sheet.write_row(0, 0, frame.columns)
         for at, row in enumerate(frame.fill_nan(None).iter_rows(), 1):
-            sheet.write_row(at, 0, [str(cell) if cell in (inf, -inf) else cell for cell in row])
+            sheet.write_row(at, 0, [str(cell) if _is_beyond_sheet(cell) else cell for cell in row])
+
+
+def _is_beyond_sheet(cell: object) -> bool:
+    """A sheet holds no infinity, and rounds a number to 15 digits."""
+    if isinstance(cell, Decimal):
+        return len(cell.normalize(Context(prec=99)).as_tuple().digits) > _SHEET_DIGITS
+    return abs(cell) >= 10**_SHEET_DIGITS if isinstance(cell, int) else cell in (inf, -inf)

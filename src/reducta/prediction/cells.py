@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
@@ -16,7 +17,9 @@ from reducta.encoding.columns import as_numbers
 from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
 from reducta.errors import ReductaError
-from reducta.io import Source, as_source, read_source
+from reducta.io import Recipe, Source, as_source, read_source, with_recipe
+from reducta.io.recipe import ColumnRecipe
+from reducta.io.spellings import folded, misspelt, padding
 from reducta.phrasing import listed
 from reducta.table import Table
 
@@ -25,8 +28,19 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
 _SMALL = 1 << 16
 
 
-def source_with(data: Any, columns: Sequence[str]) -> Source:
-    """The new rows, with at least these columns. A frame's other columns are not looked at."""
+def recipe_of(table: Table, columns: Iterable[str] | None = None) -> Recipe:
+    """How to read new rows for a model of this table that asks about these columns, or about any."""
+    recipe = table.backend.recipe if columns is None else table.backend.recipe.only(columns)
+    return recipe.with_values({column.name: column.values for column in table.conditions})
+
+
+def read_as(source: Source, recipe: Recipe | None) -> Source:
+    """The source with every column that the recipe knows read by it."""
+    return source if recipe is None else with_recipe(source, recipe, source.names)
+
+
+def source_with(data: Any, columns: Sequence[str], recipe: Recipe | None = None) -> Source:
+    """The new rows, with at least these columns, read by the recipe. A frame's other columns are not looked at."""
     if isinstance(data, Table):
         data = data.source
     elif isinstance(data, str | os.PathLike):
@@ -46,7 +60,7 @@ def source_with(data: Any, columns: Sequence[str]) -> Source:
         advice = f"Add or rename {'it' if len(absent) == 1 else 'them'}"
         rest = f"; their other columns are {listed(others)}" if others else ""
         raise ReductaError(f"The new rows lack {listed(absent)}. {advice}{rest}.")
-    return source
+    return source if recipe is None else with_recipe(source, recipe, columns)
 
 
 def as_decision(labels: NDArray[np.intp]) -> NDArray[Any]:
@@ -71,7 +85,7 @@ def _cells(source: Source, name: str) -> Cells:
 
 
 def numbers_of(source: Source, name: str) -> Floats:
-    """With NaN for a gap, and times as seconds since 1970."""
+    """With NaN for a missing value, and times as seconds since 1970."""
     cells = _cells(source, name)
     if isinstance(cells, pl.Series):
         if cells.dtype == pl.String:
@@ -98,20 +112,73 @@ def spelling_matters(values: Sequence[Any]) -> bool:
 
 
 def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling: bool) -> NDArray[Any]:
-    """Each cell's position in `values`; their number for any other value, and one more for a gap."""
-    cells = _cells(source, name)
-    if isinstance(cells, pl.Series):
+    """Each cell's position in `values`; their number for any other value, and one more for a missing one."""
+    cells, column = _cells(source, name), source.given and source.given.columns.get(name)
+    if isinstance(cells, pl.Series) and not column:
         cells = _as_written(source, cells, [value for value in values if isinstance(value, str)], by_spelling)
     codes, seen = _numbered(name, cells)
     exact = {str(value): code for code, value in enumerate(values)}
     as_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
     alike = {} if by_spelling and as_text else {_meaning(value): code for code, value in enumerate(values)}
     known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
+    if column and column.kind in ("text", "code"):
+        _check_spellings(source, name, column, values, seen, codes, known)
     return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
 
 
+def _check_spellings(
+    source: Source,
+    name: str,
+    column: ColumnRecipe,
+    values: Sequence[Any],
+    seen: Sequence[Any],
+    codes: NDArray[Any],
+    known: list[int],
+) -> None:
+    """Correct the `known` code of each value `seen` where its spelling matters, and refuse what it leaves open."""
+    assert source.given is not None
+    texts, case, unseen = {str(value) for value in values}, source.given.case, len(values)
+    twins = defaultdict(list)
+    for value in column.exact:
+        twins[_meaning(value)].append(value)
+
+    def refuse(at: int, fault: str) -> None:
+        if (rows := np.flatnonzero(codes == at)).size:
+            raise ReductaError(f"Column {name!r} has {seen[at]!r} at {source.place(int(rows[0]))}, {fault}")
+
+    words = []
+    for at, value in enumerate(seen):
+        spellings = twins.get(_meaning(value), ())
+        if not isinstance(value, str) and source.conventions.format != "text":
+            if len(spellings) > 1:
+                refuse(at, f"which the training rows wrote as {listed(spellings)}. Give the column as text.")
+        elif str(value) not in texts and known[at] == unseen:
+            words += [] if spellings and value in spellings else [at]
+        elif str(value) not in texts:
+            is_code = column.kind == "code" and source.conventions.format != "workbook"
+            if len(spellings) > 1 or (
+                is_code and padding(pl.Series([str(value), str(values[known[at]])])).n_unique() > 1
+            ):
+                known[at] = unseen
+    usual = list(dict.fromkeys([*(value for value in values if isinstance(value, str)), *column.exact]))
+    if not words or not usual or case == "keep":
+        return
+    usual_of = dict(zip(folded(pl.Series(usual)), usual, strict=True))
+    for at, key in zip(words, folded(pl.Series([str(seen[at]) for at in words])), strict=True):
+        if key in usual_of and case == "fold":
+            known[at] = list(values).index(usual_of[key]) if usual_of[key] in values else unseen
+        elif key in usual_of and misspelt(str(seen[at]), [usual_of[key]]):
+            way = ", or give --case fold to match them or --case keep to keep them apart" * bool(
+                source.conventions.file
+            )
+            refuse(
+                at,
+                f"which the training rows have as {usual_of[key]!r}: mind the letter case. Correct it{way}.",
+            )
+
+
 def _as_written(source: Source, cells: pl.Series, texts: list[str], by_spelling: bool) -> pl.Series:
-    """Undo what the reader made of known texts: among few rows, 007 may pass for a number and "none" for a gap."""
+    """Undo what the reader made of known texts: among few rows, 007 may pass for a number and "none" for missing."""
     texts = [text for text in texts if text not in source.conventions.options.gaps]
     lost = cells.has_nulls() and not set(texts).isdisjoint(
         [*source.conventions.missing_anywhere, *source.conventions.missing_in_numbers]

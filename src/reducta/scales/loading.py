@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reducta.encoding import Column, encode
 from reducta.encoding.columns import as_numbers, left_out_notices
 from reducta.encoding.cuts import bin_codes
-from reducta.encoding.decision import read_classes
+from reducta.encoding.decision import read_classes, with_roles
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.fitting import ColumnFitter
 from reducta.encoding.options import TableOptions
@@ -49,6 +49,7 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
         raise ReductaError("A multi-scale table needs a decision. Name its column.")
     if len(source) == 0:
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
+    source = with_roles(source, decision, options)
     target, labels = read_classes(source, decision, options, "a multi-scale table")
     scheme, ignored = scheme_of(scales, source.names, options.ignore)
     source.refuse_doubts(lambda name: name in ignored or options.is_nominal(name))

@@ -16,6 +16,7 @@ from reducta.backends.cluster.engine import require_client
 from reducta.backends.local import Local
 from reducta.encoding import Column, Encoded, Encoding, encode
 from reducta.encoding.columns import left_out_notices
+from reducta.encoding.decision import with_roles
 from reducta.encoding.encoder import original_positions
 from reducta.encoding.options import TableOptions
 from reducta.encoding.weights import BALANCED, read_weights, weights_column
@@ -121,7 +122,7 @@ class Table:
         if hasattr(data, "iloc") and isinstance(decision, Integral) and int(decision) >= 0:
             # pandas labels may be numbers, and a label goes before a position.
             decision = str(decision) if decision in getattr(data, "columns", ()) else decision
-        source = as_source(data)
+        source = with_roles(as_source(data), decision, options)
         encoding = encode(source, decision, options, weights=weights_column(source, weights))
         self.backend = Local(source, encoding, options)
         if weights is not None:
@@ -235,7 +236,8 @@ class Table:
         >>> import reducta
         >>> reducta.read("examples/pumps.csv").write(["seal"], "seal.parquet")
         """
-        write_frame(self.backend.parts(self._with_decision(attributes)), path, self.backend.paths)
+        rows = self.backend.parts(self._with_decision(attributes))
+        write_frame(rows, path, self.backend.paths, recipe=self.backend.recipe)
 
     def cite(self, positions: Sequence[int]) -> list[tuple[str, object]]:
         """Where the user finds each of these rows, and its decision if that is a column."""

@@ -20,7 +20,7 @@ from reducta.encoding import Column
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.granules import Granules
-from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
+from reducta.io import ReadOptions, Recipe, Source, Survey, conform, list_files, read_shard
 from reducta.io.conventions import Conventions
 from reducta.io.formats import columnar_source, explaining_polars, scan_columnar
 from reducta.io.locations import is_url
@@ -139,6 +139,10 @@ class FilesOnWorkers(Backend):
         self._cluster, self.rows, self.is_equivalence = spread.cluster, spread.rows, spread.outline.is_equivalence
         self.columns, self.options, self.undecided = columns, options, undecided
         self.notices, self.paths = heading.notices, heading.paths
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._heading.recipe
 
     def granules(self, decided: bool) -> Granules:
         return self._on_workers.granules(decided)

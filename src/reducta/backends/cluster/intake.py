@@ -16,7 +16,8 @@ from reducta.encoding.encoder import ignored_columns, resolved
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, agree, conform
-from reducta.io.files import named_notices, without_repeats
+from reducta.io.files import named_notices
+from reducta.io.findings import without_repeats
 from reducta.runtime.progress import report
 
 _MOST_ROWS = (1 << 31) - 1  # so that a total over pairs of rows fits 64 bits

@@ -29,8 +29,7 @@ from reducta.encoding.nominal import number_values
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions
-from reducta.io.files import without_repeats
-from reducta.io.findings import worded
+from reducta.io.findings import without_repeats, worded
 from reducta.runtime.progress import report
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reducta.backends.cluster.files import Part, changed
 from reducta.backends.cluster.shard import Shard, with_narrow
 from reducta.encoding import Column, Encoded, encode
-from reducta.encoding.decision import decision_position, needs_classes, task_of
+from reducta.encoding.decision import decision_position, needs_classes, task_of, with_roles
 from reducta.encoding.encoded import Codes
 from reducta.encoding.nominal import number_values
 from reducta.encoding.options import TableOptions
@@ -76,6 +76,7 @@ def values_of(column: Column, dtype: pl.DataType) -> pl.Series:
 def read_piece(part: Part, reading: ReadOptions, decision: Any, options: TableOptions, agreed: Survey | None) -> Piece:
     """Without `agreed`, by the file's own types, which are nearly always those of all files."""
     source = part.read(reading)
+    source = with_roles(source, decision_name(source.names, decision, strict=False), options)
     surveyed = survey(source)
     source = source if agreed is None else conform(source, agreed)
     frame, labels, decided = source.frame, None, None

@@ -19,7 +19,7 @@ from reducta.granules import Granules, Partition, granules_of
 from reducta.granules.layout import Indices
 from reducta.granules.neighbourhoods.candidates import Candidates
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
-from reducta.io import ReadOptions, as_source, read_source
+from reducta.io import ReadOptions, as_source, read_source, with_codes
 from reducta.measures import Measure
 
 
@@ -70,6 +70,7 @@ class Site:
 
     def roster(self, key: Sequence[str], decision: str | None, cutting: BlockOptions | None) -> Roster:
         if cutting is None:
+            self._source = with_codes(self._source, (), [decision] if decision else ())
             keys, notices, rows = self._source.frame[list(key)], self._source.notices, len(self._source)
         else:
             blocks = self._blocks = cut_blocks(self._log, decision, cutting)
@@ -87,7 +88,8 @@ class Site:
 
     def encode(self, places: Integers, labels: Indices | None, classes: int, options: dict[str, Any]) -> Summary:
         """`places[i]` is row i's place in the order that all sites share, or -1. The label `classes` is a gap."""
-        source, self._places = self._source, places
+        nominal = self._source.names if options.get("nominal") == "all" else options.get("nominal", ())
+        source, self._places = with_codes(self._source, nominal), places
         frame = source.frame[[name for name in source.names if name not in self._shared]]
         if (places < 0).any():
             frame, places = frame.filter(places >= 0), places[places >= 0]

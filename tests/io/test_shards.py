@@ -99,7 +99,7 @@ def test_a_stream_names_true_lines_and_reads_a_pipe_twice(monkeypatch):
     monkeypatch.setattr(streaming, "PIECE_BYTES", 1000)
     content = b"x,d\n" + b"1,a\n" * 1000 + b"Bad,a\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    scan, notices, _, _ = scan_source("-")
+    scan, notices, *_ = scan_source("-")
     assert [scan.select(pl.col("x").sum()).collect().item() for _ in range(2)] == [1000, 1000]
     assert len(notices) == 1 and "line 1002" in notices[0]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content + b"1\n")))

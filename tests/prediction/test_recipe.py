@@ -91,7 +91,7 @@ def test_a_contradiction_is_refused_until_overruled(trained, training, cells, me
 
 def test_another_unit_is_refused(trained):
     _, new = trained([f"{at} kg" for at in range(12)])
-    with pytest.raises(ReductaError, match="numbers in kg.*line 2 has '0 g'"):
+    with pytest.raises(ReductaError, match=r"numbers in kg.*line 2 has '0 g'"):
         new([f"{at} g" for at in range(12)])
 
 
@@ -121,7 +121,7 @@ def codes(source, values):
 
 def test_letter_case_is_named(trained):
     _, new = trained(["leaking", "dry"])
-    with pytest.raises(ReductaError, match="'Leaking' at line 3.*letter case.*--case fold"):
+    with pytest.raises(ReductaError, match=r"'Leaking' at line 3.*letter case.*--case fold"):
         codes(new(["dry", "Leaking"]), ["leaking"])
     assert codes(new(["dry", "Leaking"], case="fold"), ["leaking"]) == [1, 0]
     assert codes(new(["dry", "Leaking"], case="keep"), ["leaking"]) == [1, 1]

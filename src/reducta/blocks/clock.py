@@ -9,6 +9,7 @@ import polars as pl
 from reducta.blocks.options import BlockOptions
 from reducta.errors import ReductaError
 from reducta.io.dates import looks_like_date
+from reducta.notices import Notice
 
 _TIMESTAMP = r"^\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d"
 _TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"
@@ -22,7 +23,7 @@ class Times(NamedTuple):
     """What they were read from."""
     others: list[str]
     """The log's other columns of timestamps."""
-    remarks: list[str]
+    remarks: list[Notice]
     lack_dates: bool
 
 
@@ -33,10 +34,10 @@ def find_times(columns: Sequence[pl.Series], options: BlockOptions) -> Times:
     used, remarks = [options.time] if options.time is not None else [], []
     if not options.time_format and (joined := _date_and_time(columns, options.time)):
         times, used = joined[0], [joined[0].name, joined[1]]
-        remarks.append(f"Took {used[0]!r} and {used[1]!r} together as the time.")
+        remarks.append(Notice("time", f"Took {used[0]!r} and {used[1]!r} together as the time."))
     elif times is None and len(stamps) == 1 and stamps[0].null_count() <= _MOST_UNTIMED * len(stamps[0]):
         times, used = stamps[0], [stamps[0].name]
-        remarks.append(f"Took {times.name!r} as the time.")
+        remarks.append(Notice("time", f"Took {times.name!r} as the time."))
     if times is None and (options.every is not None or options.max_gap is not None):
         dated = [cells.name for cells in columns if cells.dtype == pl.String and looks_like_date(cells[0] or "")]
         hint = f" The dates in {dated[0]!r} were not understood: give --dates or time_format." if dated else ""

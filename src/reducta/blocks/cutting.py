@@ -18,6 +18,8 @@ from reducta.blocks.result import Blocks
 from reducta.blocks.selection import select
 from reducta.blocks.timeline import Timeline, lay_out
 from reducta.errors import ReductaError, unknown_name
+from reducta.io.findings import is_doubt
+from reducta.notices import Notice
 from reducta.options import Names
 from reducta.phrasing import counted, listed
 from reducta.runtime.progress import report
@@ -82,16 +84,18 @@ def _is_indexed(log: Any, options: BlockOptions) -> bool:
 
 
 def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
-    schema = log.schema
-    label = _label_name(schema.names(), decision)
-    _check_roles(schema.names(), label, options)
-    names = [name for name in schema if name not in options.ignore]
+    label = _label_name(log.names, decision)
+    _check_roles(log.names, label, options)
+    names = [name for name in log.names if name not in options.ignore]
     roles = {label, options.time, *options.groups}
     nominal = names if options.nominal == ("all",) else options.nominal
+    codes, labels = [*nominal, *options.groups], [label] if label else []
+    log = log.with_codes(codes, labels)
+    schema = log.schema
     streamed = [name for name in names if schema[name].is_numeric() and name not in roles and name not in nominal]
 
     report("Finding the blocks")
-    source = log.hold([name for name in names if name not in streamed])
+    source = log.hold([name for name in names if name not in streamed], codes, labels)
     source.refuse_doubts(lambda name: name in nominal or name == options.time)
     held = source.frame
     rows = len(held) if held.width else log.frame.select(pl.len()).collect().item()
@@ -118,20 +122,18 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
     measured = [*streamed, *(cells.name for cells in as_numbers)]
     rising = summaries.rising(found, [name for name in measured if name not in options.include], _same(groups, found))
     counters = [name for name in rising if summaries.named_like_counter(name)]
-    accepted = (*log.doubts.values(), *source.doubts.values())
-    losses, cautions = (
-        list(kept.losses),
-        [told for told in log.notices + source.notices if not told.startswith(accepted)],
-    )
+    # A doubt that was not refused is about a column that is left out or taken as it is.
+    losses, cautions = list(kept.losses), [told for told in log.notices + source.notices if not is_doubt(told)]
     if counters or stamps:
-        losses.append(f"Left out {listed(counters + stamps)}: times and counters would tell all blocks apart.")
+        said = f"Left out {listed(counters + stamps)}: times and counters would tell all blocks apart."
+        losses.append(Notice("counters", said))
     if suspects := [name for name in rising if name not in counters]:
-        cautions.append(f"{listed(suspects)} only ever rises, so it tells all blocks apart. Consider time or ignore.")
+        said = f"{listed(suspects)} only ever rises, so it tells all blocks apart. Consider time or ignore."
+        cautions.append(Notice("rising", said))
     if timeline.repeats:
-        cautions.append(
-            f"Kept {counted(timeline.repeats, 'row')} with a repeated time. "
-            "If the log holds several machines or runs, name their column as group."
-        )
+        said = f"Kept {counted(timeline.repeats, 'row')} with a repeated time."
+        way = "If the log holds several machines or runs, name their column as group."
+        cautions.append(Notice("repeated times", f"{said} {way}"))
 
     columns = []
     if times is not None and times.dtype == pl.Datetime and options.nominal != ("all",):
@@ -156,6 +158,7 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
         cautions=tuple(cautions),
         remarks=(*found_times.remarks, *_remarks(timeline, kept.mixed, options)),
         paths=log.paths,
+        recipe=log.recipe(source),
     )
 
 
@@ -206,10 +209,12 @@ def _frame(columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _remarks(timeline: Timeline, mixed: int, options: BlockOptions) -> list[str]:
-    remarks = ["Sorted the rows by time."] if timeline.unsorted else []
+def _remarks(timeline: Timeline, mixed: int, options: BlockOptions) -> list[Notice]:
+    remarks = [Notice("sorted", "Sorted the rows by time.")] if timeline.unsorted else []
     if timeline.gaps:
-        remarks.append(f"Ended a block at {counted(timeline.gaps, 'gap')} in time.")
+        remarks.append(Notice("time gaps", f"Ended a block at {counted(timeline.gaps, 'gap')} in time."))
     if mixed and options.mixed == "majority":
-        remarks.append(f"Gave {counted(mixed, 'block')} with mixed labels the most frequent one.")
+        remarks.append(
+            Notice("mixed blocks", f"Gave {counted(mixed, 'block')} with mixed labels the most frequent one.")
+        )
     return remarks

@@ -1,7 +1,7 @@
 """A log that is read a few columns at a time."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,13 +10,14 @@ from typing import Any
 
 import polars as pl
 
-from reducta.io import ReadOptions, Source, as_source, read_source, scan_source
+from reducta.io import ReadOptions, Recipe, Source, as_source, read_source, scan_source, with_codes
 from reducta.io.batches import spellings_across_parts
-from reducta.io.cells import typed
 from reducta.io.conventions import Conventions
 from reducta.io.findings import worded
 from reducta.io.formats import explaining_polars
 from reducta.io.locations import local_files
+from reducta.io.streaming import Scan
+from reducta.notices import Notice
 
 WHOLE_BYTES = 1 << 29
 
@@ -25,11 +26,13 @@ WHOLE_BYTES = 1 << 29
 class Log:
     frame: pl.LazyFrame
     paths: tuple[Path, ...] = ()
-    notices: tuple[str, ...] = ()
-    doubts: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+    doubts: Mapping[str, Notice] = field(default_factory=dict)
     conventions: Conventions | None = None
     """How a file's cells were typed; None for a lazy frame, whose cells have not been."""
-    is_in_pieces: bool = False
+    whole: Source | None = None
+    """None for a log that is streamed."""
+    rescan: Callable[[Collection[str], Collection[str]], Scan | None] | None = None
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> "Log":
@@ -41,10 +44,24 @@ class Log:
         if isinstance(data, str | os.PathLike) and _is_small_text(os.fspath(data)):
             data = read_source(data, options)
         elif isinstance(data, str | os.PathLike):
-            frame, notices, doubts, conventions = scan_source(data, options)
-            return cls(frame, (Path(data),), notices, doubts, conventions, is_in_pieces=True)
+            scan = scan_source(data, options)
+            return cls(scan.frame, (Path(data),), scan.notices, scan.doubts, scan.conventions, rescan=scan.with_codes)
         source = as_source(data)
-        return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.conventions)
+        return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.conventions, source)
+
+    def with_codes(self, nominal: Collection[str], labels: Collection[str]) -> "Log":
+        """The log with codes such as 2.1 and 2.10 kept apart in these columns."""
+        if self.whole is not None:
+            return Log.of(with_codes(self.whole, nominal, labels))
+        if self.rescan and (scan := self.rescan(nominal, labels)):
+            return Log(scan.frame, self.paths, scan.notices, scan.doubts, scan.conventions, rescan=self.rescan)
+        return self
+
+    def recipe(self, held: Source) -> Recipe:
+        """How the log was read. `held` are those of its columns that `hold` gave."""
+        schema = {**self.schema, **held.frame.schema}
+        own = Recipe.of(schema, self.conventions or held.conventions) if self.whole is None else self.whole.recipe
+        return replace(own, columns={name: one._replace(is_from_log=True) for name, one in own.columns.items()})
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -59,11 +76,11 @@ class Log:
         position = {name: at for at, name in enumerate(self.names)}  # Polars takes some names for patterns
         return self.frame.select(pl.nth(position[name]) for name in names)
 
-    def hold(self, names: list[str]) -> Source:
+    def hold(self, names: list[str], nominal: Collection[str], labels: Collection[str]) -> Source:
         held = Source(self.stream(names).collect(engine="streaming") if names else pl.DataFrame())
         if self.conventions is None:
-            return typed(held)
-        findings = spellings_across_parts(held.frame, self.conventions) if self.is_in_pieces else []
+            return with_codes(as_source(held.frame), nominal, labels) if names else held
+        findings = spellings_across_parts(held.frame, self.conventions) if self.rescan else []
         doubts = {**worded(findings, held.place, in_file=True)[1], **self.doubts}
         return replace(held, doubts={name: doubt for name, doubt in doubts.items() if name in names})
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from reducta.io import Source
+from reducta.io import Recipe, Source
+from reducta.notices import Notice
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +27,17 @@ class Blocks:
     mixed: int
     """How many blocks held more than one label."""
     gaps: int
-    losses: tuple[str, ...]
+    losses: tuple[Notice, ...]
     """What was left out."""
-    cautions: tuple[str, ...]
+    cautions: tuple[Notice, ...]
     """What was assumed in reading, and what could mislead."""
-    remarks: tuple[str, ...]
+    remarks: tuple[Notice, ...]
     paths: tuple[Path, ...] = ()
+    recipe: Recipe | None = None
+    """How the log was read."""
 
     @property
-    def notices(self) -> tuple[str, ...]:
+    def notices(self) -> tuple[Notice, ...]:
         return self.cautions + self.remarks + self.losses
 
     @property
@@ -44,7 +47,7 @@ class Blocks:
             *self.attributes,
             self.decision,
         )
-        return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices)
+        return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices, given=self.recipe)
 
     @property
     def listing(self) -> pl.DataFrame:

@@ -105,6 +105,10 @@ def worded(
     return tuple(notices), doubts
 
 
+def is_doubt(notice: Notice) -> bool:
+    return notice.kind == "mismatch" or (notice.kind in _WORDING and _WORDING[notice.kind].is_doubt)
+
+
 def without_repeats(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     """The first of the notices that differ only in their file and line."""
     firsts: dict[object, Notice] = {}

@@ -68,7 +68,9 @@ def _first_rows(columns: int, **cells: pl.Series) -> pl.DataFrame:
 def twin_spellings(names: Sequence[str], written: pl.Series, plain: pl.Series, numbers: pl.Series) -> list[Finding]:
     """For each of the columns `names`, laid end to end, the first number that is padded in two ways."""
     found = _first_rows(len(names), written=written, plain=plain, number=numbers)
-    found = found.with_columns(values=pl.col("number").n_unique().over("column"))
+    # Nobody writes a code as .2, so one such cell shows a measurement.
+    is_measured = (pl.col("number").n_unique() > MOST_CODES) | pl.col("plain").str.contains(r"^[-+]?[.,]").any()
+    found = found.with_columns(is_measured=is_measured.over("column"))
     found = found.filter(pl.len().over("column", "number") > 1)
     twins = (
         found.with_columns(padding=padding(found["plain"]))
@@ -77,8 +79,10 @@ def twin_spellings(names: Sequence[str], written: pl.Series, plain: pl.Series, n
         .unique("column", keep="first", maintain_order=True)
     )
     return [
-        Finding(names[column], row, "codes" if values <= MOST_CODES else "padded", value, repr(first))
-        for column, row, value, first, values in twins["column", "row", "written", "first_written", "values"].rows()
+        Finding(names[column], row, "padded" if measured else "codes", value, repr(first))
+        for column, row, value, first, measured in twins.select(
+            "column", "row", "written", "first_written", "is_measured"
+        ).rows()
     ]
 
 

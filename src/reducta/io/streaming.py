@@ -3,8 +3,9 @@
 import os
 import shutil
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import mkdtemp
@@ -31,6 +32,7 @@ from reducta.io.formats import (
 from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
 from reducta.io.options import ReadOptions
 from reducta.io.records import first_lines, text_lines
+from reducta.io.rereading import with_codes
 from reducta.io.shards import agree, conform, survey
 from reducta.io.source import Source, pick
 from reducta.notices import Notice
@@ -47,6 +49,8 @@ class Scan(NamedTuple):
     notices: tuple[Notice, ...]
     doubts: Mapping[str, Notice]
     conventions: Conventions
+    with_codes: Callable[[Collection[str], Collection[str]], "Scan | None"]
+    """As the function of that name. None where it changes nothing."""
 
 
 def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
@@ -56,8 +60,22 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
     each `collect(engine="streaming")`.
     """
     files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
+    return _scan(path, files, (), ())
+
+
+def _rescan(
+    path: object, files: list["_Streamed"], known: Conventions, nominal: Collection[str], labels: Collection[str]
+) -> Scan | None:
+    is_needed = any(name in known.styles for name in nominal) or any(map(known.is_padded, labels))
+    return _scan(path, files, nominal, labels) if is_needed else None
+
+
+def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labels: Collection[str]) -> Scan:
+    def shards() -> Iterator[Source]:
+        return (with_codes(shard, nominal, labels) for shard in chain.from_iterable(files))
+
     surveys, notices, held, size = [], list[Notice](), list[Source](), 0.0
-    for shard in chain.from_iterable(files):
+    for shard in shards():
         surveys.append(survey(shard))
         notices += named_notices(shard) if len(files) > 1 else shard.notices
         size += shard.frame.estimated_size()
@@ -70,13 +88,16 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
     doubts = {name: doubt for one in (agreed, *surveys[::-1]) for name, doubt in one.doubts.items()}
     doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
     told = without_repeats([*notices, *agreed.doubts.values()])
+    rescan = partial(_rescan, path, files, agreed.conventions)
     if held:
-        return Scan(pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.conventions)
+        return Scan(
+            pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.conventions, rescan
+        )
 
     def frames(
         names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        for shard in chain.from_iterable(files):
+        for shard in shards():
             frame = conform(shard, agreed).frame
             if most is not None:
                 frame, most = frame.head(most), most - len(frame)
@@ -85,7 +106,7 @@ def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None
             if most is not None and most <= 0:
                 return
 
-    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.conventions)
+    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.conventions, rescan)
 
 
 class _Streamed:

@@ -1,13 +1,20 @@
 """What every suite shares: timing, peers in environments of their own, public tables, and the result rows."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+RELEASED = "f59c047"
+_ROOT = Path(__file__).parents[1]
+SOURCE = _ROOT / "src"
 
 
 class Result(NamedTuple):
@@ -63,6 +70,24 @@ def run_peer(script: str, requirements: Sequence[str], *arguments: object) -> An
         stdout=subprocess.PIPE,
         text=True,
     )
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+@cache
+def released_source() -> Path:
+    """The `src` folder of the last release, from this repository's history. It is kept, with its compiled kernels."""
+    folder = _ROOT / ".released"
+    if not folder.exists():
+        archive = subprocess.run(["git", "archive", RELEASED, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)
+        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+    return folder / "src"
+
+
+def run_under(source: Path, script: str, *arguments: object) -> Any:
+    """Run `peers/<script>` with the Reducta in `source`, and return the JSON on its last line."""
+    command = [sys.executable, _ROOT / "benchmarks/peers" / script, *map(str, arguments)]
+    path = {"PYTHONPATH": os.pathsep.join(map(str, (source, _ROOT)))}
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | path)
     return json.loads(output.stdout.splitlines()[-1])
 
 

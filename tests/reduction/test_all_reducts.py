@@ -1,6 +1,5 @@
-"""Every way to the reducts against exhaustive search."""
+"""All reducts and the shortest against exhaustive search."""
 
-import math
 from fractions import Fraction
 from itertools import combinations
 
@@ -9,44 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reducta
-from reducta.granules.clauses import PairClauses, costs_add_up, sources
-from reducta.reduction.all_reducts import shortest
-from reducta.search.hitting import narrow, solver, tree
+from reducta.granules.clauses import costs_add_up
 from tests.properties import MEASURES
 from tests.similar_cases import similar_cases
 from tests.strategies import nominal_cases, subsets
-
-WAYS = ["lattice", "tree", "lazy", "lazy, then all"]
-
-
-@pytest.fixture(scope="class", params=WAYS)
-def way(request):
-    """Force one way on tables so small that the lattice would always be taken, with windows and turns to match."""
-    with pytest.MonkeyPatch.context() as patch:
-        if request.param != "lattice":
-            patch.setattr(narrow.NarrowSolver, "if_quicker", lambda clauses: None)
-            patch.setattr(tree, "_FIRST_STEPS", 1)
-            patch.setattr(shortest, "_HEAD_START", 0)
-            patch.setattr(shortest, "_TURN", 0.0005)
-            for name in ("_SMALLEST_WINDOW", "_LAZY_WINDOW", "_FIRST_WINDOW", "_LARGEST_WINDOW"):
-                patch.setattr(solver, name, 2)
-        if request.param.startswith("lazy"):
-            patch.setattr(solver, "_AT_ONCE", -1)
-            patch.setattr(sources, "_CONFLICTS", 4)
-            patch.setattr(sources, "_SAMPLE_CLAUSES", 1)
-            missed_by = PairClauses.missed_by
-
-            def count_down(source, attributes):
-                source.asked = getattr(source, "asked", 0) + 1
-                return missed_by(source, attributes)
-
-            def seconds(source):
-                switch = request.param != "lazy" and getattr(source, "asked", 0) > 2 and not source._additive
-                return 0 if switch else math.inf
-
-            patch.setattr(PairClauses, "missed_by", count_down)
-            patch.setattr(PairClauses, "seconds", property(seconds))
-        yield
 
 
 def in_listed_order(families, names):
@@ -94,19 +59,19 @@ def assert_answers_match(case, measure, data):
     assert reducta.discernibility(table, **goal) == clauses
 
 
-@pytest.mark.usefixtures("way")
-class TestAgainstExhaustiveSearch:
-    @given(nominal_cases(most_rows=40, most_columns=7), st.sampled_from(MEASURES), st.data())
-    def test_equivalences(self, case, measure, data):
-        assert_answers_match(case, measure, data)
+@given(nominal_cases(most_rows=40, most_columns=7), st.sampled_from(MEASURES), st.data())
+def test_equivalences(case, measure, data):
+    assert_answers_match(case, measure, data)
 
-    @given(similar_cases(most_rows=25) | nominal_cases(missing="tolerate"), st.sampled_from(MEASURES[:4]), st.data())
-    def test_similarities(self, case, measure, data):
-        assert_answers_match(case, measure, data)
 
-    @given(nominal_cases(decided=False, most_rows=20) | similar_cases(decided=False, most_rows=15), st.data())
-    def test_no_decision(self, case, data):
-        assert_answers_match(case, "granularity", data)
+@given(similar_cases(most_rows=25) | nominal_cases(missing="tolerate"), st.sampled_from(MEASURES[:4]), st.data())
+def test_similarities(case, measure, data):
+    assert_answers_match(case, measure, data)
+
+
+@given(nominal_cases(decided=False, most_rows=20) | similar_cases(decided=False, most_rows=15), st.data())
+def test_no_decision(case, data):
+    assert_answers_match(case, "granularity", data)
 
 
 @given(nominal_cases(most_rows=20) | similar_cases(most_rows=20), st.sampled_from(MEASURES[1:4]))

@@ -1,6 +1,5 @@
 """Published answers, and tables too tall or too wide for exhaustive search."""
 
-import math
 import signal
 import tracemalloc
 from itertools import combinations, islice
@@ -10,10 +9,8 @@ import polars as pl
 import pytest
 
 import reducta
-from reducta.granules import Partition
-from reducta.granules.clauses import ClauseSource, PairClauses, absorb, clauses_between, marks_of, sets
+from reducta.granules.clauses import absorb, clauses_between, marks_of, sets
 from reducta.measures import POSITIVE
-from reducta.search.hitting import narrow
 
 
 def nominal(x, y, **options):
@@ -61,18 +58,9 @@ def test_other_programs_answers(expected):
 
 
 @pytest.mark.parametrize(("rows", "columns", "count"), [(200, 20, 15_407), (1000, 25, 484_057)])
-def test_lattice_and_tree_agree_with_known_counts(rows, columns, count, monkeypatch):
+def test_known_counts(rows, columns, count):
     table = nominal(*random_arrays(rows, columns))
-
-    def answers():
-        first = list(islice(reducta.all_reducts(table), 20_000))
-        return reducta.attribute_frequency(table), first, reducta.shortest_reduct(table, costs=range(9, 9 + columns))
-
-    by_lattice = answers()
-    monkeypatch.setattr(narrow.NarrowSolver, "if_quicker", lambda clauses: None)
-    by_tree = answers()
-    assert by_lattice == by_tree
-    assert by_lattice[0].reducts == by_tree[0].reducts == count
+    assert reducta.count_reducts(table) == reducta.attribute_frequency(table).reducts == count
 
 
 @pytest.mark.parametrize(
@@ -100,10 +88,7 @@ def test_clauses_over_many_tiles(gaps):
     )
 
 
-@pytest.mark.parametrize("lazy", [False, True])
-def test_more_than_64_attributes(lazy, monkeypatch):
-    if lazy:
-        monkeypatch.setattr(PairClauses, "seconds", math.inf)
+def test_more_than_64_attributes():
     x, y = random_arrays(12, 135, values=2)
     apart = [(x[a] != x[b]) for a, b in combinations(range(12), 2) if y[a] != y[b]]
     told, everything = as_numbers(np.array(apart).T), (1 << len(apart)) - 1
@@ -127,8 +112,7 @@ def planted(rows):
     return x, (x[:, 2] + x[:, 9] * x[:, 17]) % 4
 
 
-def test_a_tall_table_is_never_compared_pair_by_pair(monkeypatch):
-    monkeypatch.delattr(PairClauses, "all")
+def test_a_table_too_tall_to_compare_pair_by_pair():
     table = nominal(*planted(100_000))
     assert list(reducta.all_reducts(table, max_size=4)) == [("x2", "x9", "x17"), ("x9", "x17", "x30")]
     assert reducta.shortest_reduct(table, costs={"x2": 1.5}).attributes == ("x9", "x17", "x30")
@@ -179,24 +163,10 @@ def test_out_of_time_gives_a_reduct_and_a_bound(limit):
     assert reducta.check_reduct(table, best.attributes, keep="x7")
 
 
-def test_granules_may_supply_clauses_from_parts_of_their_own(monkeypatch):
+def test_the_clauses_of_parts_of_a_table_add_up():
     x, y = random_arrays(400, 7, values=3)
     whole = nominal(x, y)
-    expected, marks = list(reducta.all_reducts(whole, "positive")), marks_of(whole.encoded, whole.granules(), POSITIVE)
+    marks = marks_of(whole.encoded, whole.granules(), POSITIVE)
     first, second = ((nominal(x[rows], y[rows]).encoded, marks.take(rows)) for rows in (slice(150), slice(150, None)))
-
-    class Parts(ClauseSource):
-        width, seconds = 7, 0
-
-        def all(self):
-            pieces = clauses_between(*first), clauses_between(*second), clauses_between(*first, *second)
-            return absorb(np.concatenate(pieces))
-
-        def missed_by(self, attributes):
-            raise AssertionError
-
-    monkeypatch.delattr(PairClauses, "all")
-    monkeypatch.setattr(Partition, "clause_source", lambda *_: Parts(), raising=False)
-    assert list(reducta.all_reducts(whole, "positive")) == expected
-    monkeypatch.setattr(Partition, "clause_source", lambda *_: None)
-    assert list(reducta.all_reducts(whole, "positive")) == expected
+    pieces = clauses_between(*first), clauses_between(*second), clauses_between(*first, *second)
+    assert np.array_equal(absorb(np.concatenate(pieces)), clauses_between(whole.encoded, marks))

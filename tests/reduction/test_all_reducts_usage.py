@@ -156,10 +156,9 @@ def test_command_spares_its_input(command, pairs):
     assert pl.read_csv(pairs, infer_schema=False).equals(PAIRS)
 
 
-def test_the_command_does_not_look_for_the_shortest_for_ever(command, tmp_path, monkeypatch):
+def test_the_command_says_when_the_time_ran_out(command, tmp_path):
     np.savetxt(tmp_path / "wide.csv", np.random.default_rng(0).integers(0, 2, (400, 300)), "%d", ",")
-    monkeypatch.setattr("reducta.cli.reducts._SECONDS", 0.2)
-    assert "Raise --time-limit" in command("reducts", tmp_path / "wide.csv", "--shortest").out
+    assert "Raise --time-limit" in command("reducts", tmp_path / "wide.csv", "--shortest", "--time-limit", 0.2).out
     (tmp_path / "small.csv").write_text("a,b,d\n0,0,x\n1,0,y\n")
     assert command("reducts", tmp_path / "small.csv", "--shortest", "--time-limit", "inf", "--json").json["proven"]
 

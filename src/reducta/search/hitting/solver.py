@@ -5,6 +5,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,18 @@ Integers = NDArray[np.int64]
 
 _AT_ONCE = 0.02  # seconds for all clauses, below which it cannot pay to be lazy
 _PATIENCE = 0.3  # the share of that time to spend lazily first
-_SMALLEST_WINDOW, _LAZY_WINDOW, _FIRST_WINDOW, _LARGEST_WINDOW = 8, 256, 1 << 12, 1 << 19
+
+
+class Pace(NamedTuple):
+    """How work is cut up. No answer depends on it."""
+
+    lattice: bool = True
+    """Whether sets may be read off a lattice where that is quicker than the tree."""
+    first_steps: int = 20_000
+    smallest_window: int = 8
+    lazy_window: int = 256
+    first_window: int = 1 << 12
+    largest_window: int = 1 << 19
 
 
 class _ClausesCompleteError(Exception):
@@ -34,7 +46,10 @@ class HittingSets:
     While only some clauses are known, each set is checked with the source, and one that fails brings in more.
     """
 
-    def __init__(self, source: ClauseSource, keep: Sequence[int] = (), seconds_left: float = math.inf) -> None:
+    def __init__(
+        self, source: ClauseSource, keep: Sequence[int] = (), seconds_left: float = math.inf, pace: Pace = Pace()
+    ) -> None:
+        self._pace = pace
         self.source, self.keep, self.width = source, list(keep), source.width
         self._kept = sets.set_of(keep, self.width)
         self._passed: set[int] = set()
@@ -48,11 +63,11 @@ class HittingSets:
 
     @cached_property
     def _tree(self) -> Tree:
-        return Tree(self._clauses)
+        return Tree(self._clauses, self._pace.first_steps)
 
     @cached_property
     def _narrow(self) -> NarrowSolver | None:
-        return NarrowSolver.if_quicker(self._clauses)
+        return NarrowSolver.if_quicker(self._clauses) if self._pace.lattice else None
 
     @property
     def reads_every_set(self) -> bool:
@@ -70,11 +85,11 @@ class HittingSets:
         """The sets within budget, in batches, ordered as the numbers that their bits spell."""
         last = -1
         if not self.complete:
-            for batch in self._lazily(budget, _SMALLEST_WINDOW if few_wanted else None):
+            for batch in self._lazily(budget, self._pace.smallest_window if few_wanted else None):
                 last = as_number(batch[-1])
                 yield batch
         if self.complete:
-            room = _SMALLEST_WINDOW if few_wanted else _FIRST_WINDOW
+            room = self._pace.smallest_window if few_wanted else self._pace.first_window
             for batch in self._narrow.ascending(budget) if self._narrow else self._windows(budget, room):
                 if last >= 0:
                     batch = batch[bisect_right(batch, last, key=as_number) :]
@@ -101,7 +116,7 @@ class HittingSets:
     def _lazily(self, budget: Budget, room: int | None = None) -> Iterator[Sets]:
         """As `ascending`, but it stops early if it has fetched all clauses instead."""
         try:
-            for count, batch in enumerate(self._windows(budget, room or _LAZY_WINDOW), 1):
+            for count, batch in enumerate(self._windows(budget, room or self._pace.lazy_window), 1):
                 yield batch
                 report(f"Checking reducts: {count:,} so far, from {len(self._clauses):,} clauses")
         except _ClausesCompleteError:
@@ -123,7 +138,7 @@ class HittingSets:
             while (found := self._collect(chosen, top, budget, room)) is not None:
                 found = found[bisect_right(found, last, key=as_number) :] if last >= 0 else found
                 if self.complete:
-                    room = min(room + len(found), _LARGEST_WINDOW)
+                    room = min(room + len(found), self._pace.largest_window)
                     yield found
                     break
                 known = self._clauses

@@ -15,14 +15,14 @@ from reducta.runtime.threads import parallel_map, thread_count
 from reducta.search.hitting.budget import Budget
 from reducta.search.hitting.descent import BRANCHES, CHOSEN, Integers, descend
 
-_FIRST_STEPS, _MOST_STEPS = 20_000, 5_000_000
+_MOST_STEPS = 5_000_000
 
 
 class Tree:
     """The search tree of some clauses, which should come smallest first."""
 
-    def __init__(self, clauses: Sets) -> None:
-        self._clauses = clauses
+    def __init__(self, clauses: Sets, first_steps: int) -> None:
+        self._clauses, self._first_steps = clauses, first_steps
         holders = transposed(clauses)
         self._holders = np.concatenate([holders, np.zeros_like(holders[:1])])  # and an attribute in no clause
 
@@ -43,7 +43,7 @@ class Tree:
             if self._is_minimal(attributes) and budget.costs[attributes].sum() <= budget.most:
                 yield chosen[None], np.append(unpack(chosen, len(budget.costs)), 1)
             return
-        tasks, steps = np.array([[chosen, candidates, np.zeros_like(chosen)]]), _FIRST_STEPS
+        tasks, steps = np.array([[chosen, candidates, np.zeros_like(chosen)]]), self._first_steps
         while len(tasks):
             budget.check_time()
             shares = [tasks[at :: thread_count()] for at in range(min(thread_count(), len(tasks)))]

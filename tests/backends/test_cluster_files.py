@@ -137,7 +137,7 @@ def test_a_bad_cell_is_located_in_its_file(engine, tmp_path):
 
 
 def test_a_column_too_long_for_one_worker_is_refused(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr("reducta.backends.cluster.spread.Cluster.memory_limit", 1000)
+    monkeypatch.setattr("reducta.backends.cluster.tasks.Cluster.memory_limit", 1000)
     with pytest.raises(ReductaError, match="one worker must sort"):
         reducta.read(write_parts(tmp_path, uneven_parts()), engine=engine)
 
@@ -162,9 +162,7 @@ def tall_parts(folder):
     return write_parts(folder, pl.DataFrame(x).with_columns(d=y).iter_slices(3000))
 
 
-def test_nothing_stays_on_the_workers(engine, tmp_path, spread_out, monkeypatch):
-    monkeypatch.setattr("reducta.backends.cluster.engine._CHECK_SECONDS", 0.002)  # as if every wait were long
-
+def test_nothing_stays_on_the_workers(engine, tmp_path, spread_out):
     def held():
         return {key for keys in engine.has_what().values() for key in keys}
 
@@ -214,7 +212,7 @@ def test_losing_workers(tmp_path, monkeypatch):
         with pytest.raises(ReductaError, match="has changed since it was read"):
             reducta.quantities(table, "column_1")
 
-        monkeypatch.setattr("reducta.backends.cluster.engine._RESTART_SECONDS", 0.2)
+        sent.granules()._spread.cluster.patience = 0.2
         client.cluster.scale(0)
         client.cluster.sync(client.cluster._correct_state)
         with pytest.raises(ReductaError, match="no workers"):

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import reducta
-from reducta.backends.cluster.engine import local_cluster, workers_of
+from reducta.backends.cluster.engine import local_cluster
 from reducta.backends.sites import network
 from reducta.backends.sites.classes import Classes
 from reducta.backends.sites.joined import open_sites
@@ -97,7 +97,7 @@ def test_sites_on_workers(engine, transcript, tmp_path, kind):
     paths = saved(sites, tmp_path)
     result = reducta.global_reduct(paths, "id", engine=engine)
     assert_same(result, reducta.find_reduct(reducta.Table(joined)))
-    assert {site.worker for site in result.sites} == set(workers_of(engine))
+    assert {site.worker for site in result.sites} == set(engine.nthreads())
     travelled = transcript(paths, "id", engine=engine)
     assert contents(travelled) == contents(transcript(paths, "id"))
     assert any(isinstance(answer, Strip) for *_, answer in travelled) == (kind == "mixed")
@@ -117,7 +117,7 @@ def assert_nothing_is_left(engine):
 
 
 def test_sites_stay_where_they_are_pinned_and_leave_nothing(engine, tmp_path):
-    paths, worker = saved(scattered("nominal", 5, rows=40)[1], tmp_path), workers_of(engine)[1]
+    paths, worker = saved(scattered("nominal", 5, rows=40)[1], tmp_path), sorted(engine.nthreads())[1]
     assert_nothing_is_left(engine)
     with open_sites(paths, "id", engine=engine, workers=dict.fromkeys(paths, worker)):
         assert {address: count for address, count in engine.run(sites_alive).items() if count} == {worker: 3}
@@ -143,7 +143,7 @@ def test_a_site_must_be_a_file_that_a_worker_can_read(engine, tmp_path):
 def test_each_site_finds_its_own_worker_and_losing_it_is_an_error(tmp_path):
     joined, sites = scattered("nominal", 5, rows=80, sites=2)
     with local_cluster(2) as client:
-        workers = workers_of(client)[::-1]
+        workers = sorted(client.nthreads())[::-1]
         for name, site, worker in zip(["boiler", "turbine"], sites, workers, strict=True):
             (tmp_path / name).mkdir()
             site.write_csv(tmp_path / name / f"{name}.csv")

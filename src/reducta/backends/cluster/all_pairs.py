@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from reducta.backends.cluster.placement import PartPair, Placement, place
 from reducta.backends.cluster.shard import Shard
-from reducta.backends.cluster.spread import Future, Spread, even_spans
+from reducta.backends.cluster.spread import Spread, even_spans
+from reducta.backends.cluster.tasks import Future
 from reducta.granules.neighbourhoods import spread_of
 
 

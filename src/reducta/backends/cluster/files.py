@@ -14,8 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reducta.backends.base import Backend, in_order
-from reducta.backends.cluster.spread import Cluster, Future, even_spans
+from reducta.backends.cluster.spread import even_spans
 from reducta.backends.cluster.structures import OnWorkers
+from reducta.backends.cluster.tasks import Cluster, Future
 from reducta.encoding import Column
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reducta.backends.cluster.all_pairs import AllPairs
 from reducta.backends.cluster.base import SpreadGranules
 from reducta.backends.cluster.shard import Shard
-from reducta.backends.cluster.spread import Future
+from reducta.backends.cluster.tasks import Future
 from reducta.granules import Pair
 from reducta.measures import Measure, Signature
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from reducta.backends.cluster import pieces
 from reducta.backends.cluster.files import Files, listed_files, parts_of
 from reducta.backends.cluster.pieces import Digest
-from reducta.backends.cluster.spread import Cluster, Future
+from reducta.backends.cluster.tasks import Cluster, Future
 from reducta.encoding.encoder import ignored_columns, resolved
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError

@@ -17,8 +17,9 @@ from reducta.backends.cluster import pieces
 from reducta.backends.cluster.files import FilesOnWorkers
 from reducta.backends.cluster.intake import Intake, take_in
 from reducta.backends.cluster.pieces import CodeMap, Home, Recoding
-from reducta.backends.cluster.spread import Cluster, Future, Spread
+from reducta.backends.cluster.spread import Spread
 from reducta.backends.cluster.structures import OnWorkers
+from reducta.backends.cluster.tasks import Cluster, Future
 from reducta.backends.cluster.whole_columns import Fit, WholeColumns, batches
 from reducta.encoding import Column, Encoded
 from reducta.encoding.decision import is_column, needs_classes, task_of

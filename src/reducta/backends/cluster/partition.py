@@ -16,7 +16,7 @@ from reducta.backends.cluster.all_pairs import AllPairs
 from reducta.backends.cluster.base import SpreadGranules
 from reducta.backends.cluster.counting import Counts
 from reducta.backends.cluster.shuffle import shuffled
-from reducta.backends.cluster.spread import Spread, add_up
+from reducta.backends.cluster.spread import Spread, add_up, summed
 from reducta.granules import Pair
 from reducta.measures import POSITIVE, Count, Measure, Signature
 
@@ -90,7 +90,7 @@ class SpreadPartition(SpreadGranules):
         )
         scored = cluster.submit(
             counting.score,
-            cluster.summed(tables),
+            summed(cluster, tables),
             classes=self._classes,
             blocks=self._blocks,
             sizes=self._sizes(candidates),

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from reducta.backends.cluster.counting import Counts, rows_in
 from reducta.backends.cluster.shard import Shard, joined
-from reducta.backends.cluster.spread import Future, Spread, shard_count
+from reducta.backends.cluster.spread import Spread, shard_count
+from reducta.backends.cluster.tasks import Future
 from reducta.encoding import Encoded
 from reducta.granules.layout import ALL_ROWS, TILE, Indices, fold_tile
 from reducta.granules.scoring import Integers

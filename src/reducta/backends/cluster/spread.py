@@ -4,28 +4,19 @@ Every result on a worker comes from a task that Dask can run again, so a worker 
 pinned: a shard is freed when the last object that refers to it here is.
 """
 
-import math
 import operator
-import pickle
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
-from uuid import uuid4
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.backends.cluster import engine
 from reducta.backends.cluster.shard import Shard, joined, row_bytes
+from reducta.backends.cluster.tasks import Cluster, Future
 from reducta.encoding import Encoded
-from reducta.runtime.threads import set_threads, thread_count
-
-if TYPE_CHECKING:
-    from distributed import Client
-
-Future = Any
 
 SHARD_BYTES = 1 << 26
 _TASK_BYTES = 3 << 27
@@ -34,78 +25,15 @@ _WORTH_CUTTING = 1 << 22  # bytes
 _FAN_IN = 8
 
 
-def _run(function: Callable[..., Any], *inputs: Any) -> Any:
-    from distributed import get_worker
-
-    worker = get_worker()
-    if worker.nanny and thread_count() > worker.state.nthreads:  # other workers may share this machine
-        set_threads(worker.state.nthreads)
-    return function(*inputs)
-
-
-class Cluster:
-    """A Dask client that counts how often it had to wait for the workers."""
-
-    def __init__(self, client: "Client") -> None:
-        self.client, self.rounds = engine.require_client(client), 0
-        self._workers: list[str] = []
-
-    def workers(self) -> list[str]:
-        self._workers = engine.workers_of(self.client)
-        return self._workers
-
-    def _send(self, name: str, task: Callable[..., Any], inputs: Any, near: str | None, priority: int = 0) -> Future:
-        # Dask deals out many small tasks with no regard to where their inputs are, unless they name workers.
-        where = {"workers": [near] if near else self._workers or self.workers(), "allow_other_workers": True}
-        key = f"{name}-{uuid4().hex}"
-        return engine.require_client(self.client).submit(task, *inputs, key=key, priority=priority, **where)
-
-    def submit(self, function: Callable[..., Any], *inputs: Any, near: str | None = None, **arguments: Any) -> Future:
-        """`inputs` are futures or lists of them. `arguments` are hidden from Dask, which would search them for keys."""
-        name = getattr(function, "func", function).__name__.strip("_")
-        return self._send(f"reducta_{name}", partial(_run, partial(function, **arguments)), inputs, near)
-
-    def item(self, future: Future, index: Any) -> Future:
-        """One entry of a task's result, so that only it travels. No idle worker steals a task of this name."""
-        return self._send("split-shuffle", partial(_item, index=index), [future], None, priority=1)
-
-    def items(self, future: Future, count: int) -> list[Future]:
-        """Take a result apart at once, before a worker that is short of memory spills it whole."""
-        return [self.item(future, at) for at in range(count)]
-
-    def gather(self, futures: Sequence[Future]) -> list[Any]:
-        self.rounds += 1
-        return engine.gather(self.client, futures)
-
-    def settle(self, futures: Sequence[Future]) -> None:
-        engine.settle(self.client, futures)
-
-    def holders(self, futures: Sequence[Future]) -> list[str | None]:
-        self.settle(futures)
-        return engine.holders_of(self.client, futures)
-
-    @cached_property
-    def memory_limit(self) -> float:
-        """That of a worker, in bytes."""
-        workers = self.client.scheduler_info().get("workers", {}).values()
-        return max((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)
-
-    def fetch(self, future: Future) -> Any:
-        return self.gather([future])[0]
-
-    def summed(self, futures: list[Future]) -> list[Future]:
-        """Few enough futures for one task, which add up to the same as these."""
-        while len(futures) > _FAN_IN:
-            futures = [self.submit(add_up, futures[at : at + _FAN_IN]) for at in range(0, len(futures), _FAN_IN)]
-        return futures
-
-
-def _item(result: Any, index: Any) -> Any:
-    return result[index]
-
-
 def add_up(terms: Sequence[Any]) -> Any:
     return reduce(operator.add, terms)
+
+
+def summed(cluster: Cluster, futures: list[Future]) -> list[Future]:
+    """Few enough futures for one task, which add up to the same as these."""
+    while len(futures) > _FAN_IN:
+        futures = [cluster.submit(add_up, futures[at : at + _FAN_IN]) for at in range(0, len(futures), _FAN_IN)]
+    return futures
 
 
 class Spread:
@@ -119,16 +47,13 @@ class Spread:
     @classmethod
     def of(cls, cluster: Cluster, encoded: Encoded) -> "Spread":
         """Send a table from the client. It goes inside tasks, because Dask cannot recover scattered data."""
-        import dask
-
         whole, workers = Shard(encoded, range(encoded.rows)), cluster.workers()
         count = min(shard_count(encoded, encoded.rows, len(workers)), encoded.rows)
         spans = even_spans(encoded.rows, count)
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": 1 << 60}):
-            shards = [
-                cluster.submit(_load, near=workers[at % len(workers)], sent=pickle.dumps(whole.take(slice(*span))))
-                for at, span in enumerate(spans)
-            ]
+        shards = [
+            cluster.submit(_sent, near=workers[at % len(workers)], shard=whole.take(slice(*span)))
+            for at, span in enumerate(spans)
+        ]
         return cls(cluster, whole.take(slice(0)).encoded, shards, [stop - start for start, stop in spans])
 
     def evened(self) -> "Spread":
@@ -220,8 +145,8 @@ def even_spans(rows: int, count: int) -> list[tuple[int, int]]:
     return list(pairwise(rows * at // count for at in range(count + 1)))
 
 
-def _load(sent: bytes) -> Shard:
-    return pickle.loads(sent)
+def _sent(shard: Shard) -> Shard:
+    return shard
 
 
 def _each(shards: list[Shard], call: Callable[[Shard], Any]) -> list[Any]:

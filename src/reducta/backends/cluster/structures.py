@@ -6,7 +6,8 @@ from reducta.backends.cluster.all_pairs import AllPairs
 from reducta.backends.cluster.gathered import Gathered
 from reducta.backends.cluster.neighbourhoods import SpreadNeighbourhoods
 from reducta.backends.cluster.partition import SpreadPartition
-from reducta.backends.cluster.spread import Cluster, Spread
+from reducta.backends.cluster.spread import Spread
+from reducta.backends.cluster.tasks import Cluster
 from reducta.encoding import Encoded
 from reducta.granules import Granules
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reducta.backends.cluster.files import Files
 from reducta.backends.cluster.shard import Shard
-from reducta.backends.cluster.spread import Cluster
+from reducta.backends.cluster.tasks import Cluster
 from reducta.encoding import Column, encode
 from reducta.encoding.encoder import original_positions
 from reducta.encoding.options import TableOptions

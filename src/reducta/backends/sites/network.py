@@ -1,14 +1,13 @@
 """Put questions to sites, in this process or each on its own Dask worker, and count what travels."""
 
 import pickle
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from reducta.backends.cluster.engine import gather, require_client, workers_of
+from reducta.backends.cluster.tasks import Cluster
 from reducta.backends.sites.site import Site
 from reducta.errors import ReductaError, unknown_name
 from reducta.io.locations import is_url, local_files
@@ -48,24 +47,20 @@ class Network:
 class _DaskNetwork(Network):
     def __init__(self, data: Mapping[str, Any], engine: Any, pinned: Mapping[str, str]) -> None:
         super().__init__(data)
-        self._client = require_client(engine)
-        self.workers, self.data = _locate(self._client, data, pinned)
-        self._sites = [self._submit(site, Site) for site in range(len(data))]
-
-    def _submit(self, site: int, *task: Any) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # a strip is meant for one task only
-            return self._client.submit(*task, workers=[self.workers[site]], allow_other_workers=False, pure=False)
+        self._cluster = Cluster(engine)
+        self.workers, self.data = _locate(self._cluster, data, pinned)
+        self._sites = [self._cluster.submit(Site, only_on=worker) for worker in self.workers]
 
     def _deliver(self, questions: Mapping[int, Question]) -> list[Any]:
-        futures = []
+        cluster = self._cluster
+        futures = [
+            cluster.submit(_answer, self._sites[at], only_on=self.workers[at], name=self.names[at], question=question)
+            for at, question in questions.items()
+        ]
         try:
-            for site, question in questions.items():
-                letter = pickle.dumps((self.names[site], question))  # or Dask would look for tasks in its tuples
-                futures.append(self._submit(site, _answer_letter, self._sites[site], letter))
-            return list(map(pickle.loads, gather(self._client, futures, needs=[str(one) for one in self.workers])))
+            return cluster.gather(futures, needs=[str(one) for one in self.workers])
         except ReductaError as error:
-            living = self._client.nthreads() if self._client.status == "running" else self.workers
+            living = cluster.client.nthreads() if cluster.client.status == "running" else self.workers
             if lost := [name for name, worker in zip(self.names, self.workers, strict=True) if worker not in living]:
                 raise ReductaError(
                     f"Lost the worker of the site {listed(lost)}, and no other holds its cells. "
@@ -101,18 +96,14 @@ def _answer(site: Site, name: str, question: Question) -> Any:
         raise ReductaError(str(error) if name in str(error) else f"{name}: {error}") from error
 
 
-def _answer_letter(site: Site, letter: bytes) -> bytes:
-    return pickle.dumps(_answer(site, *pickle.loads(letter)))
-
-
 def _size(message: Any) -> int:
     arrays: list[pickle.PickleBuffer] = []  # counted where they lie, without a copy
     return len(pickle.dumps(message, 5, buffer_callback=arrays.append)) + sum(one.raw().nbytes for one in arrays)
 
 
-def _locate(client: Any, data: Mapping[str, Any], pinned: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def _locate(cluster: Cluster, data: Mapping[str, Any], pinned: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """For each site, the least busy worker that has its file, and the file's path there."""
-    workers = workers_of(client)
+    workers = cluster.workers()
     for name, worker in pinned.items():
         if str(name) not in data:
             raise unknown_name("site", str(name), data)
@@ -125,7 +116,7 @@ def _locate(client: Any, data: Mapping[str, Any], pinned: Mapping[str, str]) -> 
         )
     # A relative path means what it means here, if it means anything; else what it means on the worker.
     spellings = {name: [str(Path(path).absolute())] * bool(local_files(path)) + [path] for name, path in data.items()}
-    found = client.run(_first_existing, spellings, workers=workers)
+    found = cluster.client.run(_first_existing, spellings, workers=workers)
     pinned = {str(name): worker for name, worker in pinned.items()}
     chosen: list[str] = []
     for name, path in data.items():

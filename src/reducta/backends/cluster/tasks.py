@@ -1,0 +1,185 @@
+"""Send tasks to a Dask cluster that has been checked, and wait for their results without ever hanging."""
+
+import math
+import operator
+import pickle
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
+from uuid import uuid4
+
+from reducta.backends.cluster import release
+from reducta.backends.cluster.engine import require_client
+from reducta.errors import ReductaError
+from reducta.runtime.progress import Task
+from reducta.runtime.threads import set_threads, thread_count
+
+Future = Any
+
+NEVER_STOLEN = "split-shuffle"
+"""Dask leaves a task of this name with its input, however idle other workers are."""
+_CHECK_SECONDS = 0.5
+
+
+class Cluster:
+    """A Dask client, for one table. `rounds` counts how often it had to wait for the workers.
+
+    With no worker left, it waits `patience` seconds for Dask to start one.
+    """
+
+    def __init__(self, engine: Any, patience: float = 10) -> None:
+        self.client, self.patience, self.rounds = require_client(engine), patience, 0
+        self._checked: set[str] = set()
+        release.check_scheduler(self.client)
+        self.workers()
+
+    def workers(self) -> list[str]:
+        """Their addresses, in a fixed order. Any that have joined are checked."""
+        deadline = time.monotonic() + self.patience
+        while not (workers := self._living()):
+            if time.monotonic() > deadline:
+                raise ReductaError("The Dask cluster has no workers. Start some, and run again.")
+            time.sleep(_CHECK_SECONDS)
+        self._workers = workers
+        return workers
+
+    def _living(self) -> list[str]:
+        try:
+            workers = sorted(require_client(self.client).nthreads())
+            if new := [worker for worker in workers if worker not in self._checked]:
+                release.check_workers(self.client, new)
+        except OSError as error:
+            raise ReductaError("The Dask scheduler stopped answering. Restart it, and run again.") from error
+        self._checked = set(workers)
+        return workers
+
+    @cached_property
+    def memory_limit(self) -> float:
+        """That of the smallest worker, in bytes."""
+        limits = self.client.run(_memory_limit, on_error="ignore")
+        return min((limit or math.inf for limit in limits.values()), default=math.inf)
+
+    def submit(
+        self,
+        function: Callable[..., Any],
+        *inputs: Any,
+        near: str | None = None,
+        only_on: str | None = None,
+        **arguments: Any,
+    ) -> Future:
+        """`function(*inputs, **arguments)`, where `inputs` are futures or lists of them.
+
+        The call travels sealed, and is unpickled by the task itself. So Dask does not search it for keys, and a worker
+        that joins without Reducta fails the task instead of shutting down.
+        """
+        import cloudpickle
+        from dask import config, task_spec
+
+        sealed = cloudpickle.dumps(partial(_run, release.SOURCE, partial(function, **arguments)))
+        name = f"reducta_{getattr(function, 'func', function).__name__.strip('_')}"
+        with config.set({"distributed.admin.large-graph-warning-threshold": 1 << 60}):
+            call = task_spec.Task(None, pickle.loads, sealed)
+            return self._send(name, operator.call, call, *inputs, worker=only_on or near, loose=not only_on)
+
+    def _send(self, name: str, *task: Any, worker: str | None = None, loose: bool = True, priority: int = 0) -> Future:
+        # Dask deals out many small tasks with no regard to where their inputs are, unless they name workers.
+        where = {"workers": [worker] if worker else self._workers, "allow_other_workers": loose}
+        return require_client(self.client).submit(*task, key=f"{name}-{uuid4().hex}", priority=priority, **where)
+
+    def item(self, future: Future, index: Any) -> Future:
+        """One entry of a task's result, so that only it travels, and soon, before a worker spills the result whole."""
+        return self._send(NEVER_STOLEN, operator.itemgetter(index), future, priority=1)
+
+    def items(self, future: Future, count: int) -> list[Future]:
+        return [self.item(future, at) for at in range(count)]
+
+    def settle(self, futures: Sequence[Future], needs: Collection[str] = ()) -> None:
+        """Wait until all are done. Raises the first task's error, or a `ReductaError` when nobody is left to run them.
+
+        `needs` names workers that nobody can stand in for; Dask itself would wait for ever for those.
+        """
+        from distributed import wait
+
+        pending = [future for future in futures if future.status != "finished"]
+        with _explained(), self.client.as_current(), Task("", len(pending)) as progress:
+            while pending:
+                with _up_to_its_timeout():
+                    wait(pending, timeout=_CHECK_SECONDS)
+                for future in pending:
+                    if future.status == "error":
+                        self._living()  # a worker that has joined may be the cause
+                        future.result()
+                progress.advance(len(pending) - len(pending := [one for one in pending if one.status != "finished"]))
+                if pending and (lost := set(needs) - set(self._living() if needs else self.workers())):
+                    raise ReductaError(
+                        f"Lost the worker at {min(lost)}, and no other has its data. Restart it, and run again."
+                    )
+                if pending:
+                    self.client.run_on_scheduler(retry_stranded)
+
+    def gather(self, futures: Sequence[Future], needs: Collection[str] = ()) -> list[Any]:
+        """The results, all or none, with the errors of `settle`."""
+        client, seconds = self.client, self.patience
+        self.rounds += 1
+        while True:
+            self.settle(futures, needs)
+            # A worker can die between finishing a result and handing it over, so this wait has an end too.
+            with _explained(), _up_to_its_timeout():
+                return client.sync(lambda: client.gather(list(futures), asynchronous=True), callback_timeout=seconds)
+            seconds *= 2
+
+    def fetch(self, future: Future) -> Any:
+        return self.gather([future])[0]
+
+    def holders(self, futures: Sequence[Future]) -> list[str | None]:
+        """A worker that has each result, or None where it has just been lost."""
+        self.settle(futures)
+        with _explained():
+            holders = self.client.who_has(list(futures))
+        return [min(holders.get(future.key, ()), default=None) for future in futures]
+
+
+def _run(source: str, function: Callable[..., Any], *inputs: Any) -> Any:
+    from distributed import get_worker
+
+    if source != release.SOURCE:
+        raise ReductaError("A worker with another build of Reducta has joined the cluster. Install this one there.")
+    worker = get_worker()
+    if worker.nanny and thread_count() > worker.state.nthreads:  # other workers may share this machine
+        set_threads(worker.state.nthreads)
+    return function(*inputs)
+
+
+def _memory_limit(dask_worker: Any) -> int | None:
+    return dask_worker.memory_manager.memory_limit
+
+
+def retry_stranded(dask_scheduler: Any) -> None:
+    """A task that merely prefers a dead worker, and once found nobody running, is never looked at again by Dask."""
+    stranded = {task.key: "processing" for task in dask_scheduler.unrunnable if task.loose_restrictions}
+    dask_scheduler.transitions(stranded, "reducta-retry")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ReductaError(
+            "Workers keep dying on the same task, most likely out of memory. Give them more, or use smaller files."
+        ) from error
+    except (CancelledError, OSError) as error:
+        raise ReductaError(f"The Dask cluster dropped the work: {' '.join(str(error).split())[:160]}") from error
+
+
+@contextmanager
+def _up_to_its_timeout() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        error.__traceback__ = None  # it is in a cycle, and its frames would keep results on the workers

@@ -36,6 +36,7 @@ from .reduction.results import Reduct as Reduct
 from .reduction.results import Step as Step
 from .relations import Bins as Bins
 from .relations import Dominance as Dominance
+from .relations import Fuzzy as Fuzzy
 from .relations import Overlap as Overlap
 from .relations import Radius as Radius
 from .reporting import Report as Report

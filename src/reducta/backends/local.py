@@ -1,6 +1,7 @@
 """A table whose cells are in this process."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from reducta.encoding.decision import Decision
 from reducta.encoding.options import TableOptions
 from reducta.granules import Granules, granules_of
 from reducta.io import Source
+from reducta.relations import Fuzzy
 
 
 class Local(Backend):
@@ -27,7 +29,7 @@ class Local(Backend):
     ) -> None:
         self._source, self.encoding, self.options, self._on_workers = source, encoding, options, on_workers
         self.columns, encoded, decision = encoding
-        self.rows, self.is_equivalence = encoded.rows, encoded.is_equivalence
+        self.rows, self.is_equivalence = encoded.rows, encoded.is_equivalence and not options.numeric.graded
         self.notices, self.paths = source.notices, source.paths
         if decision and decision.column.gaps:
             self.undecided = np.flatnonzero(~decision.known)
@@ -35,7 +37,13 @@ class Local(Backend):
     def granules(self, decided: bool) -> Granules:
         if self._on_workers:
             return self._on_workers(decided)
-        return granules_of(self.encoded if decided else self.encoded.relabel(None))
+        encoded, decision = self.encoded if decided else self.encoded.relabel(None), self.decision
+        if not self.options.numeric.graded:
+            return granules_of(encoded)
+        from reducta.granules.fuzzy import FuzzyGranules
+
+        targets = decision.cells[decision.known] if decided and decision and encoded.labels is None else None
+        return FuzzyGranules.of(encoded, cast(Fuzzy, self.options.numeric), targets)
 
     def original(self, columns: Sequence[Column]) -> pl.DataFrame:
         return self._source.original(in_order(self._source.names, columns))

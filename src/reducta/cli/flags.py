@@ -34,6 +34,7 @@ Decision = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Attributes = Annotated[list[str] | None, typer.Option(metavar="A,B", help="The attributes to use.", show_default=False)]
 
+_CRISP = ("bins", "radius", "overlap", "dominance")
 _until_command_ends: ContextVar[ExitStack] = ContextVar("until_command_ends")
 
 
@@ -62,6 +63,16 @@ class TableFlags:
         str | None, option("Table", "How to cut numbers: mdl (default), 4, 4:quantile or 10:width.", metavar="HOW")
     ] = None
     radius: Annotated[float | None, option("Table", "Compare numbers within this many standard deviations.")] = None
+    fuzzy: Annotated[
+        float | None,
+        option("Table", "Grade similarity, down to 0 at this many standard deviations. Try 1.", metavar="RADIUS"),
+    ] = None
+    tnorm: Annotated[
+        str | None, option("Table", "With --fuzzy: lukasiewicz (default), minimum or product.", metavar="NAME")
+    ] = None
+    neighbours: Annotated[
+        int | None, option("Table", "With --fuzzy: average over so many nearest rows. Default: 1.")
+    ] = None
     overlap: Annotated[float | None, option("Table", "Intervals match above this overlap. Default: 0.2.")] = None
     dominance: Annotated[float | None, option("Table", "Intervals match within this dominance distance.")] = None
     pair_adjacent: Annotated[
@@ -90,9 +101,11 @@ class TableFlags:
 
     def options(self, names: list[str]) -> dict[str, Any]:
         """The arguments of `Table` for a file with these columns."""
-        for first, second in (("bins", "radius"), ("overlap", "dominance")):
+        for first, second in (("bins", "radius"), ("overlap", "dominance"), *(("fuzzy", one) for one in _CRISP)):
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise ReductaError(f"Give --{first} or --{second}, not both.")
+        if self.fuzzy is not None and self.engine:
+            raise ReductaError("--fuzzy runs in one process only. Leave out --engine, or use --radius or --bins.")
         if self.no_decision and self.decision is not None:
             raise ReductaError("Give --decision or --no-decision, not both.")
         overlap = reducta.Overlap() if self.overlap is None else reducta.Overlap(self.overlap)
@@ -102,13 +115,23 @@ class TableFlags:
             "include": split_names(self.include, names),
             "nominal": "all" if self.nominal == ["all"] else split_names(self.nominal, names),
             "missing": self.missing,
-            "numeric": _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius),
+            "numeric": self._numeric(),
             "intervals": overlap if self.dominance is None else reducta.Dominance(self.dominance),
             "pair_adjacent": self.pair_adjacent,
             "task": self.task,
             "decision_bins": None if self.decision_bins is None else _bins(self.decision_bins),
             "weights": self.weights,
         }
+
+    def _numeric(self) -> Any:
+        grading: dict[str, Any] = {
+            name: value for name in ("tnorm", "neighbours") if (value := getattr(self, name)) is not None
+        }
+        if self.fuzzy is not None:
+            return reducta.Fuzzy(self.fuzzy, **grading)
+        if grading:
+            raise ReductaError(f"--{next(iter(grading))} goes only with --fuzzy.")
+        return _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius)
 
     def open(self, file: str) -> "Table":
         """Read the table and pass on its notices."""

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +25,10 @@ def command(
         emit_json(regions)
         return
     introduce(table)
+    if "positive_membership" in regions:
+        _show_degrees(regions)
+        show_conflicts(table, regions["conflicts"], "The rows that are most alike for how their decisions differ:")
+        return
     sizes = ["lower", "boundary", "upper", "negative"]
     grid(
         ["class", *sizes], ([str(entry["decision"]), *(entry[size] for size in sizes)] for entry in regions["classes"])
@@ -34,3 +38,12 @@ def command(
         "bold",
     )
     show_conflicts(table, regions["conflicts"], "Some rows that are alike and have different decisions:")
+
+
+def _show_degrees(regions: dict[str, Any]) -> None:
+    if classes := regions["classes"]:
+        sums = ((str(one["decision"]), sum(one["lower_membership"]), sum(one["upper_membership"])) for one in classes)
+        grid(["class", "lower memberships, summed", "upper"], sums)
+    mean = sum(regions["positive_membership"]) / regions["rows"]
+    wholly = f"{regions['positive']:,} of {regions['rows']:,} rows are wholly in it"
+    say(f"Positive region: the mean membership is {share(mean)}, and {wholly}. --json lists each row's.", "bold")

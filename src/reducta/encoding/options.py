@@ -56,6 +56,11 @@ class TableOptions:
             if self.task == "number":
                 raise ReductaError("decision_bins turns the decision into classes, so it cannot go with task='number'.")
 
+    def require_portable(self) -> None:
+        """Refuse a relation that workers cannot count."""
+        if self.numeric.graded:
+            raise ReductaError(f"{self.numeric} runs in one process only. Leave out the engine, or use Radius or Bins.")
+
     @property
     def named(self) -> tuple[str, ...]:
         """The columns that were given a role."""

@@ -30,6 +30,11 @@ class Granules(ABC):
     is_equivalence: bool
     """Whether the whole table's relation is one, not just that of `attributes`."""
 
+    @property
+    def has_entropy(self) -> bool:
+        """Whether the decision's entropy can be counted, by which searches break ties."""
+        return self.decided
+
     # Scoring, which is all that the greedy searches need.
 
     @abstractmethod
@@ -72,6 +77,15 @@ class Granules(ABC):
     def membership(self, label: int) -> NDArray[np.float64]:
         """The rough membership function: for each row, the share of its similar rows that have this decision."""
         raise _withheld("approximations")
+
+    def positive_membership(self) -> NDArray[np.float64]:
+        """For each row, its degree in the positive region."""
+        return (~self.boundary()).astype(np.float64)
+
+    def approximation(self, label: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """For each row, its degrees in the lower and the upper approximation of this decision."""
+        upper = self.upper(label).astype(np.float64)
+        return upper * self.positive_membership(), upper
 
     # Discerning.
 

@@ -73,6 +73,16 @@ class Positive(_Builtin):
     takes_degrees = True
 
 
+class GradedPositive(Positive):
+    """One minus the mean membership of the fuzzy positive region. Goals allow 10⁻⁹."""
+
+    def scale(self, rows: int) -> int:
+        return rows << 35
+
+    def slack(self, rows: int) -> int:
+        return self.scale(rows) // 10**9
+
+
 class Granularity(_Builtin):
     """The relative knowledge granularity (Xia)."""
 
@@ -132,5 +142,6 @@ class LeaveOneOut(Measure):
 
 ENTROPY, POSITIVE, GRANULARITY, UPPER = Entropy(), Positive(), Granularity(), Upper()
 PLAIN_GRANULARITY, ROUGH_ENTROPY, FREEDOM = PlainGranularity(), RoughEntropy(), Freedom()
+GRADED_POSITIVE = GradedPositive()
 MEASURES: dict[str, Measure] = {one.name: one for one in (ENTROPY, POSITIVE, GRANULARITY, UPPER, Majority())}
 """Those that users can ask for by name."""

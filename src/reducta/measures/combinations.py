@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from reducta.errors import ReductaError, require_choice
 from reducta.measures.base import Count, Label, Measure
-from reducta.measures.builtin import ENTROPY, GRANULARITY, MEASURES, PLAIN_GRANULARITY, POSITIVE
+from reducta.measures.builtin import ENTROPY, GRADED_POSITIVE, GRANULARITY, MEASURES, PLAIN_GRANULARITY, POSITIVE
 
 
 class Setting(NamedTuple):
@@ -56,7 +56,7 @@ def choose(given: str | Measure | None, setting: Setting, parameter: str = "meas
     elif not isinstance(given, Measure):
         require_choice(parameter, given, MEASURES)
         given = MEASURES[given]
-    measure = MEASURES[given.name] if given == PLAIN_GRANULARITY else given
+    measure = MEASURES[given.name] if given in (PLAIN_GRANULARITY, GRADED_POSITIVE) else given
     if reason := refusal(measure, setting):
         raise ReductaError(f"{parameter}={str(measure)!r} {reason}")
     return _for_table(measure, setting)
@@ -67,4 +67,6 @@ def default_rank(setting: Setting) -> Measure:
 
 
 def _for_table(measure: Measure, setting: Setting) -> Measure:
+    if measure == POSITIVE and setting.graded:
+        return GRADED_POSITIVE
     return PLAIN_GRANULARITY if measure == GRANULARITY and not setting.decided else measure

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from reducta.encoding import Column, Encoded
 from reducta.encoding.cuts import bin_codes
 from reducta.encoding.encoded import NARROW_CODES, Measured
+from reducta.granules.fuzzy import NearestNeighbours
 from reducta.granules.neighbourhoods import class_counts
 from reducta.granules.neighbourhoods.costs import Floats, ends_of, spread_of
 from reducta.io import Source
 from reducta.prediction.cells import interval_ends, numbers_of, source_with, spelling_matters, value_codes
 from reducta.prediction.nearest import nearest_counts
+from reducta.relations import Fuzzy
 from reducta.table import Table
 
 
@@ -32,6 +34,8 @@ class Vote:
             encoded.labels, encoded.classes
         )
         self._frequencies = np.bincount(encoded.labels, minlength=encoded.classes) / encoded.rows
+        relation = table.options.numeric
+        self._fuzzy = NearestNeighbours(self._known, relation) if isinstance(relation, Fuzzy) else None
         # The distance between two numbers counts as a difference of values does when it is two standard deviations.
         self._units = [
             0.0 if column.kind == "nominal" else 2 * spread_of(np.add(*ends_of(self._known, at)) / 2) or 1.0
@@ -43,6 +47,9 @@ class Vote:
         source = source_with(data, self.columns)
         cells = [self._read(source, at) for at in range(len(self._columns))]
         queries = _encoded(self._columns, cells, len(source), self._known.tolerate)
+        if self._fuzzy:
+            scores = self._fuzzy.scores(queries).round(11) + 1e-12 * self._frequencies  # so that ties on paper are ties
+            return scores / scores.sum(axis=1, keepdims=True)
         votes = class_counts(queries, self._known).astype(np.float64)
         open_rows = np.flatnonzero((votes == votes.max(axis=1, keepdims=True)).sum(axis=1) > 1)
         if len(open_rows):

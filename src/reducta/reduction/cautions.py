@@ -21,7 +21,7 @@ _MOST_NAMED = 5
 
 def relation_cautions(table: Table) -> list[Notice]:
     """Where a similarity is too loose or too tight to mean much. Cheap enough to come with every reduct."""
-    if table.is_equivalence or len(table) < 3:
+    if table.is_equivalence or table.options.numeric.graded or len(table) < 3:
         return []
     full = _root(table).full()
     probes = np.random.default_rng(0).choice(len(table), min(_PROBES, len(table)), replace=False).tolist()

@@ -16,6 +16,8 @@ def chance_caution(table: Table, result: Reduct) -> str | None:
     picks = [step.attribute for step in result.steps if step.origin != "keep"]
     if result.epsilon or not picks or table.decision is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
         return None
+    if table.options.numeric.graded:
+        return None
     chance, granules = chance_of(table), table.granules_under
     if chance.cost(granules(result.attributes)) < chance.cost(granules(result.attributes[:-1])):
         return None
@@ -42,7 +44,7 @@ def distractions(table: Table) -> tuple[str, ...]:
 
     Among so many, some always separate the last few rows by luck, and an exact reduct would take them.
     """
-    if table.decision is None:
+    if table.decision is None or table.options.numeric.graded:
         return ()
     helpful = set(table.names(chance_of(table).helpful_alone()))
     if 2 * len(helpful) < len(table.attributes):

@@ -96,8 +96,8 @@ def bireducts(
         raise ReductaError("A bireduct keeps rows whose decisions agree, and this table has no decision. Name one.")
     if not table.is_equivalence:
         raise ReductaError(
-            "Bireducts need rows that are equal or not, and this table has tolerated missing values, intervals or a "
-            "radius. Use missing='value' with bins."
+            "Bireducts need rows that are equal or not, and this table has tolerated missing values, intervals, a "
+            "radius or Fuzzy. Use missing='value' with bins."
         )
     found = find_bireducts(
         root if isinstance(root, Partition) else Partition.of(table.encoded),
@@ -136,6 +136,10 @@ def local_reducts(
     [('size',)]
     """
     problem = ReductProblem.of(table, None, 0.0, keep)
+    if table.options.numeric.graded:
+        raise ReductaError(
+            "Local reducts need rows that are similar or not, and Fuzzy grades them. Use Radius or Bins."
+        )
     budget = problem.budget(max_size)
     solver = HittingSets(RowClauses(table.encoded, table.row_at(row)), problem.keep)
     return chain.from_iterable(problem.named(batch, with_kept=True) for batch in solver.ascending(budget))

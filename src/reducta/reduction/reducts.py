@@ -122,6 +122,8 @@ def _auto_goal(table: Table, measure: str | Measure | None) -> Goal:
     require_table(table)
     if table.decision is None:
         raise ReductaError("epsilon='auto' stops when the decision is predicted no better, so it needs a decision.")
+    if table.options.numeric.graded:
+        raise ReductaError("epsilon='auto' has no meaning under Fuzzy. Give a number, or use select_attributes.")
     goal = goal_of(table, "entropy" if measure is None else measure)
     if not goal.measure.robust:
         raise ReductaError(

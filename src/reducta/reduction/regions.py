@@ -19,7 +19,7 @@ class Regions:
     """The rough approximations of the decision classes, as `approximate` gives them.
 
     Rows are positions in your table, ascending from 0. Below β = 1, "certainly" means for at least that share of a
-    row's similar rows.
+    row's similar rows. Under `Fuzzy` it means to the degree 1, and "possibly" to any degree above 0.
 
     Attributes
     ----------
@@ -116,6 +116,47 @@ class Regions:
         """
         return self._granules.membership(self._label(decision))
 
+    @property
+    def positive_membership(self) -> NDArray[np.float64]:
+        """For each row that has a decision, its degree in the positive region: 0 or 1, except under `Fuzzy`."""
+        return self._granules.positive_membership() if self._precision.strict else 1.0 - self._doubtful
+
+    def lower_membership(self, decision: Any) -> NDArray[np.float64]:
+        """Degrees in the lower approximation of a class: 0 or 1, except under `Fuzzy`.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each row that has a decision, 1 less its greatest degree to a row of another class.
+        """
+        return self._approximation(decision)[0]
+
+    def upper_membership(self, decision: Any) -> NDArray[np.float64]:
+        """Degrees in the upper approximation of a class: 0 or 1, except under `Fuzzy`.
+
+        Parameters
+        ----------
+        decision : object
+            One of `classes`.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each row that has a decision, its greatest degree to a row of this class.
+        """
+        return self._approximation(decision)[1]
+
+    def _approximation(self, decision: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        if self._precision.strict:
+            return self._granules.approximation(self._label(decision))
+        upper = self._upper(decision).astype(np.float64)
+        return upper * self.positive_membership, upper
+
     def conflicts(self, limit: int = 20) -> tuple[Pair, ...]:
         """Examples of similar rows with different decisions.
 
@@ -131,19 +172,24 @@ class Regions:
         return self._table.position_pairs(self._granules.conflicts(limit))
 
     def to_dict(self) -> dict[str, Any]:
-        """The size of each region, and examples of conflicts."""
-        rows, classes = len(self._doubtful), []
+        """The size of each region, and examples of conflicts. Under `Fuzzy`, also each row's memberships."""
+        rows, classes, degrees = len(self._doubtful), [], {}
+        graded = self._table.options.numeric.graded
         for decision in self.classes:
             possible = self._upper(decision)
             upper, boundary = int(np.count_nonzero(possible)), int(np.count_nonzero(possible & self._doubtful))
             sizes = {"lower": upper - boundary, "upper": upper, "boundary": boundary, "negative": rows - upper}
-            classes.append({"decision": decision, **sizes})
+            if graded:
+                lower, higher = self._approximation(decision)
+                degrees = {"lower_membership": lower.tolist(), "upper_membership": higher.tolist()}
+            classes.append({"decision": decision, **sizes, **degrees})
         return {
             "attributes": list(self.attributes),
             "beta": self.beta,
             "rows": rows,
             "positive": len(self.positive),
             "boundary": len(self.boundary),
+            **({"positive_membership": self.positive_membership.tolist()} if graded else {}),
             "classes": classes,
             "conflicts": [list(pair) for pair in self.conflicts()],
         }
@@ -194,7 +240,10 @@ def approximate(table: Table, attributes: Names | None = None, *, beta: float = 
     ([0, 1, 2], [0, 1, 2, 4, 5])
     """
     require_table(table)
-    return Regions(table, table.granules_under(attributes), Precision(beta))
+    precision = Precision(beta)
+    if table.options.numeric.graded and not precision.strict:
+        raise ReductaError("beta has no meaning under Fuzzy. To allow for wrong labels, raise its neighbours.")
+    return Regions(table, table.granules_under(attributes), precision)
 
 
 def similar_rows(table: Table, row: int, attributes: Names | None = None) -> Positions:

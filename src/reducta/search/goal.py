@@ -40,7 +40,7 @@ class Goal:
     @property
     def bound(self) -> int:
         """The highest total that can meet the goal."""
-        exact = self.full_total == 0 and self.epsilon == 0
+        exact = self.measure.logarithmic and self.full_total == 0 and self.epsilon == 0
         return self.full_total + self._allowance + (0 if exact else self._slack)
 
     @property

@@ -135,7 +135,7 @@ class Search:
     def _best(self, granules: Granules, candidates: list[int], totals: NDArray[np.int64]) -> int:
         """Where the candidate of lowest loss is. Ties go to the lowest entropy, then to the first column."""
         tied = np.flatnonzero(totals <= totals.min() + self.rank.slack(granules.rows))
-        if len(tied) > 1 and granules.decided and self.rank != ENTROPY:
+        if len(tied) > 1 and granules.has_entropy and self.rank != ENTROPY:
             entropies = granules.totals([candidates[at] for at in tied], ENTROPY)
             tied = tied[entropies <= entropies.min() + ENTROPY.slack(granules.rows)]
         return int(tied[0])
@@ -143,7 +143,7 @@ class Search:
     def _strongest_first(self, attributes: list[int]) -> list[int]:
         """In order of what each says alone, then of columns. Of equally significant attributes, the last goes first."""
         root = self.goal.root
-        measure = ENTROPY if root.decided else self.rank
+        measure = ENTROPY if root.has_entropy else self.rank
         return _lowest_first(attributes, root.totals(attributes, measure), measure.slack(root.rows))
 
     def totals_along(self, attributes: Sequence[int]) -> list[int]:

@@ -42,4 +42,6 @@ def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Ta
     if options.pop("weights", None) is not None:
         raise ReductaError("Workers cannot read weights. Read the table without an engine.")
     engine = options.pop("engine")
-    return Table(load(engine, path, reading, decision, TableOptions.of(**options)))
+    chosen = TableOptions.of(**options)
+    chosen.require_portable()
+    return Table(load(engine, path, reading, decision, chosen))

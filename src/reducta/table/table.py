@@ -118,6 +118,7 @@ class Table:
             decision_bins=decision_bins,
         )
         if engine is not None:
+            options.require_portable()
             require_client(engine)
         if hasattr(data, "iloc") and isinstance(decision, Integral) and int(decision) >= 0:
             # pandas labels may be numbers, and a label goes before a position.
@@ -134,6 +135,7 @@ class Table:
         """Copy the encoded rows to the workers of a Dask client, which do the exact work on this table from now on."""
         from reducta.backends.cluster.structures import send
 
+        self.options.require_portable()
         encoding = Encoding(self.columns, self.encoded, self.backend.decision)
         self.backend = Local(self.source, encoding, self.options, send(engine, self.encoded).granules)
         self._granules = {}
@@ -294,7 +296,7 @@ class Table:
                 "An exact result holds for every row, so it cannot use weights. Leave them out, or use "
                 "select_attributes (reducta select)."
             )
-        if self.decision and self.task == "number":
+        if self.decision and self.task == "number" and not self.options.numeric.graded:
             raise ReductaError(
                 f"The decision {self.decision.name!r} looks continuous, and an exact result needs classes. Use "
                 "select_attributes (reducta select), cut it into classes with decision_bins (--decision-bins 4), or "

@@ -95,6 +95,10 @@ def discernibility_matrix(table: Table, measure: str | Measure | None = None) ->
         raise ReductaError(
             f"The matrix is for tables of at most {MOST_ROWS} rows, not {len(table):,}. Ask for the clauses instead."
         )
+    if table.options.numeric.graded:
+        raise ReductaError(
+            "Under Fuzzy, a pair is told apart to a degree, so it has no cell. Ask for the clauses instead."
+        )
     source = PairClauses(table.encoded, problem.goal.root, problem.goal.measure)
     if costs_add_up(table.encoded):
         raise ReductaError(

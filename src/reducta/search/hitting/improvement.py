@@ -16,7 +16,7 @@ def improving_reducts(goal: Goal, keep: Sequence[int], costs: NDArray[np.int64])
 
     A try drops a few attributes at random, adds those that gain most for their cost, and prunes the dearest first.
     """
-    rank, base = ENTROPY if goal.root.decided else goal.measure, goal.root.refine(keep)
+    rank, base = ENTROPY if goal.root.has_entropy else goal.measure, goal.root.refine(keep)
     best, rng = Search(goal, rank, keep).forward(), np.random.default_rng(0)
     prices = np.maximum(costs, 0.5)
     while True:

@@ -3,48 +3,123 @@
 Kernels never use `parallel=True`: its runtimes break after a fork or under two calling threads. `threads` runs them.
 """
 
+import threading
 import zlib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from functools import cache as remembered
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import is_jitted
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from reducta.runtime import cache
+from reducta.runtime.linking import linking_callees
+from reducta.runtime.progress import Task
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_before_compiling: list[Callable[[], object]] = []
+
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _stamps: dict[str, int] = {}
 
 
-@cache
+@remembered
 def _source_checksum(file: str) -> int:
     return zlib.crc32(Path(file).read_bytes())
 
 
-def _compile(function: Any, **options: bool) -> Any:
-    # Numba's cache misses edits to a callee in another file, so those files' checksums go into the cached name.
-    callees = {value.__module__ for value in function.__globals__.values() if is_jitted(value)} - {function.__module__}
-    imported = sum(_stamps[module] for module in callees)
+def _stamp(function: Any) -> int:
+    # Edits to a callee in another file count too.
+    callees = {value.__module__ for value in function.__globals__.values() if isinstance(value, Kernel)}
+    imported = sum(_stamps[module] for module in callees - {function.__module__})
     _stamps[function.__module__] = imported + _source_checksum(function.__code__.co_filename)
-    function.__qualname__ += f"_{imported:x}"
+    return _stamps[function.__module__]
+
+
+class _Callee(CPUDispatcher):
+    """A function as other kernels call it."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Numba would compile it again for each constant, even one that only starts a sum. LLVM folds them anyway.
+        return super().get_call_template([types.unliteral(one) for one in args], kws)
+
+
+class Kernel(CPUDispatcher):
+    """A function that is loaded or compiled when Python first calls it with arguments of new types."""
+
+    def __init__(self, function: Any, **options: bool) -> None:
+        super().__init__(function, locals={}, targetoptions=_OPTIONS | options)
+        self.stamp = _stamp(function)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        self._callee = _Callee(self.py_func, locals={}, targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
+        return types.Dispatcher(self._callee)
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        if threading.current_thread() is not threading.main_thread():
+            return self._load_or_compile(signature)
+        # Ctrl-C is raised on the main thread. Inside Numba it can be swallowed, or leave the compiler locked.
+        aside = ThreadPoolExecutor(1, "reducta-compiler")
+        compiled = aside.submit(copy_context().run, self._load_or_compile, signature)
+        aside.shutdown(wait=False)
+        return compiled.result()
+
+    def _load_or_compile(self, signature: tuple[Any, ...]) -> Any:
+        with global_compiler_lock:
+            if signature not in self.overloads:
+                if loaded := cache.load(self, signature):
+                    self.add_overload(loaded)
+                else:
+                    self._compile_and_save(signature)
+            return self.overloads[signature].entry_point
+
+    def _compile_and_save(self, signature: tuple[Any, ...]) -> None:
+        while _before_compiling:
+            _before_compiling.pop()()
+        with Task("Compiling"), linking_callees(self.targetctx):
+            super().compile(signature)
+        cache.save(self, signature, self.overloads[signature])
+
+
+@contextmanager
+def on_first_compile(call: Callable[[], object]) -> Iterator[None]:
+    """Call this once, if a kernel that is needed inside the block is not in the cache."""
+    _before_compiling.append(call)
     try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True, **options)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(function, nogil=True, error_model="numpy", **options)
+        yield
+    finally:
+        with suppress(ValueError):
+            _before_compiling.remove(call)
+
+
+def _kernel(function: Any, **options: bool) -> Any:
+    return function if numba.config.DISABLE_JIT else Kernel(function, **options)
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` when it is first called."""
-    return _compile(function)
+    return _kernel(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return _compile(function, forceinline=True)
+    return _kernel(function, forceinline=True)
 
 
 def borrowing(function: Function, inline: bool = True) -> Function:
     """Compile a function that only kernels call and that allocates nothing, so it need not count references to its
     arrays. Numba would do that atomically on each call, which can cost more than its work."""
-    return _compile(function, forceinline=inline, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _kernel(function, forceinline=inline, _nrt=False)

@@ -1,0 +1,78 @@
+"""Compiled kernels on disk: one checksummed file for each kernel and signature.
+
+Numba's own cache misses edits to other files, fails on damaged ones, is not read where it cannot be written, and can
+mix up two signatures that two processes save at once.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import llvmlite
+import numba
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+_PACKAGE = Path(__file__).parents[1]
+_CHECKSUM_BYTES = 32
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def folders() -> tuple[Path, ...]:
+    """Where kernels are looked for. They are saved in the first that can be written."""
+    installation = f"reducta-{_digest(str(_PACKAGE))}"
+    if numba.config.CACHE_DIR:
+        return (Path(numba.config.CACHE_DIR, installation),)
+    personal = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return _PACKAGE / "__pycache__/kernels", Path(personal, installation)
+
+
+def _file_name(kernel: Any, signature: tuple[Any, ...]) -> str:
+    compiler = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+    settings = int(numba.config.OPT), numba.config.BOUNDSCHECK, numba.config.LOOP_VECTORIZE
+    processor = kernel.targetctx.codegen().magic_tuple()
+    key = _digest(kernel.stamp, kernel.__qualname__, [str(one) for one in signature], compiler, settings, processor)
+    return f"{kernel.__module__}.{kernel.__name__}-{key}.nbc"
+
+
+def load(kernel: Any, signature: tuple[Any, ...]) -> Any:
+    """The compiled kernel, or None if no whole and current file holds it."""
+    name = _file_name(kernel, signature)
+    for folder in folders():
+        with suppress(OSError):
+            content = (folder / name).read_bytes()
+            checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if checksum == hashlib.sha256(name.encode() + payload).digest():
+                rtsys.initialize(kernel.targetctx)  # the rest of the compiler takes 0.1 s to import, and is not needed
+                compiled = CompileResult._rebuild(kernel.targetctx, *pickle.loads(payload))
+                return compiled if compiled.signature.args == signature else None  # two records may share a name
+    return None
+
+
+def save(kernel: Any, signature: tuple[Any, ...], compiled: Any) -> None:
+    """Keep the compiled kernel, if any folder takes it."""
+    if compiled.library.has_dynamic_globals:  # it holds addresses in this process
+        return
+    name, payload = _file_name(kernel, signature), serialize.dumps(compiled._reduce())
+    for folder in folders():
+        draft = folder / f"{uuid4().hex}.tmp"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(name.encode() + payload).digest() + payload)
+            draft.replace(folder / name)
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+        else:
+            return

@@ -1,26 +1,17 @@
-"""The same answer however the work is run: any row order, any threads, after a fork, with no cache."""
+"""The same answer however the work is run: any row order, any threads, after a fork."""
 
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 
 import reducta
 from reducta.runtime.threads import parallel_map, thread_count
 from tests.properties import MEASURES
+from tests.runtime.processes import python
 from tests.tables import planted
-
-
-def python(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, timeout=240
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -75,19 +66,9 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert python(code) == "['x2', 'x9'] True"
 
 
-def test_it_runs_where_no_cache_folder_is_writable(tmp_path):
-    # A file where each folder should be stops even the superuser.
-    source = Path(reducta.__file__).parent
-    for file in [*source.rglob("*.py"), *source.glob("*.pyi")]:
-        copy = tmp_path / "reducta" / file.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(file.read_bytes())
-        (copy.parent / "__pycache__").touch()
-    (tmp_path / "file").touch()
-    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "file/below"))
-    code = "import numpy, reducta; print(reducta.__file__, reducta.loss(reducta.Table(numpy.eye(2)), [], 'entropy'))"
-    assert python(code, PYTHONPATH=str(tmp_path), **blocked) == f"{tmp_path / 'reducta/__init__.py'} 1.0"
-    assert not list(tmp_path.rglob("*.nbi"))
+def test_joblibs_workers_keep_to_their_share_of_threads():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)(joblib.delayed(thread_count)() for _ in range(2)) == [1, 1]
 
 
 def test_one_conflicting_pair_is_not_lost_to_rounding():

@@ -3,7 +3,6 @@
 Command modules reach the library through `reducta.name` when they run, so that `--help` loads none of it.
 """
 
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,6 +12,8 @@ import typer
 
 from reducta.cli.console import fail
 from reducta.cli.flags import with_flag_groups
+from reducta.cli.process import REFUSED, SMALLER_JOB, run_and_exit
+from reducta.cli.streams import guarded_streams
 from reducta.errors import ReductaError
 
 # Each is the function `command` of the module of that name.
@@ -29,7 +30,6 @@ COMMANDS = (
     "predict",
     "evaluate",
 )
-_USAGE_ERROR = typer.BadParameter.__mro__[1]  # Typer exports this class only through its subclass
 
 
 def _overview(
@@ -37,10 +37,10 @@ def _overview(
 ) -> None:
     """Find the few columns of a table that say as much about a decision as all of them do."""
     if version:
-        typer.echo(f"reducta {import_module('importlib.metadata').version('reducta')}")
+        print(f"reducta {import_module('importlib.metadata').version('reducta')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
+        print(context.get_help())
 
 
 def _application(commands: Sequence[str]) -> typer.Typer:
@@ -56,29 +56,21 @@ def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     # Preparing the options of all commands would take longer than a small job does.
     app = _application([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)
-    try:
-        return app(arguments, prog_name="reducta", standalone_mode=False) or 0
-    except ReductaError as error:
-        fail(str(error))
-    except (KeyboardInterrupt, typer.Abort):
-        return 130
-    except Exception as error:
-        if _is_interrupt(error):
-            return 130
-        if not isinstance(error, _USAGE_ERROR):
-            raise
-        fail(f"{error.format_message().rstrip('.')}. See --help.")  # type: ignore[attr-defined]
-    return 2
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Numba reports a Ctrl-C that arrives while a kernel returns as the cause of a SystemError."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
+    with guarded_streams():
+        try:
+            status = app(arguments, prog_name="reducta", standalone_mode=False) or 0
+            sys.stdout.flush()
+            return status
+        except ReductaError as error:
+            fail(str(error))
+        except MemoryError:
+            fail(f"Out of memory. Free some, {SMALLER_JOB}")
+        except Exception as error:
+            if not hasattr(error, "format_message"):  # no base class of usage errors is public in every Typer
+                raise
+            fail(f"{error.format_message().rstrip('.')}. See --help.")
+    return REFUSED
 
 
 def main() -> None:
-    # Importing Numba makes objects by the hundred thousand and no garbage; collecting slows a small job by a third.
-    gc.set_threshold(1_000_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    run_and_exit(lambda: run(sys.argv[1:]))

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from rich.console import Console
@@ -13,14 +12,13 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from reducta.phrasing import number, printable
-from reducta.runtime.display import show_progress
+from reducta.runtime.display import error_console, show_progress
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*(e[-+]\d+)?%?")
 
 
-def _console(stderr: bool = False) -> Console:
-    stream = sys.stderr if stderr else sys.stdout
-    return Console(stderr=stderr, width=None if stream.isatty() else 10_000)
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 10_000)
 
 
 def _text(value: object, style: str = "") -> Text:
@@ -34,11 +32,11 @@ def say(line: str = "", style: str = "") -> None:
 
 def notify(notices: Iterable[str]) -> None:
     for notice in notices:
-        _console(stderr=True).print(_text(notice, "yellow"), soft_wrap=True)
+        error_console().print(_text(notice, "yellow"), soft_wrap=True)
 
 
 def fail(message: str) -> None:
-    _console(stderr=True).print(_text("Error: ", "bold red") + _text(message), soft_wrap=True)
+    error_console().print(_text("Error: ", "bold red") + _text(message), soft_wrap=True)
 
 
 def grid(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -57,34 +55,11 @@ def emit_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, default=str))
 
 
-def _load_numba_without_blas() -> None:
-    """Numba imports SciPy's BLAS just to see whether it is there: a seventh of a small job. No kernel uses it."""
-    blas = "scipy.linalg.cython_blas"
-    if blas not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[blas]
-
-
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress, and explain the pause when a kernel has to be compiled."""
-    from numba.core import event
+    from reducta.runtime.jit import on_first_compile
 
-    _load_numba_without_blas()
-
-    class CompileNotice(event.Listener):
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                notify(["Compiling for this machine. Later runs reuse the result where it can be cached."])
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", CompileNotice()), show_progress():
+    notice = "Compiling for this machine. Later runs reuse the result where it can be cached."
+    with on_first_compile(lambda: notify([notice])), show_progress():
         yield

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from threading import Event, Thread
 from time import monotonic
 
@@ -16,6 +17,13 @@ from reducta.runtime.progress import Task, listening
 
 _SHOWN_AFTER = 1.0  # seconds; a shorter task would only flicker
 _ESTIMATED_AFTER = 2.0
+
+_showing: ContextVar[Console | None] = ContextVar("showing", default=None)
+
+
+def error_console() -> Console:
+    """The console for standard error. What it prints stands above the bars."""
+    return _showing.get() or Console(stderr=True)
 
 
 @contextmanager
@@ -43,8 +51,12 @@ def show_progress(every: float = 10.0) -> Iterator[None]:
     """
     if not isinstance(every, int | float) or not every > 0:
         raise ReductaError(f"every must be a positive number of seconds, not {every!r}.")
+    if _showing.get():
+        yield
+        return
     console = Console(stderr=True)
     with listening() as root, ExitStack() as stack:
+        stack.callback(_showing.reset, _showing.set(console))
         if console.is_interactive:
             from rich.live import Live
 

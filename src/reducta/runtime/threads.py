@@ -18,7 +18,17 @@ Result = TypeVar("Result")
 _WORTH_A_THREAD = 400_000
 _LONGEST_CALL = 100_000_000
 
-_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def _default_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):  # joblib sets both in its workers, to their share of cores
+        limit = os.environ.get(name, "").partition(",")[0].strip()
+        if limit.isdecimal() and int(limit):
+            return min(int(limit), cores)
+    return cores
+
+
+_threads = _default_threads()
 _pool: ThreadPoolExecutor
 
 
@@ -28,7 +38,21 @@ def _start_pool() -> None:
 
 
 def set_threads(count: int) -> None:
-    """Use `count` threads from now on. The default is one per core. No result depends on it."""
+    """Set how many threads this process uses from now on. No result depends on it.
+
+    The default is one per core, but at most `NUMBA_NUM_THREADS` or else `OMP_NUM_THREADS`, which joblib sets in its
+    workers.
+
+    Parameters
+    ----------
+    count : int
+        The number of threads, at least 1.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> reducta.set_threads(2)
+    """
     global _threads
     require_count("threads", count, least=1)
     _threads = int(count)

@@ -148,7 +148,7 @@ def _run(source: str, function: Callable[..., Any], *inputs: Any) -> Any:
     if source != release.SOURCE:
         raise ReductaError("A worker with another build of Reducta has joined the cluster. Install this one there.")
     worker = get_worker()
-    if worker.nanny and thread_count() > worker.state.nthreads:  # other workers may share this machine
+    if worker.nanny and thread_count() != worker.state.nthreads:  # other workers may share this machine
         set_threads(worker.state.nthreads)
     return function(*inputs)
 

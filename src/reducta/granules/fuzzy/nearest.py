@@ -3,13 +3,29 @@
 Known rows lie in the leaves of a k-d tree. Each leaf's box bounds its degrees, so most leaves are never opened.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reducta.granules.fuzzy.cells import Cells, Floats
 from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import (
+    ALL,
+    NONE,
+    Mask,
+    aligned,
+    extremes,
+    filled,
+    greater,
+    lesser,
+    load16,
+    load64,
+    store,
+    take_lowest,
+)
+
+Lanes = Any
 
 LEAF = 64
 _ADD, _MINIMUM, _PRODUCT = range(3)
@@ -47,11 +63,15 @@ class Leaves(NamedTuple):
 
         def by_leaf(ends: Floats) -> Floats:
             lines = np.column_stack([ends, cells.decisions])[padded]
-            return np.ascontiguousarray(lines.reshape(-1, LEAF, lines.shape[1]).transpose(0, 2, 1))
+            leaves = aligned((len(padded) // LEAF, lines.shape[1], LEAF), np.float64)
+            leaves[:] = lines.reshape(-1, LEAF, lines.shape[1]).transpose(0, 2, 1)
+            return leaves
 
         low = by_leaf(cells.low)
         high = low if cells.high is cells.low else by_leaf(cells.high)
-        return cls(low, high, low.min(axis=2).T.copy(), high.max(axis=2).T.copy(), rows)  # NaN bounds nothing
+        boxes = aligned((2, low.shape[1], -(-len(low) // 64) * 64), np.float64)
+        boxes[:, :, : len(low)] = low.min(axis=2).T, high.max(axis=2).T  # a NaN bounds nothing
+        return cls(low, high, boxes[0], boxes[1], rows)
 
 
 def spatial_order(cells: Cells) -> NDArray[np.intp]:
@@ -82,13 +102,19 @@ def greatest(
     """`[x, i, c]`: the i-th greatest for row x, or 0, with the c-th candidate added; and how many pairs that took.
 
     `first` says where our rows begin among the known ones, if they are a run of those. Only then can there be
-    `candidates`: the cells of further attributes, none an interval, for every known row.
+    `candidates`: the cells of further attributes, none an interval, for every known row and `in_lanes`.
     """
-    width = 1 if candidates is None else candidates.shape[1]
-    best = np.zeros((len(ours.low), count, width))
-    scratch = np.empty(len(known.low)), np.empty(LEAF), np.empty(width)
-    more = np.empty((0, 0)) if candidates is None else candidates
+    more = np.empty((0, 1)) if candidates is None else candidates
+    best = aligned((len(ours.low), count, more.shape[1]), np.float64)
+    scratch = aligned(known.box_low.shape[1:], np.float64), aligned((2, LEAF), np.float64)
     return best, _search(ours, known, join, first, more, *scratch, best)
+
+
+def in_lanes(candidates: Floats) -> Floats:
+    """Filled up to whole vectors with attributes that tell nothing apart."""
+    padded = aligned((len(candidates), -(-candidates.shape[1] // 16) * 16), np.float64)
+    padded[:, : candidates.shape[1]] = candidates
+    return padded
 
 
 def row_work(known: int, values: int) -> int:
@@ -103,137 +129,122 @@ def weighted_mean(values: Floats) -> Floats:
 
 
 @borrowing
-def _clamped(apart: float) -> float:
+def _clamped(apart: Lanes) -> Lanes:
     """One less the degree. NaN gives 0."""
-    apart = apart if apart > 0.0 else 0.0
-    return apart if apart < 1.0 else 1.0
+    return lesser(greater(apart, 0.0), 1.0)
 
 
 @borrowing
-def _joined(join: Join, degree: float, apart: float) -> float:
+def _apart(cells: Lanes, others: Lanes) -> Lanes:
+    return greater(cells - others, others - cells)
+
+
+@borrowing
+def _joined(join: Join, degrees: Lanes, apart: Lanes) -> Lanes:
     """Łukasiewicz's t-norm is not cut at 0, since nothing at or below 0 is kept."""
     if join.kind == _ADD:
-        return degree - join.weight * apart
-    if join.kind == _MINIMUM:
-        return degree if degree < 1.0 - apart else 1.0 - apart
-    return degree * (1.0 - apart)
+        return degrees - _clamped(apart) * join.weight
+    own = filled(apart, 1.0) - _clamped(apart)
+    return lesser(degrees, own) if join.kind == _MINIMUM else degrees * own
 
 
 @borrowing
-def _bound_leaves(ours: Cells, row: int, known: Leaves, join: Join, bounds: Floats) -> None:
-    decision, lowest, highest = ours.decisions[row], known.box_low[-1], known.box_high[-1]
-    for leaf in range(len(bounds)):
-        bounds[leaf] = 1.0
-    for line in range(len(ours.is_interval)):
-        low, high, box_low, box_high = (
-            ours.low[row, line],
-            ours.high[row, line],
-            known.box_low[line],
-            known.box_high[line],
-        )
-        stretch = 1e300 if ours.is_interval[line] else 1.0  # intervals that are apart at all have the degree 0
-        for leaf in range(len(bounds)):
-            above, below = box_low[leaf] - high, low - box_high[leaf]
-            bounds[leaf] = _joined(join, bounds[leaf], _clamped(stretch * (above if above > below else below)))
-    for leaf in range(len(bounds)):
-        above, below = highest[leaf] - decision, decision - lowest[leaf]
-        bounds[leaf] -= 1.0 - _clamped(above if above > below else below)
+def _bounds(ours: Cells, row: int, known: Leaves, first: int, join: Join) -> Lanes:
+    """The most that each of 64 leaves can contradict the row."""
+    ones = filled(load64(known.box_low, (0, first)), 1.0)
+    degrees, last = ones, len(ours.is_interval)
+    for line in range(last):
+        above = load64(known.box_low, (line, first)) - ours.high[row, line]
+        apart = greater(above, filled(ones, ours.low[row, line]) - load64(known.box_high, (line, first)))
+        degrees = _joined(join, degrees, apart * 1e300 if ours.is_interval[line] else apart)  # no overlap, no degree
+    decision = filled(ones, ours.decisions[row])
+    furthest = greater(
+        load64(known.box_high, (last, first)) - decision, decision - load64(known.box_low, (last, first))
+    )
+    return degrees - (ones - _clamped(furthest))
 
 
 @borrowing
-def _open_leaf(ours: Cells, row: int, known: Leaves, leaf: int, join: Join, floor: float, degrees: Floats) -> bool:
-    """Find the degrees of a leaf's rows, unless none can be above `floor`."""
-    for at in range(LEAF):
-        degrees[at] = 1.0
-    for line in range(len(ours.is_interval)):
-        low, high, lows, highs = (
-            ours.low[row, line],
-            ours.high[row, line],
-            known.low[leaf, line],
-            known.high[leaf, line],
-        )
-        if ours.is_interval[line]:
-            for at in range(LEAF):
-                ends_apart = abs(lows[at] - low) + abs(highs[at] - high)
-                span = (highs[at] if highs[at] > high else high) - (lows[at] if lows[at] < low else low)
-                degrees[at] = _joined(join, degrees[at], _clamped(ends_apart / span))  # 1 - Xu's ratio; 0 / 0 if equal
-        else:
-            for at in range(LEAF):
-                degrees[at] = _joined(join, degrees[at], _clamped(abs(lows[at] - low)))
-        if line % 4 == 3 or line == len(ours.is_interval) - 1:
-            above = False
-            for at in range(LEAF):
-                above |= degrees[at] > floor
-            if not above:
-                return False
-    return True
+def _open(ours: Cells, row: int, known: Leaves, leaf: int, join: Join, floor: float, found: Floats) -> Mask:
+    """Which of a leaf's rows contradict the row by more than `floor`. Their R_B and R_d go into `found`."""
+    last = len(ours.is_interval)
+    decisions = load64(known.low, (leaf, last, 0))
+    degrees = filled(decisions, 1.0)
+    for line in range(last):
+        lows, low = load64(known.low, (leaf, line, 0)), filled(degrees, ours.low[row, line])
+        apart = _apart(lows, low)
+        if ours.is_interval[line]:  # 1 less Xu's ratio; 0 / 0 for equal points
+            highs, high = load64(known.high, (leaf, line, 0)), filled(degrees, ours.high[row, line])
+            apart = (apart + _apart(highs, high)) / (greater(highs, high) - lesser(lows, low))
+        degrees = _joined(join, degrees, apart)
+        if line % 4 == 3 and (degrees <= floor) == ALL:
+            return NONE
+    agreements = filled(degrees, 1.0) - _clamped(_apart(decisions, filled(degrees, ours.decisions[row])))
+    store(found, (0, 0), degrees)
+    store(found, (1, 0), agreements)
+    return ~(degrees - agreements <= floor) & ALL >> np.uint64(max((leaf + 1) * LEAF - known.rows, 0))
 
 
 @kernel
 def _search(
-    ours: Cells,
-    known: Leaves,
-    join: Join,
-    first: int,
-    candidates: Floats,
-    bounds: Floats,
-    degrees: Floats,
-    values: Floats,
-    greatest: Floats,
+    ours: Cells, known: Leaves, join: Join, first: int, candidates: Floats, bounds: Floats, found: Floats, best: Floats
 ) -> int:
-    pairs, steps = 0, 1
-    while steps < len(bounds):
+    pairs, steps, leaves = 0, 1, len(known.low)
+    while steps < leaves:
         steps *= 2
-    for row in range(len(greatest)):
-        _bound_leaves(ours, row, known, join, bounds)
-        home = max(first + row, 0) // LEAF if first >= 0 else 0
-        for leaf in range(len(bounds) if first < 0 else 0):
+    for row in range(len(best)):
+        for leaf in range(0, leaves, 64):
+            store(bounds, (leaf,), _bounds(ours, row, known, leaf, join))
+        home = (first + row) // LEAF if first >= 0 else 0
+        for leaf in range(leaves if first < 0 else 0):
             home = leaf if bounds[leaf] > bounds[home] else home
-        best, floor = greatest[row], 0.0  # what is not above the floor changes no candidate's greatest
-        for step in range(steps):
+        floor, step = 0.0, 0  # what is not above the floor changes no candidate's greatest
+        while step < steps:
             leaf = home ^ step
-            if (
-                leaf >= len(bounds)
-                or bounds[leaf] <= floor
-                or not _open_leaf(ours, row, known, leaf, join, floor, degrees)
-            ):
+            if step % 64 == 0 and (leaf & -64 >= leaves or (load64(bounds, (leaf & -64,)) <= floor) == ALL):
+                step += 64
                 continue
-            for at in range(min(LEAF, known.rows - leaf * LEAF)):
-                agreement = 1.0 - _clamped(abs(known.low[leaf, -1, at] - ours.decisions[row]))
-                degree = degrees[at]
+            step += 1
+            rivals = (
+                _open(ours, row, known, leaf, join, floor, found) if leaf < leaves and bounds[leaf] > floor else NONE
+            )
+            while rivals:
+                at, rivals = take_lowest(rivals)
+                degree, agreement = found[0, at], found[1, at]
                 if degree - agreement > floor:
                     pairs += 1
                     if len(candidates):
-                        _enter_each(
-                            candidates[first + row], candidates[leaf * LEAF + at], join, degree, agreement, values, best
+                        floor = _enter_each(
+                            candidates, first + row, leaf * LEAF + at, join, degree, agreement, best, row
                         )
                     else:
-                        floor = _enter(degree - agreement, best)
-            floor = 1.0
-            for value in best[-1]:
-                floor = value if value < floor else floor
+                        floor = _enter(degree - agreement, best, row)
     return pairs
 
 
 @borrowing
-def _enter(value: float, best: Floats) -> float:
-    place = len(best) - 1
-    while place and best[place - 1, 0] < value:
-        best[place, 0] = best[place - 1, 0]
+def _enter(value: float, best: Floats, row: int) -> float:
+    """Put a value among a row's greatest, and return the least of those."""
+    place = last = best.shape[1] - 1
+    while place and best[row, place - 1, 0] < value:
+        best[row, place, 0] = best[row, place - 1, 0]
         place -= 1
-    best[place, 0] = value
-    return best[-1, 0]
+    best[row, place, 0] = value
+    return best[row, last, 0]
 
 
 @borrowing
 def _enter_each(
-    ours: Floats, theirs: Floats, join: Join, degree: float, agreement: float, values: Floats, best: Floats
-) -> None:
-    """The same for all candidates, in vector instructions."""
-    for at in range(len(values)):
-        values[at] = _joined(join, degree, _clamped(abs(ours[at] - theirs[at]))) - agreement
-    for place in range(len(best)):
-        held = best[place]
-        for at in range(len(values)):
-            old, new = held[at], values[at]
-            held[at], values[at] = (new if new > old else old), (old if new > old else new)
+    candidates: Floats, ours: int, theirs: int, join: Join, degree: float, agreement: float, best: Floats, row: int
+) -> float:
+    """The same for every candidate, with the least over all."""
+    least = filled(load16(candidates, (ours, 0)), 1.0)
+    for at in range(0, candidates.shape[1], 16):
+        apart = _apart(load16(candidates, (ours, at)), load16(candidates, (theirs, at)))
+        values = held = _joined(join, filled(apart, degree), apart) - agreement
+        for place in range(best.shape[1]):
+            old = load16(best, (row, place, at))
+            held, values = greater(old, values), lesser(old, values)
+            store(best, (row, place, at), held)
+        least = lesser(least, held)
+    return extremes(least)[0]

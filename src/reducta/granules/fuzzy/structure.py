@@ -11,7 +11,16 @@ from reducta.errors import ReductaError
 from reducta.granules.base import Granules, Pair
 from reducta.granules.fuzzy.approximations import Approximations
 from reducta.granules.fuzzy.cells import Floats, Scale, in_units, unit_of
-from reducta.granules.fuzzy.nearest import LEAF, Join, Leaves, greatest, row_work, spatial_order, weighted_mean
+from reducta.granules.fuzzy.nearest import (
+    LEAF,
+    Join,
+    Leaves,
+    greatest,
+    in_lanes,
+    row_work,
+    spatial_order,
+    weighted_mean,
+)
 from reducta.measures import Measure
 from reducta.measures.builtin import GRADED_POSITIVE
 from reducta.relations import Fuzzy
@@ -86,9 +95,9 @@ class FuzzyGranules(Granules):
         attributes, totals = np.array(candidates), np.zeros(len(candidates), np.int64)
         apart = self._table.cells.is_interval[attributes]
         if not apart.all():
-            cells = self._table.cells.take(search.rows, attributes[~apart].tolist()).low
+            cells = in_lanes(self._table.cells.take(search.rows, attributes[~apart].tolist()).low)
             if search.narrows_down(cells):
-                totals[~apart] = search.totals(cells)
+                totals[~apart] = search.totals(cells)[: np.count_nonzero(~apart)]
             else:
                 apart[:] = True
         totals[apart] = parallel_map(lambda one: self.refine([one]).total(measure), attributes[apart].tolist())

@@ -134,7 +134,7 @@ def _loading(count: int) -> Any:
     return load
 
 
-load16, load32, load64 = map(_loading, (16, 32, 64))
+load8, load16, load32, load64 = map(_loading, (8, 16, 32, 64))
 
 
 @_intrinsic

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from reducta.encoding import Encoded
+from reducta.granules.neighbourhoods.bitmaps import Indexer
 from reducta.granules.neighbourhoods.candidates import Candidates
 from reducta.granules.neighbourhoods.patterns import Patterns
 from reducta.granules.neighbourhoods.shapes import Rows, Shapes
@@ -42,7 +43,7 @@ class TableCache:
 
     def __init__(self, encoded: Encoded, asked: range) -> None:
         self.encoded, self.asked, self.shapes = encoded, asked, Shapes(encoded)
-        self.candidates = Candidates(self.shapes)
+        self.candidates, self.indexer = Candidates(self.shapes), Indexer(encoded)
         self.boundary = Recent[Rows](24)
         """The asked rows that have a conflict. No other row costs anything, under any measure."""
         self.neighbours = Recent[Rows](4)

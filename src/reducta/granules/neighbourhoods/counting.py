@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reducta.granules.neighbourhoods import search
+from reducta.granules.neighbourhoods.bitmap_counts import Tallies, count_by_bitmaps
 from reducta.granules.neighbourhoods.cache import TableCache
 from reducta.granules.neighbourhoods.patterns import Patterns
 from reducta.granules.neighbourhoods.search import Counts, Flags
@@ -33,7 +34,7 @@ class NeighbourCounter:
 
     def size_up(self, with_own: bool) -> tuple[Tiles | None, Rows, int]:
         """Tiles if they had to be made, rows that include the boundary region, and about how many pairs those have."""
-        rows, exact = self._suspects()
+        rows, exact = self.suspects()
         if self.patterns or len(rows) == 0:
             rows, conflicts, own = self.tally(True)
             return None, rows, int(conflicts.sum() + with_own * own.sum())
@@ -52,7 +53,7 @@ class NeighbourCounter:
         flags[rows] = True
         return flags
 
-    def _suspects(self) -> tuple[Rows, bool]:
+    def suspects(self) -> tuple[Rows, bool]:
         """Rows that are known to include the boundary region, and whether they are exactly that."""
         subset, rows = self.cache.boundary.largest_within(self.budgets[0]) or (None, self.cache.asked_rows)
         return rows, len(rows) == 0 or (subset,) == self.budgets
@@ -74,37 +75,61 @@ class NeighbourCounter:
             return boundary  # a row's conflicts are in the boundary themselves
         return (self.cache.neighbours.largest_within(self.budgets[0]) or (None, self.cache.all_rows))[1]
 
-    def _survey(self, with_own: bool) -> tuple[Tiles | None, Rows]:
-        """The boundary rows, and tiles that hold them and all the rows that count for them."""
-        rows, exact = self._suspects()
+    def _count(self, task: int, enough: float = math.inf) -> Counts:
+        """See `search.count`."""
+        rows, exact = self.suspects()
         if len(rows) == 0:
-            return None, rows
-        tiles = self.lay_out(self.neighbours(rows, with_own))
-        return tiles, rows if exact else self._find_boundary(tiles, rows)
+            return np.zeros((2, self.rows), np.int64)
+        if self.indexed:
+            by_class = self._by_class if task == search.COUNT_ALL else self._count_by_class(task, enough)
+            counts, by_class = np.zeros((2, self.rows), np.int64), by_class[rows]
+            counts[1, rows] = own = by_class[np.arange(len(rows)), self.cache.labels[rows]] if self.decided else 1
+            counts[0, rows] = np.einsum("rc->r", by_class) - own * self.decided
+            return counts
+        tiles = self.lay_out(self.neighbours(rows, task == search.COUNT_ALL))
+        if task == search.COUNT_ALL and not exact:
+            rows = self._find_boundary(tiles, rows)
+        return search.count(tiles, self.flags(rows), tiles, task, enough)
+
+    def _count_by_class(self, task: int, enough: float = math.inf) -> Tallies:
+        rows = self.suspects()[0]
+        if len(rows) == 0:
+            return np.zeros((self.rows, self.encoded.classes), np.int32)
+        neighbours = self.neighbours(rows, task == search.COUNT_ALL)
+        index = self.cache.indexer.index(self.budgets[0], [], neighbours, self.flags(rows))
+        return count_by_bitmaps(self.encoded, index, task, enough)
+
+    @cached_property
+    def _by_class(self) -> Tallies:
+        return self._count_by_class(search.COUNT_ALL)
+
+    @cached_property
+    def indexed(self) -> bool:
+        """Whether bitmaps can hold all the attributes. Then they are quicker than tiles."""
+        return len(self.budgets) == 1 and self.cache.indexer.takes_all(self.budgets[0])
 
     def _find_boundary(self, tiles: Tiles, rows: Rows) -> Rows:
         return self.remember_boundary(search.count(tiles, self.flags(rows), tiles, search.ANY_CONFLICT)[0] > 0)
 
     def boundary(self) -> Rows:
         """The rows that have a conflict."""
-        rows, exact = self._suspects()
-        return rows if exact else self.tally(True).rows if self.patterns else self._survey(False)[1]
+        rows, exact = self.suspects()
+        if exact:
+            return rows
+        return (
+            self.tally(True).rows if self.patterns else self.remember_boundary(self._count(search.ANY_CONFLICT)[0] > 0)
+        )
 
     def tally(self, with_own: bool, enough: float = math.inf) -> Tally:
         """Incomplete, and not remembered, if its conflicts add up to more than `enough`."""
         if tally := self._tallies.get(True) or self._tallies.get(with_own):
             return tally
-        rows = self._suspects()[0]
         if self.patterns:
             counts, with_own = self.patterns.counts(), True
         else:
-            tiles, rows = (
-                self._survey(True) if with_own or len(rows) == 0 else (self.lay_out(self.neighbours(rows, False)), rows)
-            )
-            task = search.COUNT_ALL if with_own else search.COUNT_CONFLICTS
-            counts = search.count(tiles, self.flags(rows), tiles, task, enough) if tiles else np.zeros((2, 0), int)
+            counts = self._count(search.COUNT_ALL if with_own else search.COUNT_CONFLICTS, enough)
             if enough < math.inf and counts[0].sum() > enough:
-                return Tally(rows, counts[0], counts[1])
+                return Tally(self.cache.all_rows, counts[0], counts[1])
         rows = self.remember_boundary(counts[0] > 0)
         own = counts[1][rows] if with_own else np.ones(len(rows), np.int64)
         self._tallies[with_own] = Tally(rows, counts[0][rows], own)
@@ -112,12 +137,12 @@ class NeighbourCounter:
 
     @cached_property
     def patterns(self) -> Patterns | None:
-        """None where tiles are quicker or must be used."""
+        """None where they would be too many, or an attribute is not coded."""
         cache, attributes = self.cache, self.budgets[0]
         if (
             self.rows < _FEWEST_ROWS_FOR_PATTERNS
             or any(attribute in self.encoded.measured for budget in self.budgets for attribute in budget)
-            or 8 * len(self._suspects()[0]) < len(cache.asked)
+            or 8 * len(self.suspects()[0]) < len(cache.asked)
         ):
             return None
         subset, patterns = cache.patterns.largest_within(attributes) or (frozenset(), Patterns.of(self.encoded))
@@ -130,6 +155,8 @@ class NeighbourCounter:
         """How many decisions are in the neighbourhood of each of these boundary rows."""
         if self.patterns:
             return self.patterns.classes()[rows]
+        if self.indexed:
+            return np.count_nonzero(self._by_class[rows], axis=1)
         classes = np.zeros(len(rows), np.int64)
         for label in np.unique(self.cache.labels[self.neighbours(self.boundary(), False)]).tolist():
             classes += self.upper(label)[rows]
@@ -151,6 +178,8 @@ class NeighbourCounter:
         possible = self.cache.labels == label
         if self.encoded.classes == 2:
             return possible | self.flags(self.boundary())
+        if self.indexed:
+            return possible | (self._by_class[:, label] > 0)
         tiles = self._boundary_tiles
         if tiles and len(members := self._members(label)):
             possible |= search.count(tiles, ~possible, self.lay_out(members), search.ANY_CONFLICT)[0] > 0
@@ -160,6 +189,8 @@ class NeighbourCounter:
         """How many rows of a decision are similar to each row. Right only for the boundary rows."""
         if self.patterns:
             return self.patterns.members(label)
+        if self.indexed:
+            return self._by_class[:, label].astype(np.int64)
         (rows, _, own), is_member = self.tally(True), self.cache.labels == label
         counts, tiles = np.zeros(self.rows, np.int64), self._boundary_tiles
         if tiles and len(members := self._members(label)):

@@ -202,7 +202,7 @@ def _score(
             lane, asking = take_lowest(asking)
             if found.counts[0, lane]:
                 reached[0, rows[place, lane]] = True
-                _add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
+                add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
     for tile in range(len(rows)):
         while batch.seen[tile]:
             lane, batch.seen[tile] = take_lowest(batch.seen[tile])
@@ -210,7 +210,7 @@ def _score(
 
 
 @borrowing
-def _add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
+def add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
     """Add one row's loss and conflicts under each candidate, and clear its counts."""
     for at in range(len(columns)):
         column = np.uintp(columns[at])

@@ -15,9 +15,9 @@ from reducta.granules.neighbourhoods.prefixes import BATCH, STRIPE
 _MOST_COUNTERS = 1 << 16  # for each row of a tile
 
 
-PATTERNS, PREFIXES, PAIRS, REFINING = range(4)
-"""See `patterns` and `prefixes`. `PAIRS` is one pass over the pairs that are similar so far, best when those are
-few. `REFINING` gives a candidate tiles of its own, of which most are skipped or counted whole."""
+PATTERNS, BITMAPS, PREFIXES, PAIRS, REFINING = range(5)
+"""See `patterns`, `bitmaps` and `prefixes`. `PAIRS` is one pass over the pairs that are similar so far, best when those
+are few. `REFINING` gives a candidate tiles of its own, of which most are skipped or counted whole."""
 
 
 class Job(NamedTuple):
@@ -34,9 +34,11 @@ class Job(NamedTuple):
     """Whether that is all the measure needs to see."""
 
 
-def plan_scoring(cache: TableCache, job: Job, candidates: NDArray[np.intp]) -> tuple[NDArray[np.intp], int]:
+def plan_scoring(
+    cache: TableCache, job: Job, candidates: NDArray[np.intp], indexed: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], int]:
     """The way to score each candidate, and the time of those that share a pass over the pairs."""
-    shapes, times = cache.shapes, np.full((4, len(candidates)), np.inf)
+    shapes, times = cache.shapes, np.full((5, len(candidates)), np.inf)
     if job.patterns:
         coded = ~np.isin(candidates, list(cache.encoded.measured))
         times[PATTERNS, coded] = job.patterns.times(candidates[coded])
@@ -47,9 +49,11 @@ def plan_scoring(cache: TableCache, job: Job, candidates: NDArray[np.intp]) -> t
         )
         times[PREFIXES] *= 1 + len(job.chosen) / min(len(candidates), BATCH)
     times[REFINING] = _refining_times(cache, job, candidates)
+    times[PREFIXES:, indexed] = np.inf
+    times[BITMAPS, indexed] = job.neighbours + 4 * job.rows + min(job.pairs / 40, job.rows * job.neighbours / 2000)
     apart = times.min(axis=0)
     shares = job.pairs * cache.candidates.pair_times(candidates) + job.rows * job.lines
-    shared = (shares < apart) & (job.lines == 2 or job.lines * len(candidates) <= _MOST_COUNTERS)
+    shared = ~indexed & (shares < apart) & (job.lines == 2 or job.lines * len(candidates) <= _MOST_COUNTERS)
     work = shares[shared].sum() + 3 * job.pairs + job.rows * (250 if job.patterns else 100)
     return np.where(shared & (work < apart[shared].sum()), PAIRS, times.argmin(axis=0)), int(work)
 

@@ -42,7 +42,7 @@ class _Scratch(NamedTuple):
 def score_by_prefixes(
     shapes: Shapes, chosen: list[int], candidates: list[int], asked: Rows, neighbours: Rows, formula: Formula
 ) -> Counts:
-    """The total, then the conflicts, of the asked rows among `neighbours` under each candidate. None may have a ball."""
+    """The total, then the conflicts, of the asked rows under each candidate. No attribute may have a ball."""
     encoded, ready = shapes.encoded, shapes.axes([*chosen, *candidates])
     depths = shapes.depth[[*chosen, *candidates]]
     axes = np.stack((ready[depths.cumsum() - depths], ready[depths.cumsum() - 1]), axis=1)

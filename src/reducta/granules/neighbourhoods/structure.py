@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.base import Granules, Pair
+from reducta.granules.neighbourhoods.bitmap_counts import score_by_bitmaps
 from reducta.granules.neighbourhoods.cache import TableCache
 from reducta.granules.neighbourhoods.costs import keep_similar
 from reducta.granules.neighbourhoods.counting import NeighbourCounter
 from reducta.granules.neighbourhoods.ordering import TILE
-from reducta.granules.neighbourhoods.pair_scoring import score_by_pairs
-from reducta.granules.neighbourhoods.planning import PAIRS, PATTERNS, PREFIXES, REFINING, Job, plan_scoring
+from reducta.granules.neighbourhoods.pair_scoring import Scores, score_by_pairs
+from reducta.granules.neighbourhoods.planning import BITMAPS, PAIRS, PATTERNS, PREFIXES, REFINING, Job, plan_scoring
 from reducta.granules.neighbourhoods.prefixes import score_by_prefixes
-from reducta.granules.neighbourhoods.search import Counts, Flags
+from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, COUNT_CONFLICTS, Counts, Flags
 from reducta.granules.neighbourhoods.tiles import Budgets
 from reducta.measures import GRANULARITY, Count, Formula, Measure, row_loss
 from reducta.runtime.jit import kernel
@@ -125,7 +126,10 @@ class Neighbourhoods(Granules):
         cache, counter = self._cache, self._counter
         needs, formula = self._needs(measure), measure.formula(self.rows)
         with_own, lines = Count.OWN in needs, self.encoded.classes if needs & (Count.CLASSES | Count.MOST) else 2
-        tiles, rows, pairs = counter.size_up(with_own)
+        indexed = cache.indexer.takes[attributes] & counter.indexed
+        tiles, rows, pairs = None, counter.suspects()[0], 0
+        if counter.patterns or not indexed.all():
+            tiles, rows, pairs = counter.size_up(with_own)
         if len(rows) == 0:
             known |= dict.fromkeys(attributes.tolist(), 0)
             return
@@ -133,28 +137,36 @@ class Neighbourhoods(Granules):
             counter.neighbours(rows, with_own) if tiles is None else tiles.rows[np.arange(TILE) < tiles.sizes[:, None]]
         )
         job = Job(self.attributes, counter.patterns, len(rows), len(neighbours), pairs, lines, not needs)
-        ways, work = plan_scoring(cache, job, attributes)
+        ways, work = plan_scoring(cache, job, attributes, indexed)
         if len(self._budgets) > 1:
             ways[:] = REFINING
 
-        def record(scored: NDArray[np.intp], totals: Counts) -> None:
+        def record(scored: NDArray[np.intp], totals: Counts, complete: bool = True) -> None:
             known.update(zip(scored.tolist(), totals[0].tolist(), strict=True))
-            if self.decided:  # the default search ranks by entropy, then asks for this
+            if self.decided and complete:  # the default search ranks by entropy, then asks for this
                 cache.totals(self._budgets, GRANULARITY).update(zip(scored.tolist(), totals[1].tolist(), strict=True))
+
+        def learn(scores: Scores) -> None:
+            counter.remember_boundary(scores.boundary)
+            if with_own:
+                cache.neighbours.put(self._budgets[0], np.flatnonzero(scores.neighbours).astype(np.uint32))
 
         if counter.patterns and len(some := attributes[ways == PATTERNS]):
             record(some, counter.patterns.score(some, cache.asked, formula))
+        if len(some := attributes[ways == BITMAPS]):
+            task, asked = COUNT_ALL if with_own else COUNT_CONFLICTS if needs else ANY_CONFLICT, counter.flags(rows)
+            index = cache.indexer.index(self._budgets[0], some.tolist(), neighbours, asked)
+            scores = score_by_bitmaps(self.encoded, index, task, lines, formula)
+            record(some, scores.totals, task != ANY_CONFLICT)
+            learn(scores)
         if len(some := attributes[ways == PREFIXES]):
-            record(
-                some, score_by_prefixes(cache.shapes, list(self.attributes), some.tolist(), rows, neighbours, formula)
-            )
+            chosen = list(self.attributes)
+            record(some, score_by_prefixes(cache.shapes, chosen, some.tolist(), rows, neighbours, formula))
         if len(some := attributes[ways == PAIRS]):
             chunks, tiles = cache.candidates.chunks(some), tiles or counter.lay_out(neighbours)
             scores = score_by_pairs(chunks, tiles, counter.flags(rows), with_own, lines, formula, work)
             record(some, scores.totals)
-            counter.remember_boundary(scores.boundary)
-            if with_own:
-                cache.neighbours.put(self._budgets[0], np.flatnonzero(scores.neighbours).astype(np.uint32))
+            learn(scores)
         refined = attributes[ways == REFINING].tolist()
         known.update(zip(refined, parallel_map(lambda one: self.refine([one]).total(measure), refined), strict=True))
 

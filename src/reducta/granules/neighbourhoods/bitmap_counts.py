@@ -1,0 +1,280 @@
+"""Count neighbours in a bitmap index, under its chosen attributes and under those plus each candidate.
+
+Where neighbours are dense, a candidate costs one population count for 512 rows. Where they are sparse they are listed,
+and each costs one comparison for 64 candidates.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.encoding import Encoded
+from reducta.granules.neighbourhoods.bitmaps import LANES, MISSING, STRIPE, VECTOR, WORDS, Bits, Index
+from reducta.granules.neighbourhoods.pair_scoring import Scores, add_losses
+from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts
+from reducta.granules.neighbourhoods.shapes import Rows
+from reducta.measures import Formula
+from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import (
+    NONE,
+    aligned,
+    bits_in,
+    counted,
+    filled,
+    load8,
+    load64,
+    signed,
+    store,
+    take_lowest,
+    total_of,
+)
+from reducta.runtime.threads import map_spans
+
+_LINES_AT_ONCE = 8
+_DENSE = 8  # neighbours to a vector. Times `STRIPE`, it is no more than a byte can count
+_COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 16, 1024
+
+Tallies = NDArray[np.int32]
+
+
+class _Batch(NamedTuple):
+    """What is counted for some rows at a time, and the scratch space for it."""
+
+    conflicts: Tallies
+    by_class: Tallies
+    """[row, class], under the chosen attributes."""
+    counts: Tallies
+    """[row, line, candidate], in the lines of `add_losses`."""
+    seen: Bits
+    """The positions that were found similar to any row."""
+    lines: Rows
+    """[row, ...]: how many lines of chosen attributes it has, how many of candidates, then those lines."""
+    columns: Rows
+    """[row, ...]: the candidates for which it has a value."""
+    similar: Bits
+    words: Counts
+    """Where each vector of `similar` starts in a line."""
+    waiting: Bits
+    others: Rows
+
+
+def count_by_bitmaps(encoded: Encoded, index: Index, task: int, enough: float = math.inf) -> Tallies:
+    """`counts[row, class]` similar rows, as far as `task` and `enough` ask: see `search.count`.
+
+    With no decision, the one class holds a row's conflicts.
+    """
+    counts, conflicts = np.zeros((encoded.rows, encoded.classes), np.int32), [0]
+
+    def keep(rows: Rows, batch: _Batch) -> bool:
+        counts[rows] = batch.by_class[: len(rows)]
+        conflicts.append(batch.conflicts[: len(rows)].sum())
+        return enough == math.inf or sum(conflicts) <= enough
+
+    _in_batches(encoded, index, task, 2, keep)
+    return counts
+
+
+def score_by_bitmaps(encoded: Encoded, index: Index, task: int, lines: int, formula: Formula) -> Scores:
+    """Like `score_by_pairs`. Under `ANY_CONFLICT`, neither the conflicts nor the neighbours are complete."""
+    (boundary, neighbours), sums = np.zeros((2, encoded.rows), np.bool_), []
+    columns = np.arange(len(index.codes) - index.chosen)
+
+    def charge(rows: Rows, batch: _Batch) -> bool:
+        boundary[rows], totals = batch.conflicts[: len(rows)] > 0, np.zeros((2, len(columns)), np.int64)
+        _charge(batch.counts[: len(rows)], task == COUNT_ALL, columns, formula, totals)
+        sums.append(totals)
+        return True
+
+    seen = _in_batches(encoded, index, task, lines, charge)
+    neighbours[index.rows[np.unpackbits(seen.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_)]] = True
+    return Scores(np.sum(sums, axis=0), boundary, neighbours)
+
+
+def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Rows, _Batch], bool]) -> Bits:
+    """Count for each batch of the asked rows and `use` it, until that says to stop. Returns all that were `seen`."""
+    positions, rows, width = index.asked, index.rows[index.asked], index.cells.shape[1]
+    size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, len(positions))
+    labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
+
+    def count_span(start: int, stop: int) -> Bits:
+        batch = _Batch(
+            np.empty(size, np.int32),
+            np.empty((size, encoded.classes), np.int32),
+            aligned((size, lines, width), np.int32),
+            aligned(index.bits.shape[1:], np.uint64),
+            np.empty((size, len(index.codes) + 2 * _LINES_AT_ONCE), np.uint32),
+            np.empty((size, width + 4), np.uint32),
+            aligned((STRIPE, WORDS), np.uint64),
+            np.empty(STRIPE, np.int64),
+            np.empty((STRIPE * _DENSE + 1, 2), np.uint64),
+            np.empty(STRIPE * _DENSE, np.uint32),
+        )
+        for first in range(start, stop, size):
+            part = slice(first, min(first + size, stop))
+            _count(index, positions[part], labels[part], task, batch)
+            if not use(rows[part], batch):
+                break
+        return batch.seen
+
+    work = len(positions) * (len(index.rows) // VECTOR + 8) * (4 + width // 8)
+    return np.bitwise_or.reduce(map_spans(count_span, len(positions), work))
+
+
+@borrowing
+def _list_lines(index: Index, position: int, lines: Rows, columns: Rows) -> None:
+    """Fill a row's `lines` and `columns`. A missing value needs no line, and line 0 pads each list."""
+    used = 2
+    for slot in range(index.chosen):
+        code = index.codes[slot, position]
+        lines[used] = index.first_lines[slot] + code
+        used += code != MISSING
+    while used == 2 or (used - 2) % _LINES_AT_ONCE:
+        lines[used], used = 0, used + 1
+    lines[0], known = used, 0
+    for candidate in range(len(index.codes) - index.chosen):
+        code = index.cells[position, candidate]
+        lines[used + known], columns[known] = index.first_lines[index.chosen + candidate] + code, candidate
+        known += code != MISSING
+    lines[1] = known
+
+
+@borrowing
+def _find_similar(index: Index, stripe: int, lines: Rows, similar: Bits, words: Counts) -> int:
+    """Fill `similar` with the vectors of a stripe that hold any of a row's neighbours, and count them."""
+    bits, vectors, live = index.bits, index.occupied[stripe, 0], np.uintp(0)
+    for at in range(2, 2 + _LINES_AT_ONCE):
+        vectors &= index.occupied[stripe, lines[at]]
+    while vectors:
+        vector, vectors = take_lowest(vectors)
+        word = (index.stripes[stripe] + vector) * WORDS
+        rows = load8(bits, (0, word))
+        for at in range(2, 2 + _LINES_AT_ONCE):
+            rows = rows & load8(bits, (lines[at], word))
+        store(similar, (live, 0), rows)
+        words[live] = word
+        live += np.uintp((rows != 0) != NONE)
+    first = np.uintp(2 + _LINES_AT_ONCE)
+    while live and first < lines[0]:
+        kept = np.uintp(0)
+        for vector in range(live):
+            rows, word = load8(similar, (vector, 0)), words[vector]
+            for at in range(_LINES_AT_ONCE):
+                rows = rows & load8(bits, (lines[first + np.uintp(at)], word))
+            store(similar, (kept, 0), rows)
+            words[kept] = word
+            kept += np.uintp((rows != 0) != NONE)
+        live, first = kept, first + np.uintp(_LINES_AT_ONCE)
+    return signed(live)
+
+
+@borrowing
+def _count_dense(bits: Bits, lines: Rows, columns: Rows, similar: Bits, words: Counts, live: int, counts: Any) -> None:
+    """Four candidates at a time, whose counts share a word so that the lanes are added up only once."""
+    start, known = np.uintp(lines[0]), np.uintp(lines[1])
+    for first in range(np.uintp(0), known, np.uintp(4)):
+        last = start + known - np.uintp(1)
+        one, two = lines[start + first], lines[min(start + first + np.uintp(1), last)]
+        three, four = lines[min(start + first + np.uintp(2), last)], lines[min(start + first + np.uintp(3), last)]
+        ones = twos = threes = fours = filled(load8(similar, (0, 0)), 0)
+        for vector in range(np.uintp(live)):
+            rows, word = load8(similar, (vector, 0)), words[vector]
+            ones = ones + bits_in(rows & load8(bits, (one, word)))
+            twos = twos + bits_in(rows & load8(bits, (two, word)))
+            threes = threes + bits_in(rows & load8(bits, (three, word)))
+            fours = fours + bits_in(rows & load8(bits, (four, word)))
+        found = total_of(ones | twos << 16 | threes << 32 | fours << 48)
+        for at in range(first, min(first + np.uintp(4), known)):
+            counts[columns[at]] += found & 0xFFFF
+            found >>= 16
+
+
+@borrowing
+def _count_sparse(index: Index, position: int, batch: _Batch, live: int, found: int, counts: Any) -> None:
+    """List the `found` rows, and compare each. Words queue again while they have bits left, which needs no branch."""
+    cells, waiting, others, last = index.cells, batch.waiting, batch.others, np.uintp(0)
+    for vector in range(live):
+        for word in range(WORDS):
+            waiting[last, 0], waiting[last, 1] = batch.similar[vector, word], (batch.words[vector] + word) * 64
+            last += np.uintp(batch.similar[vector, word] != NONE)
+    for at in range(np.uintp(found)):
+        lane, rest = take_lowest(waiting[at, 0])
+        others[at] = signed(waiting[at, 1]) + lane
+        waiting[last, 0], waiting[last, 1] = rest, waiting[at, 1]
+        last += np.uintp(rest != NONE)
+    for first in range(0, cells.shape[1], LANES):
+        ours = load64(cells, (position, first))
+        matches = filled(ours, 0)
+        for at in range(np.uintp(found)):
+            theirs = load64(cells, (others[at], first))
+            matches = counted(matches, (theirs == ours) | (theirs == MISSING))
+        store(counts, (first,), load64(counts, (first,)) + matches)
+
+
+@borrowing
+def _all_conflict(lines: Rows, columns: Rows, counts: Tallies) -> bool:
+    at = 0
+    while at < lines[1] and counts[columns[at]] > 0:
+        at += 1
+    return at == lines[1]
+
+
+@borrowing
+def _line_of(label: int, own: int, lines: int) -> int:
+    return signed(label == own) if lines == 2 else (label - own + 1) % lines
+
+
+@kernel
+def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _Batch) -> None:
+    """A label of -1 stands for no decision, where a row conflicts with every neighbour but itself."""
+    conflicts, by_class, counts, seen, lines, columns, similar, words, _, _ = batch
+    for row, position in enumerate(positions):
+        _list_lines(index, position, lines[row], columns[row])
+        conflicts[row] = min(labels[row], 0)
+        for label in range(by_class.shape[1]):
+            by_class[row, label] = min(labels[row], 0)
+        for candidate in range(counts.shape[2]):
+            counts[row, 0, candidate] = min(labels[row], 0)
+    for own in range(1 + (task == COUNT_ALL)):  # a row's own class comes last: it counts only if there is a conflict
+        for stripe, label in enumerate(index.stripe_labels):
+            for row, position in enumerate(positions):
+                if (label == labels[row]) != own or (own and not conflicts[row]):
+                    continue
+                if (
+                    task == ANY_CONFLICT
+                    and conflicts[row] > 0
+                    and _all_conflict(lines[row], columns[row], counts[row, 0])
+                ):
+                    continue
+                live = _find_similar(index, stripe, lines[row], similar, words)
+                if live == 0:
+                    continue
+                sizes = filled(load8(similar, (0, 0)), 0)
+                for vector in range(live):
+                    rows = load8(similar, (vector, 0))
+                    sizes = sizes + bits_in(rows)
+                    store(seen, (words[vector],), load8(seen, (words[vector],)) | rows)
+                found, line = total_of(sizes), counts[row, _line_of(label, labels[row], counts.shape[1])]
+                by_class[row, label] += found
+                conflicts[row] += 0 if own else found
+                if found >= _DENSE * live:
+                    _count_dense(index.bits, lines[row], columns[row], similar, words, live, line)
+                elif len(line):
+                    _count_sparse(index, position, batch, live, found, line)
+    for row, position in enumerate(positions):
+        for at in range(counts.shape[1]):  # where a row has no value, a candidate parts it from none
+            size = 0
+            for label in range(by_class.shape[1]):
+                size += by_class[row, label] * (_line_of(label, labels[row], counts.shape[1]) == at)
+            for candidate in range(counts.shape[2]):
+                counts[row, at, candidate] = (
+                    size if index.cells[position, candidate] == MISSING else counts[row, at, candidate]
+                )
+
+
+@kernel
+def _charge(counts: Tallies, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
+    for row in range(len(counts)):
+        add_losses(counts[row], with_own, columns, formula, totals)

@@ -1,0 +1,149 @@
+"""A bitmap index of coded attributes: for each code, a line of bits that marks the rows which match it.
+
+A row's neighbourhood is the AND of one line for each attribute, 512 rows to a *vector*. Rows are sorted by label, so
+that each *stripe* of vectors has one, and then by their codes, so that most vectors can be skipped.
+"""
+
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.encoding import Encoded
+from reducta.granules.neighbourhoods.costs import Floats, tolerated_code
+from reducta.granules.neighbourhoods.search import Counts, Flags
+from reducta.granules.neighbourhoods.shapes import Rows
+from reducta.runtime.jit import kernel
+from reducta.runtime.lanes import NONE, aligned, bit, load8, load64
+from reducta.runtime.threads import map_spans
+
+WORDS = 8
+VECTOR = 64 * WORDS
+STRIPE = 32
+"""In vectors. The lines of a stripe stay in the cache while a batch of rows visits it."""
+LANES = 64
+MISSING = np.uint8(255)
+
+_MOST_CODES = 64  # each costs a bit for each row
+_MOST_CLASSES = 32  # each fills whole vectors
+_SORTED_ATTRIBUTES = 8
+_SAMPLED_ROWS = 512
+
+Bytes = NDArray[np.uint8]
+Bits = NDArray[np.uint64]
+
+
+class Index(NamedTuple):
+    """Its *slots* are the chosen attributes, then the candidates. A *position* is a place in the sorted rows."""
+
+    rows: Rows
+    asked: Counts
+    """The positions of the rows to count for."""
+    chosen: int
+    codes: Bytes
+    """[slot, position], with `MISSING` for a tolerated missing value."""
+    cells: Bytes
+    """[position, candidate]: the same, row by row."""
+    first_lines: Counts
+    bits: Bits
+    """[line, word]. Line 0 marks the positions that hold a row."""
+    occupied: Bits
+    """[stripe, line]: the mask of the vectors in which a line of a chosen attribute has any bit."""
+    stripes: Counts
+    """The first vector of each, and then the number of vectors."""
+    stripe_labels: Counts
+
+
+class Indexer:
+    """Makes indexes of one table."""
+
+    def __init__(self, encoded: Encoded) -> None:
+        self.encoded = encoded
+        self.takes = encoded.sizes <= _MOST_CODES
+        """Which attributes an index can hold."""
+        self.takes[list(encoded.measured)] = False
+
+    def takes_all(self, attributes: frozenset[int]) -> bool:
+        return self.encoded.classes <= _MOST_CLASSES and bool(self.takes[list(attributes)].all())
+
+    @cached_property
+    def _missing_codes(self) -> Counts:
+        return np.array([tolerated_code(self.encoded, attribute) for attribute in range(self.encoded.width)], np.int64)
+
+    @cached_property
+    def _match_rates(self) -> Floats:
+        """About what share of pairs each attribute leaves similar. Only speed depends on it."""
+        encoded = self.encoded
+        sample = encoded.narrow[:, :: 1 + encoded.rows // _SAMPLED_ROWS][encoded.slots]
+        others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self._missing_codes[:, None]
+        return ((sample == others) | (sample == missing) | (others == missing)).mean(axis=1)
+
+    def index(self, chosen: frozenset[int], candidates: list[int], rows: Rows, asked: Flags) -> Index:
+        """An index of `rows`, which include all that are asked."""
+        encoded, strongest = self.encoded, sorted(chosen, key=lambda attribute: self._match_rates[attribute])
+        slots = np.array([*strongest, *candidates], np.intp)
+        rows, sizes = self._sorted(strongest, rows)
+        lengths = -(-sizes // VECTOR)
+        starts = lengths.cumsum() - lengths
+        places = np.arange(len(rows)) + (starts * VECTOR - sizes.cumsum() + sizes).repeat(sizes)
+        padded, present = np.zeros(lengths.sum() * VECTOR, np.uint32), np.zeros(lengths.sum() * VECTOR, np.bool_)
+        padded[places], present[places] = rows, True
+        stripes = [np.arange(start, start + length, STRIPE) for start, length in zip(starts, lengths, strict=True)]
+
+        first_lines = np.cumsum([1, *encoded.sizes[slots].tolist()], dtype=np.int64)
+        index = Index(
+            padded,
+            places[asked[rows]],
+            len(chosen),
+            aligned((len(slots), len(padded)), np.uint8),
+            aligned((len(padded), -(-len(candidates) // LANES) * LANES), np.uint8),
+            first_lines,
+            aligned((first_lines[-1], len(padded) // 64), np.uint64),
+            np.zeros((sum(map(len, stripes)), first_lines[len(chosen)]), np.uint64),
+            np.concatenate([*stripes, [lengths.sum()]]),
+            np.arange(len(sizes)).repeat([len(part) for part in stripes]),
+        )
+        index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
+        index.occupied[:, 0] = (1 << np.diff(index.stripes)) - 1
+        fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self._missing_codes[slots], index)
+        map_spans(fill, len(slots), index.codes.size)
+        map_spans(partial(_fill_cells, index.codes[len(chosen) :], index.cells), len(padded) // 64, index.cells.size)
+        return index
+
+    def _sorted(self, attributes: list[int], rows: Rows) -> tuple[Rows, Counts]:
+        """The rows by label and then by their first attributes, and how many have each label."""
+        encoded, room = self.encoded, (1 << 31) // _MOST_CLASSES
+        keys = np.zeros(len(rows), np.uint32) if encoded.labels is None else encoded.labels.take(rows)
+        sizes = np.bincount(keys)
+        for attribute in attributes[: _SORTED_ATTRIBUTES if sizes.max() > VECTOR else 0]:
+            if room := room // int(encoded.sizes[attribute]):
+                keys = keys * np.uint32(encoded.sizes[attribute]) + encoded.codes(attribute).take(rows)
+        return np.sort(keys.astype(np.int64) << 32 | rows).astype(np.uint32), sizes
+
+
+@kernel
+def _fill_lines(narrow: Bytes, sources: Counts, missing: Counts, index: Index, start: int, stop: int) -> None:
+    rows, _, chosen, codes, _, first_lines, bits, occupied, stripes, _ = index
+    for slot in range(start, stop):
+        column, sorted_column, missing_code = narrow[sources[slot]], codes[slot], missing[slot]
+        for position in range(len(rows)):
+            sorted_column[position] = column[rows[position]]
+        for position in range(len(rows)):
+            sorted_column[position] = MISSING if sorted_column[position] == missing_code else sorted_column[position]
+        for line in range(first_lines[slot], first_lines[slot + 1] - (missing_code >= 0)):
+            for word in range(bits.shape[1]):
+                lanes = load64(sorted_column, (64 * word,))
+                bits[line, word] = (lanes == line - first_lines[slot]) | (lanes == MISSING)
+            for stripe in range(len(occupied) if slot < chosen else 0):
+                for vector in range(stripes[stripe], stripes[stripe + 1]):
+                    if (load8(bits, (line, vector * WORDS)) != 0) != NONE:
+                        occupied[stripe, line] |= bit(vector - stripes[stripe])
+
+
+@kernel
+def _fill_cells(codes: Bytes, cells: Bytes, start: int, stop: int) -> None:
+    for word in range(start, stop):
+        for candidate in range(len(codes)):
+            for position in range(np.uintp(64 * word), np.uintp(64 * word + 64)):
+                cells[position, candidate] = codes[candidate, position]

@@ -1,0 +1,92 @@
+"""Sequential forward selection: add the candidate that lowers the held-out loss most, until none helps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reducta.runtime.progress import report
+from reducta.selection.pairs import best_pair
+from reducta.selection.path import Q, Evidence, Exact, Path
+from reducta.selection.sample import Sample
+from reducta.selection.scoring import Candidates, Fit
+
+
+class Forward:
+    """`units` are the candidates: attributes, or groups of them. Those at the places `kept` come first."""
+
+    def __init__(self, sample: Sample, units: Sequence[Sequence[int]], kept: Sequence[int] = ()) -> None:
+        self._sample, self._candidates, exact = sample, Candidates(sample, units), Exact.of(sample)
+        self._unit_of = {attribute: place for place, unit in enumerate(units) for attribute in unit}
+        self._varies = self._candidates.best_of(sample.graded.distinct.astype(float)) > 1
+        self._is_free = np.ones(len(units), bool)
+        varied = np.unique(sample.owners[sample.graded.distinct > 1]).tolist()
+        self.path = Path(sample, int(self._varies.sum()), exact, exact.needed(varied, sample.is_number))
+        for place in kept:
+            self._add(*self.path.attempt(units[place]), forced=True)
+
+    def run(self, count: int | None) -> Path:
+        """Pick until the stop is known, and at least `count` attributes; or until that many are known to help."""
+        path = self.path
+        sizes = np.array([len(unit) for unit in self._candidates.units])
+        while True:
+            if count is not None and len(path.fit.attributes) < count:
+                self._is_free &= len(path.fit.attributes) + sizes <= count
+            if not self._is_free.any():
+                break
+            report(f"Choosing attribute {len(path.fit.attributes) + 1:,}")
+            helpful = sum(len(pick.attributes) for pick in path.picks[: path.helpful])
+            is_open = len(path.picks) - path.helpful < Q["patience"] and (self._is_free & self._varies).any()
+            if count is not None and helpful >= count:
+                break
+            if is_open:
+                self._step()
+            elif len(path.fit.attributes) < (count or 0):
+                self._add(Fit(self._sample, (*path.fit.attributes, *self._best())), None)
+            else:
+                break
+        return path
+
+    def _add(self, fit: Fit, evidence: Evidence | None, *, forced: bool = False) -> None:
+        self._is_free[self._unit_of[fit.attributes[-1]]] = False
+        self.path.add(fit, evidence, forced=forced)
+
+    def _best(self) -> tuple[int, ...]:
+        available = self._is_free & self._varies
+        return self._candidates.units[self.path.fit.best(self._candidates, available if available.any() else self._is_free)]
+
+    def _step(self) -> None:
+        fit, evidence = self.path.attempt(self._best())
+        if evidence or len(self.path.picks) > self.path.helpful or not (self._overlooked() or self._pair()):
+            self._add(fit, evidence)
+
+    def _overlooked(self) -> bool:
+        """Take a candidate that gains little but surely, as one that marks a rare class does."""
+        path, candidates = self.path, self._candidates
+        surprises = candidates.best_of(path.fit.errors.surprises(np.arange(len(self._sample.owners))))
+        surprises[[self._unit_of[attribute] for attribute in path.needed]] += 1e9
+        place = int(np.where(self._is_free & self._varies, surprises, -np.inf).argmax())
+        if path.is_significant(surprises[place]):
+            fit, evidence = path.attempt(candidates.units[place])
+            if evidence:
+                self._add(fit, evidence)
+                return True
+        return False
+
+    def _pair(self) -> bool:
+        """Take two candidates that help only together, or one that does so with an earlier pick."""
+        path, sample = self.path, self._sample
+        lines = np.flatnonzero(sample.graded.distinct > 1)
+        if len(lines) < 2:
+            return False
+        report("No attribute helps alone: trying pairs")
+        pair = best_pair(sample.graded, path.fit.errors, lines[np.argsort(-path.alone[lines], kind="stable")])
+        places = dict.fromkeys(self._unit_of[int(sample.owners[line])] for line in (pair.first, pair.second))
+        units = [self._candidates.units[place] for place in places if self._is_free[place]]
+        if pair.surprise < Q["strict"] or not units:
+            return False
+        fits = [Fit(sample, sum(units[:size], path.fit.attributes)) for size in range(1, len(units) + 1)]
+        if fits[-1].loss >= path.fit.loss:
+            return False
+        for fit in fits:
+            self._add(fit, "pair")
+        return True

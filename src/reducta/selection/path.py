@@ -1,0 +1,145 @@
+"""The one held-out test: how many of the attributes picked so far, in their order, help on rows not seen.
+
+The best of many candidates is lucky, so the loss alone goes on falling even on shuffled labels. The test is strict
+about whether anything helps, and lenient about the picks that follow. A pick helps if the vote improves, or if it shows
+in one of three ways that see what a vote of near rows cannot: its effect on the errors repeats over all rows, it sorts
+the classes among rows that were equal, or a complete design needs it.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reducta.selection.crisp import Boundary, needed_by_design
+from reducta.selection.effects import Doubles
+from reducta.selection.sample import Sample
+from reducta.selection.scoring import Fit
+
+Evidence = Literal["vote", "effect", "pair", "granules", "design"]
+
+Q = dict(least=0.002, lleast=0.0005, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=2.5, patience=3, effect=1)
+_INDEPENDENT = 1.5  # a design effect up to which rows count as independent
+
+
+class Pick(NamedTuple):
+    attributes: tuple[int, ...]
+    score: float
+    accuracy: float | None
+    evidence: Evidence | None
+
+
+class Exact(NamedTuple):
+    """Rows whose equality can be told: their decisions, and each attribute's codes if it has any."""
+
+    decision: NDArray[Any]
+    codes: Callable[[int], NDArray[Any] | None]
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Exact":
+        graded = sample.graded
+
+        def codes(attribute: int) -> NDArray[Any] | None:
+            line, *others = sample.coordinates([attribute])
+            return None if others or graded.sizes[line] < graded.distinct[line] else graded.bins[line]
+
+        return cls(sample.voters.values if sample.is_number else sample.voters.labels, codes)
+
+    def needed(self, attributes: Sequence[int], is_number: bool) -> list[int]:
+        """Those that matter, if these attributes form a complete design."""
+        if 2 ** len(attributes) > 2 * len(self.decision):
+            return []
+        columns = [codes for one in attributes if (codes := self.codes(one)) is not None]
+        places = needed_by_design(columns, self.decision, is_number) if len(columns) == len(attributes) else []
+        return [attributes[place] for place in places]
+
+
+class Path:
+    """Picks in order, of which the first `helpful` help. Each was the best of `candidates` attributes."""
+
+    def __init__(self, sample: Sample, candidates: int, exact: Exact, needed: Sequence[int], *, lenient: bool = False) -> None:
+        self._lenient = lenient
+        self.sample, self.needed, self._exact = sample, set(needed), exact
+        self._candidates, self.luck = candidates, math.log(max(candidates, 1))
+        self.root = self.fit = Fit(sample)
+        self.picks: list[Pick] = []
+        self.helpful = 0
+        self.is_established = False
+        """Whether anything has been shown to help."""
+        self._boundary, self._refined = None if sample.is_number else Boundary(exact.decision), 0
+        self._mark(self.root)
+
+    def _mark(self, fit: Fit) -> None:
+        """Later picks are measured from here."""
+        self._losses, self._margin, self._granule_evidence = fit.losses, 0.0, 0.0
+        self._log_loss, self._marked = fit.log_loss, len(fit.attributes)
+
+    @cached_property
+    def alone(self) -> Doubles:
+        """For each coordinate, the surprise of what it says with no other."""
+        return self.root.errors.surprises(np.arange(len(self.sample.owners)))
+
+    @cached_property
+    def _relevant(self) -> set[int]:
+        """By Benjamini and Hochberg's rule. Chernoff's bound is some five times the chance itself."""
+        order = np.argsort(-self.alone, kind="stable")
+        passed = np.exp(-self.alone[order]) / 5 < Q["fdr"] * np.arange(1, len(order) + 1) / max(self._candidates, 1)
+        passed &= self.alone[order] > 1
+        return set(self.sample.owners[order[: np.flatnonzero(passed).max(initial=-1) + 1]].tolist())
+
+    def is_significant(self, surprise: float) -> bool:
+        """Whether the best of so many useless candidates would reach this about once in a hundred times."""
+        return surprise > self.luck + Q["strict"]
+
+    def attempt(self, unit: Sequence[int]) -> tuple[Fit, Evidence | None]:
+        """The vote with these attributes added, and how it shows that they help, if it does."""
+        fit = Fit(self.sample, (*self.fit.attributes, *unit))
+        if self._vote_improves(fit, unit):
+            return fit, "vote"
+        lines = self.sample.coordinates(unit)
+        if Q["effect"] and self.is_significant(self.fit.errors.surprises(lines).max() - math.log(len(lines))):
+            return fit, "effect"
+        if self.needed.intersection(unit) or {*unit} & {*self._exact.needed(fit.attributes, self.sample.is_number)}:
+            return fit, "design"
+        toll = (len(fit.attributes) - self._marked) * self.luck + Q["strict"]
+        return fit, "granules" if self._granule_evidence + self._granules(unit) > toll else None
+
+    def add(self, fit: Fit, evidence: Evidence | None, *, forced: bool = False) -> None:
+        unit = fit.attributes[len(self.fit.attributes) :]
+        score = 1 - fit.loss / self.root.loss if self.root.loss > 1e-6 else 0.0
+        self.picks.append(Pick(unit, score, fit.accuracy, evidence))
+        if evidence or forced:
+            self.helpful, self.is_established = len(self.picks), self.is_established or bool(evidence)
+            self._mark(fit)
+        else:
+            self._margin += self._margin_of(fit, unit)
+            self._granule_evidence += self._granules(unit)
+        self.fit = fit
+
+    def _margin_of(self, fit: Fit, unit: Sequence[int]) -> float:
+        """What a pick must gain. One that says nothing alone is probably lucky, and must gain more than luck does."""
+        gains = self.fit.losses - fit.losses
+        deviation = math.sqrt(len(gains)) * float(gains.std())
+        margin = (Q["lleast"] if self._lenient else Q["least"]) * self.root.loss + (0 if self._relevant.intersection(unit) else Q["z"] * deviation)
+        # Where rows move together, the gain must hold from one period or group to the next.
+        return margin + Q["zc"] * deviation * math.sqrt(self.sample.dependence(gains[:, None]) - 1)
+
+    def _vote_improves(self, fit: Fit, unit: Sequence[int]) -> bool:
+        if not self.is_established:
+            nats = (self._log_loss - fit.log_loss) / self.root.errors.dependence
+            return fit.loss < self._losses.sum() and nats > (len(self.picks) + 1 - self.helpful) * self.luck + Q["gate"]
+        return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
+
+    def _granules(self, unit: Sequence[int]) -> float:
+        """The evidence of the unit's first attribute among the rows that the picks leave equal."""
+        columns = [self._exact.codes(one) for one in (*self.fit.attributes[self._refined :], unit[0])]
+        coded = [codes for codes in columns if codes is not None]
+        if self._boundary is None or len(coded) < len(columns) or self.fit.errors.dependence > _INDEPENDENT:
+            return 0.0
+        for codes in coded[:-1]:
+            self._boundary.refine(codes)
+        self._refined = len(self.fit.attributes)
+        return self._boundary.evidence(coded[-1])

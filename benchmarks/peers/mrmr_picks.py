@@ -18,7 +18,9 @@ def correlation(target_column, features, X, **_):
 def picks(path):
     with np.load(path) as saved:
         x, y = pd.DataFrame(saved["x"]), pd.Series(saved["y"])
-    return [int(at) for at in mrmr_classif(x, y, int(sys.argv[2]), redundancy=correlation, n_jobs=1, show_progress=False)]
+    return [
+        int(at) for at in mrmr_classif(x, y, int(sys.argv[2]), redundancy=correlation, n_jobs=1, show_progress=False)
+    ]
 
 
 print(json.dumps([picks(path) for path in sorted(Path(sys.argv[1]).glob("*.npz"))]))

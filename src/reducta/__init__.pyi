@@ -48,6 +48,9 @@ from .rules import load_rules as load_rules
 from .runtime.display import show_progress as show_progress
 from .runtime.threads import set_threads as set_threads
 from .scales import MultiScale as MultiScale
+from .selection.choosing import select_attributes as select_attributes
+from .selection.result import Selection as Selection
+from .selection.result import SelectionStep as SelectionStep
 from .table import Table as Table
 from .table import read as read
 from .validation import Evaluation as Evaluation

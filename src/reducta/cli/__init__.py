@@ -18,6 +18,7 @@ from reducta.errors import ReductaError
 
 # Each is the function `command` of the module of that name.
 COMMANDS = (
+    "select",
     "reduce",
     "inspect",
     "regions",

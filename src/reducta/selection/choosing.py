@@ -59,7 +59,7 @@ def select_attributes(
     >>> import reducta
     >>> table = reducta.read("examples/pumps.csv")
     >>> reducta.select_attributes(table, k=2).attributes
-    ('vibration_mms', 'bearing_c')
+    ('seal', 'vibration_mms')
     """
     require_table(table)
     if table.decision is None:
@@ -76,7 +76,9 @@ def select_attributes(
     path = Forward(sample, units, kept).run(k)
 
     steps = [
-        SelectionStep(name, pick.score, pick.accuracy, place >= path.helpful, "keep" if place < len(kept) else pick.evidence)
+        SelectionStep(
+            name, pick.score, pick.accuracy, place >= path.helpful, "keep" if place < len(kept) else pick.evidence
+        )
         for place, pick in enumerate(path.picks)
         for name in table.names(pick.attributes)
     ]
@@ -113,7 +115,9 @@ def _units(
         if name in context.columns:
             raise ReductaError(f"{name!r} is the time or a group, so it cannot be an attribute too.")
     unit_of: dict[int, tuple[int, ...]] = {
-        at: (at,) for at, column in enumerate(table.conditions) if not any(one in context.columns for one in column.sources)
+        at: (at,)
+        for at, column in enumerate(table.conditions)
+        if not any(one in context.columns for one in column.sources)
     }
     for names in sets:
         unit = tuple(table.indices(names))
@@ -132,7 +136,11 @@ def _reason(path: Path, k: int | None, helpful: int, chosen: int, available: int
     elif not path.is_established:
         stop = "No attribute predicts held-out rows better than chance would, alone or with one other."
     elif helpful == available:
-        stop = "Every attribute helps on held-out rows." if all(pick.evidence for pick in path.picks) else "No attribute is left."
+        stop = (
+            "Every attribute helps on held-out rows."
+            if all(pick.evidence for pick in path.picks)
+            else "No attribute is left."
+        )
     elif k is not None and helpful >= chosen:
         stop = "More may help." if helpful == len(path.fit.attributes) or helpful > chosen else "No more help."
     else:

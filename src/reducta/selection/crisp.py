@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,55 +18,56 @@ _MOST_LEVELS = 16
 _DESIGN_DEVIATIONS = 4.0
 
 
-class Boundary:
-    """The granules that hold more than one class, as columns are added one by one."""
+class Boundary(NamedTuple):
+    """The rows of the granules that hold more than one class, and the parts into which further columns split those."""
 
-    def __init__(self, labels: NDArray[Any]) -> None:
-        self._labels, self._classes = labels, int(labels.max()) + 1
-        self._rows, self._granules = np.arange(len(labels)), np.zeros(len(labels), np.intp)
+    rows: Indices
+    labels: NDArray[Any]
+    shares: NDArray[np.float64]
+    """That of each row's own class in its granule."""
+    parts: Indices
 
-    def refine(self, codes: NDArray[Any]) -> None:
-        if len(self._rows):
-            parts, _ = self._parts(codes)
-            _, cells = _numbered(parts * self._classes + self._labels[self._rows])
-            is_mixed = np.bincount(cells // self._classes) > 1
-            # Whole granules are a sample that keeps each row's company.
-            stride = int(np.bincount(parts)[is_mixed].sum()) // _ENOUGH_ROWS
-            if stride > 1 and is_mixed.sum() > 256 * stride:
-                is_mixed &= np.arange(len(is_mixed)) * 0.6180339887 % 1 < 1 / stride
-            kept = is_mixed[parts]
-            self._rows, self._granules = self._rows[kept], parts[kept]
+    @classmethod
+    def of(cls, labels: NDArray[Any]) -> "Boundary":
+        return cls(np.arange(len(labels)), labels, np.ones(len(labels)), np.zeros(len(labels), np.intp)).settled()
 
-    def _parts(self, codes: NDArray[Any]) -> tuple[Indices, Indices]:
-        """Each row's granule once the column is added, and the granule that each of those came from."""
-        size = int(codes.max()) + 1
-        parts, keys = _numbered(self._granules * size + codes[self._rows])
-        return parts, keys // size
+    def split(self, codes: NDArray[Any]) -> "Boundary":
+        """With a column more, of which `codes` has every row of the table."""
+        return self._replace(parts=_numbered(self.parts * (int(codes.max()) + 1) + codes[self.rows]))
 
-    def evidence(self, codes: NDArray[Any]) -> float:
-        """The logarithm of a Bayes factor, that the column moves the classes' shares within granules.
+    def _cells(self) -> Indices:
+        return _numbered(self.parts * (int(self.labels.max(initial=0)) + 1) + self.labels)
+
+    def settled(self) -> "Boundary":
+        """With the parts as its granules."""
+        cells, sizes = self._cells(), np.bincount(self.parts)
+        shares = np.bincount(cells)[cells] / sizes[self.parts]
+        kept = shares < 1
+        # Whole granules are a sample that leaves each row its neighbours.
+        if (stride := np.count_nonzero(kept) // _ENOUGH_ROWS) > 1 and len(sizes) > 256 * stride:
+            kept &= self.parts * 0.6180339887 % 1 < 1 / stride
+        return Boundary(self.rows[kept], self.labels[kept], shares[kept], self.parts[kept])
+
+    def evidence(self) -> float:
+        """The logarithm of a Bayes factor, that the classes' shares differ between the parts of a granule.
 
         Each part draws its shares from a Dirichlet distribution about its granule's. A row that is merely set apart
         counts for nothing, as it would predict no other.
         """
-        if not len(self._rows):
-            return 0.0
-        (parts, parents), labels = self._parts(codes), self._labels[self._rows]
-        old_cells, cells = (_numbered(ids * self._classes + labels) for ids in (self._granules, parts))
-        shares = np.zeros(len(cells[1]))
-        shares[cells[0]] = np.bincount(old_cells[0])[old_cells[0]] / np.bincount(self._granules)[self._granules]
-        counts, sizes, ones = np.bincount(cells[0]), np.bincount(parts), np.ones(len(parents))
-        return max(_excess(shares * one, counts) - _excess(ones * one, sizes) for one in _CONCENTRATIONS)
+        cells, sizes = self._cells(), np.bincount(self.parts)
+        counts, shares = np.bincount(cells), np.zeros(cells.max(initial=-1) + 1)
+        shares[cells] = self.shares
+        return max(_excess(shares * one, counts) - _excess(np.full(len(sizes), one), sizes) for one in _CONCENTRATIONS)
 
 
-def _numbered(keys: Indices) -> tuple[Indices, Indices]:
-    """Each key's place among the distinct ones, and those."""
-    if keys.max() > 8 * len(keys) + 1024:
-        distinct, places = np.unique(keys, return_inverse=True)
-        return places, distinct
-    present = np.zeros(keys.max() + 1, bool)
+def _numbered(keys: Indices) -> Indices:
+    """Each key's place among the distinct ones."""
+    size = keys.max(initial=0) + 1
+    if size > 8 * len(keys) + 1024:
+        return np.unique(keys, return_inverse=True)[1]
+    present = np.zeros(size, bool)
     present[keys] = True
-    return (present.cumsum() - 1)[keys], np.flatnonzero(present)
+    return (present.cumsum() - 1)[keys]
 
 
 @kernel
@@ -88,7 +89,11 @@ def needed_by_design(columns: Sequence[NDArray[Any]], decision: NDArray[Any], is
     """
     sizes = [int(codes.max()) + 1 for codes in columns]
     cells = math.prod(sizes)
-    if len(columns) < 2 or max(sizes) > _MOST_LEVELS or not len(decision) / 2 <= cells <= len(decision) / _NEARLY_COMPLETE:
+    if (
+        len(columns) < 2
+        or max(sizes) > _MOST_LEVELS
+        or not len(decision) / 2 <= cells <= len(decision) / _NEARLY_COMPLETE
+    ):
         return []
     places, grid = np.zeros(len(decision), np.intp), np.full(cells, np.nan)
     for codes, size in zip(columns, sizes, strict=True):
@@ -112,6 +117,7 @@ def needed_by_design(columns: Sequence[NDArray[Any]], decision: NDArray[Any], is
     means, variances = np.array(rates).T
     floor = int((means + np.sqrt(variances)).argmin())
     clear = means - means[floor] > _DESIGN_DEVIATIONS * np.sqrt(variances + variances[floor]) + 1e-9 * chance
-    if means[floor] == 0 and chance * cells / max(sizes) > 12:  # two values never differ, so no label is wrong
+    # One wrong label would set apart a pair in every column. So if some column never does, every difference is real.
+    if chance * cells > 8 and {*tried} - {column for column, mean in zip(tried, means[1:], strict=True) if mean}:
         clear = means > 0
     return sorted({column for column, matters in zip(tried, clear[1:], strict=True) if matters})

@@ -46,7 +46,9 @@ class Errors:
         """Each row's errors, their variances, and its weight."""
         self._rows[:, :count], self._rows[:, 2 * count] = errors, weights
         if BACKFIT:
-            _backfit(sample.graded.bins, chosen, count, np.empty((MOST_BINS, self._rows.shape[1]), np.float32), self._rows)
+            _backfit(
+                sample.graded.bins, chosen, count, np.empty((MOST_BINS, self._rows.shape[1]), np.float32), self._rows
+            )
         self.errors = errors = self._rows[:, :count]
         squares = errors * errors
         if sample.is_number:
@@ -66,7 +68,11 @@ class Errors:
         """By line, bin and class: the errors, their variances, and the weights."""
         graded, count = self._sample.graded, self._classes
         sums = np.zeros((len(lines), graded.sizes[lines].max(initial=1), self._rows.shape[1]), np.float32)
-        map_spans(lambda *span: _sum_by_bin(graded.bins, lines, self._rows, *span, sums), len(lines), len(lines) * self._rows.size // LANES)
+        map_spans(
+            lambda *span: _sum_by_bin(graded.bins, lines, self._rows, *span, sums),
+            len(lines),
+            len(lines) * self._rows.size // LANES,
+        )
         return sums[..., :count], sums[..., count : 2 * count], sums[..., 2 * count]
 
     def gains(self) -> Doubles:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reducta.runtime.progress import report
 from reducta.selection.pairs import best_pair
-from reducta.selection.path import Q, Evidence, Exact, Path
+from reducta.selection.path import Evidence, Exact, Path, Q
 from reducta.selection.sample import Sample
 from reducta.selection.scoring import Candidates, Fit
 
@@ -52,7 +52,9 @@ class Forward:
 
     def _best(self) -> tuple[int, ...]:
         available = self._is_free & self._varies
-        return self._candidates.units[self.path.fit.best(self._candidates, available if available.any() else self._is_free)]
+        return self._candidates.units[
+            self.path.fit.best(self._candidates, available if available.any() else self._is_free)
+        ]
 
     def _step(self) -> None:
         fit, evidence = self.path.attempt(self._best())

@@ -49,11 +49,11 @@ def _give_aways(table: Table, root: Fit) -> list[Notice]:
     notices = []
     for fit in fits[:-1]:
         if fit.loss <= min((1 - _GIVES_AWAY) * root.loss, fits[-1].loss / _STANDS_OUT - 1e-3 * root.loss):
-            score = 1 - fit.loss / root.loss
-            how = f"R² {min(score, 0.999):.3f}" if fit.accuracy is None else f"right for {share(min(fit.accuracy, 0.999))}"
+            score = f"R² {min(1 - fit.loss / root.loss, 0.999):.3f} on"
+            how = score if fit.accuracy is None else f"right for {share(fit.accuracy)} of"
             text = (
                 f"Possible leak: {table.attributes[fit.attributes[0]]!r} alone nearly gives away the decision ({how} "
-                f"{'on' if fit.accuracy is None else 'of'} held-out rows). If it is known only afterwards, list it under ignore."
+                "held-out rows). If it is known only afterwards, list it under ignore."
             )
             notices.append(Notice("leak", text))
     return notices

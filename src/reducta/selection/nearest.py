@@ -11,9 +11,7 @@ from reducta.runtime.lanes import aligned, extremes, filled, greater, lesser, lo
 from reducta.runtime.threads import map_spans
 from reducta.selection.grading import Floats
 
-import os
-CAP = float(os.environ.get("S_CAP", 5.0))
-L1 = bool(os.environ.get("S_L1"))
+CAP = 5.0
 JITTER = 2e-4
 """Equally distant voters are told apart by less than this, differently for each row."""
 _ROOM = 384
@@ -58,8 +56,6 @@ def nearest(voters: Floats, rows: Floats, voter_groups: Floats, row_groups: Floa
 def difference(others: Any, mine: Any) -> Any:
     """What one coordinate adds to the distance, in each lane."""
     step = others - mine
-    if L1:
-        return lesser(greater(step, step * -1) * 1.8, CAP)
     return lesser(step * step, CAP)
 
 

@@ -81,11 +81,20 @@ def _scan(
                     e0 = e1 = e2 = e3 = v0 = v1 = v2 = v3 = zero
                     while at < rows and coarse[first, np.uintp(order[job, at])] == level:
                         row = np.uintp(order[job, at])
-                        bins, error, variance = load16(slabs, (tile, row, 0)), moments[label, row, 0], moments[label, row, 1]
+                        bins, error, variance = (
+                            load16(slabs, (tile, row, 0)),
+                            moments[label, row, 0],
+                            moments[label, row, 1],
+                        )
                         past0, past2 = lesser(bins, 1), greater(bins - 2, 0)
                         past1 = bins - past0 - past2
                         e0, e1, e2, e3 = e0 + error, e1 + past0 * error, e2 + past1 * error, e3 + past2 * error
-                        v0, v1, v2, v3 = v0 + variance, v1 + past0 * variance, v2 + past1 * variance, v3 + past2 * variance
+                        v0, v1, v2, v3 = (
+                            v0 + variance,
+                            v1 + past0 * variance,
+                            v2 + past1 * variance,
+                            v3 + past2 * variance,
+                        )
                         at += 1
                     for total, spread in ((e0 - e1, v0 - v1), (e1 - e2, v1 - v2), (e2 - e3, v2 - v3), (e3, v3)):
                         size = greater(total, zero - total)

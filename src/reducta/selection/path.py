@@ -21,7 +21,9 @@ from reducta.selection.scoring import Fit
 
 Evidence = Literal["vote", "effect", "pair", "granules", "design"]
 
-Q = dict(least=0.002, lleast=0.0005, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=2.5, patience=3, effect=1)
+Q = dict(  # noqa: C408
+    least=0.002, lstrict=1.0, lleast=0.0005, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=2.5, patience=3, effect=1
+)
 _INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 
 
@@ -60,7 +62,9 @@ class Exact(NamedTuple):
 class Path:
     """Picks in order, of which the first `helpful` help. Each was the best of `candidates` attributes."""
 
-    def __init__(self, sample: Sample, candidates: int, exact: Exact, needed: Sequence[int], *, lenient: bool = False) -> None:
+    def __init__(
+        self, sample: Sample, candidates: int, exact: Exact, needed: Sequence[int], *, lenient: bool = False
+    ) -> None:
         self._lenient = lenient
         self.sample, self.needed, self._exact = sample, set(needed), exact
         self._candidates, self.luck = candidates, math.log(max(candidates, 1))
@@ -69,12 +73,12 @@ class Path:
         self.helpful = 0
         self.is_established = False
         """Whether anything has been shown to help."""
-        self._boundary, self._refined = None if sample.is_number else Boundary(exact.decision), 0
+        self._boundary: tuple[int, int, Boundary] | None = None
         self._mark(self.root)
 
     def _mark(self, fit: Fit) -> None:
         """Later picks are measured from here."""
-        self._losses, self._margin, self._granule_evidence = fit.losses, 0.0, 0.0
+        self._losses, self._margin = fit.losses, 0.0
         self._log_loss, self._marked = fit.log_loss, len(fit.attributes)
 
     @cached_property
@@ -104,8 +108,7 @@ class Path:
             return fit, "effect"
         if self.needed.intersection(unit) or {*unit} & {*self._exact.needed(fit.attributes, self.sample.is_number)}:
             return fit, "design"
-        toll = (len(fit.attributes) - self._marked) * self.luck + Q["strict"]
-        return fit, "granules" if self._granule_evidence + self._granules(unit) > toll else None
+        return fit, "granules" if self._sorts_equal_rows(fit.attributes) else None
 
     def add(self, fit: Fit, evidence: Evidence | None, *, forced: bool = False) -> None:
         unit = fit.attributes[len(self.fit.attributes) :]
@@ -116,14 +119,15 @@ class Path:
             self._mark(fit)
         else:
             self._margin += self._margin_of(fit, unit)
-            self._granule_evidence += self._granules(unit)
         self.fit = fit
 
     def _margin_of(self, fit: Fit, unit: Sequence[int]) -> float:
         """What a pick must gain. One that says nothing alone is probably lucky, and must gain more than luck does."""
         gains = self.fit.losses - fit.losses
         deviation = math.sqrt(len(gains)) * float(gains.std())
-        margin = (Q["lleast"] if self._lenient else Q["least"]) * self.root.loss + (0 if self._relevant.intersection(unit) else Q["z"] * deviation)
+        margin = (Q["lleast"] if self._lenient else Q["least"]) * self.root.loss + (
+            0 if self._relevant.intersection(unit) else Q["z"] * deviation
+        )
         # Where rows move together, the gain must hold from one period or group to the next.
         return margin + Q["zc"] * deviation * math.sqrt(self.sample.dependence(gains[:, None]) - 1)
 
@@ -133,13 +137,19 @@ class Path:
             return fit.loss < self._losses.sum() and nats > (len(self.picks) + 1 - self.helpful) * self.luck + Q["gate"]
         return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
 
-    def _granules(self, unit: Sequence[int]) -> float:
-        """The evidence of the unit's first attribute among the rows that the picks leave equal."""
-        columns = [self._exact.codes(one) for one in (*self.fit.attributes[self._refined :], unit[0])]
-        coded = [codes for codes in columns if codes is not None]
-        if self._boundary is None or len(coded) < len(columns) or self.fit.errors.dependence > _INDEPENDENT:
-            return 0.0
-        for codes in coded[:-1]:
-            self._boundary.refine(codes)
-        self._refined = len(self.fit.attributes)
-        return self._boundary.evidence(coded[-1])
+    def _sorts_equal_rows(self, attributes: Sequence[int]) -> bool:
+        """Whether those since the mark sort the rows that were equal at it, more than the best such set would by luck."""
+        columns = [codes for one in attributes if (codes := self._exact.codes(one)) is not None]
+        if self.sample.is_number or len(columns) < len(attributes) or self.fit.errors.dependence > _INDEPENDENT:
+            return False
+        # Kept from the last call: how many columns made its granules, and how many its parts.
+        settled, split, boundary = self._boundary or (0, 0, Boundary.of(self._exact.decision))
+        for count in range(split, len(self.fit.attributes) + 1):
+            boundary = boundary.split(columns[count - 1]) if count > split else boundary
+            boundary = boundary.settled() if count == self._marked > settled else boundary
+        self._boundary = self._marked, len(self.fit.attributes), boundary
+        for codes in columns[len(self.fit.attributes) :]:
+            boundary = boundary.split(codes)
+        added = len(attributes) - self._marked
+        luck = math.log(math.comb(max(self._candidates - self._marked, added), added))
+        return boundary.evidence() > luck + (Q["lstrict"] if self._lenient else Q["strict"])

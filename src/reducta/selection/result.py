@@ -30,7 +30,7 @@ class SelectionStep(NamedTuple):
     >>> import reducta
     >>> step = reducta.select_attributes(reducta.read("examples/pumps.csv")).steps[0]
     >>> step.attribute, step.past_stop, step.evidence
-    ('vibration_mms', False, 'vote')
+    ('seal', False, 'vote')
     """
 
     attribute: str
@@ -66,10 +66,9 @@ class Selection:
     Examples
     --------
     >>> import reducta
-    >>> plant = reducta.datasets.simulated_plant(rows=20_000, sensors=20)
-    >>> selection = reducta.select_attributes(reducta.Table(plant.log, "state"))
-    >>> len(selection), selection.metric, selection.held_out
-    (4, 'brier_skill', 'rows of other periods (8, by time)')
+    >>> selection = reducta.select_attributes(reducta.read("examples/pumps.csv"))
+    >>> selection.attributes, selection.held_out
+    (('seal', 'vibration_mms', 'bearing_c'), 'other rows')
     """
 
     attributes: tuple[str, ...]

@@ -81,7 +81,18 @@ class Sample:
             clusters = lines[0] if lines[0].max() + 1 < 0.9 * len(rows) else None
         barred = np.array(lines, np.float32)
         shuffled = np.argsort(keys)
-        return cls(rows, graded, cells.owners, cells.is_nominal, voters, targets is not None, shuffled, barred, clusters, periods)
+        return cls(
+            rows,
+            graded,
+            cells.owners,
+            cells.is_nominal,
+            voters,
+            targets is not None,
+            shuffled,
+            barred,
+            clusters,
+            periods,
+        )
 
     def coordinates(self, attributes: Sequence[int]) -> Indices:
         """The graded lines of these attributes, in their order."""

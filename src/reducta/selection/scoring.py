@@ -12,7 +12,9 @@ from reducta.selection.nearest import Nearest, nearest
 from reducta.selection.sample import Sample
 from reducta.selection.voting import LANES, Ballots, Tiles, ballots, best_smoothing, candidate_losses, vote
 
-P = dict(sharp=3.0, strength=1.0, pseudo=0.05, gamma=0.0, alpha=0.3, first=256, keep=3, power=0.5, follow=0.0)
+P = dict(  # noqa: C408
+    sharp=3.0, strength=1.0, pseudo=0.05, gamma=0.0, alpha=0.3, first=256, keep=3, power=0.5, follow=0.0
+)
 
 
 class Candidates:
@@ -92,9 +94,15 @@ class Fit:
 
     def _losses(self, tiles: Tiles, rows: Indices) -> Doubles:
         v = self.sample.voters
-        noise = np.full(len(self.sample), self.loss/len(self.sample)) if self.sample.is_number else self._own*(1-self._own)
+        noise = (
+            np.full(len(self.sample), self.loss / len(self.sample))
+            if self.sample.is_number
+            else self._own * (1 - self._own)
+        )
         pseudo = P["pseudo"] + (P["follow"] * self.smoothing.pseudo_count if self.attributes else 0)
-        return candidate_losses(tiles, self._ballots, v, rows, P["strength"] * self._scale, pseudo, (P["gamma"]*noise).astype(np.float32))
+        return candidate_losses(
+            tiles, self._ballots, v, rows, P["strength"] * self._scale, pseudo, (P["gamma"] * noise).astype(np.float32)
+        )
 
     def gains(self, candidates: Candidates) -> Doubles:
         """For each candidate, about how much squared error it would remove. All rows score all of them."""

@@ -166,7 +166,9 @@ class Ballots(NamedTuple):
 
 def ballots(near: Nearest, voters: Voters, sharpness: float) -> Ballots:
     found = Ballots(*map(np.empty_like, (near.voters, near.apart, near.apart, near.counts)))
-    map_spans(lambda *span: _cast(*near, *voters[:3], sharpness, *span, *found), len(near.counts), near.voters.size // 2)
+    map_spans(
+        lambda *span: _cast(*near, *voters[:3], sharpness, *span, *found), len(near.counts), near.voters.size // 2
+    )
     return found
 
 
@@ -228,7 +230,13 @@ def _interleave(values: Floats, lines: NDArray[np.intp], start: int, stop: int, 
 
 
 def candidate_losses(
-    tiles: Tiles, cast: Ballots, voters: Voters, rows: NDArray[np.intp], strength: float, pseudo_count: float, noise: Floats
+    tiles: Tiles,
+    cast: Ballots,
+    voters: Voters,
+    rows: NDArray[np.intp],
+    strength: float,
+    pseudo_count: float,
+    noise: Floats,
 ) -> NDArray[np.float64]:
     """For each lane of each tile, the squared error of these rows' own class if that candidate were added."""
     chunks = -(-len(rows) // _CHUNK)

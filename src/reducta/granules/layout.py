@@ -1,7 +1,7 @@
-"""The arrays behind a partition, and the kernels that split its blocks.
+"""The arrays behind a partition, and the kernels that split its granules.
 
-A *cell* is the rows of one block that share a decision. A block is *settled* when nothing can lower its loss: it has
-one cell or, with no decision, one row. Settled blocks cost nothing under any measure, so they are dropped.
+A *cell* is the rows of one granule that share a decision. A granule with one cell or, with no decision, one row lies in
+the *positive* region. It costs nothing under any measure, so it is dropped.
 """
 
 from typing import Any, NamedTuple
@@ -15,14 +15,14 @@ Indices = NDArray[np.uint32]
 
 TILE = 2048
 ALL_ROWS: Indices = np.empty(0, np.uint32)
-ONE_CELL = 1 << 32  # a sub-block's rows and cells are counted in the two halves of one integer
+ONE_CELL = 1 << 32  # a sub-granule's rows and cells are counted in the two halves of one integer
 
 
 class Layout(NamedTuple):
     rows: Indices
     """The rows still listed, or `ALL_ROWS`."""
     cell: Indices
-    """Each listed row's cell. Unless grouped, a settled row may still be listed, with the cell `len(counts)`."""
+    """Each listed row's cell. Unless grouped, a positive row may still be listed, with the cell `len(counts)`."""
     counts: Indices
     """The rows in each cell."""
     starts: Indices
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 def grouped(layout: Layout) -> Layout:
-    """The same blocks with the rows sorted by cell, and no settled row listed."""
+    """The same granules with the rows sorted by cell, and no positive row listed."""
     if layout.grouped:
         return layout
     live = int(layout.counts.sum())
@@ -44,18 +44,18 @@ def grouped(layout: Layout) -> Layout:
 def split_by_histogram(layout: Layout, keys: Indices, width: int, decided: bool) -> Layout:
     """Split where `keys` is cell * width + code, leaving the rows in their order. Overwrites `keys`."""
     counts, starts, live = _renumber_cells(keys, width, layout.starts, decided)
-    if 2 * live > len(keys):  # reading a few settled rows costs less than reading all rows through a list
+    if 2 * live > len(keys):  # reading a few positive rows costs less than reading all rows through a list
         return Layout(layout.rows, keys, counts, starts, False)
     rows, cell = np.empty(live + 1, np.uint32), np.empty(live + 1, np.uint32)
-    _drop_settled(layout.rows, keys, len(counts), rows, cell)
+    _drop_positive(layout.rows, keys, len(counts), rows, cell)
     return Layout(rows[:live], cell[:live], counts, starts, False)
 
 
-def split_each_block(layout: Layout, codes: Indices, width: int, decided: bool) -> Layout:
+def split_each_granule(layout: Layout, codes: Indices, width: int, decided: bool) -> Layout:
     """Split a grouped layout by each listed row's code. The cost does not depend on how many codes there are."""
     rows, cell, counts = (np.empty(len(codes), np.uint32) for _ in range(3))
     starts = np.empty(len(codes) // 2 + 1, np.uint32)
-    live, cells, blocks = split_granules(
+    live, cells, granules = split_granules(
         layout.rows,
         codes,
         width,
@@ -66,7 +66,7 @@ def split_each_block(layout: Layout, codes: Indices, width: int, decided: bool) 
         counts,
         starts,
     )
-    return Layout(rows[:live], cell[:live], counts[:cells], starts[: blocks + 1], True)
+    return Layout(rows[:live], cell[:live], counts[:cells], starts[: granules + 1], True)
 
 
 @inline
@@ -101,7 +101,7 @@ def fold(
 
 
 @inline
-def _is_settled(size: int, cells: int, decided: bool) -> bool:
+def _is_positive(size: int, cells: int, decided: bool) -> bool:
     return (cells if decided else size) < 2
 
 
@@ -112,35 +112,35 @@ def _renumber_cells(keys: Indices, width: int, starts: Indices, decided: bool) -
         table[key] += 1
     room = min(len(table), len(keys))
     counts, new_starts = np.empty(room, np.uint32), np.zeros(room + 1, np.uint32)
-    cells = blocks = live = 0
-    settled = np.uint32(0xFFFFFFFF)
-    for block in range(len(starts) - 1):
-        first, last = np.int64(starts[block]) * width, np.int64(starts[block + 1]) * width
+    cells = granules = live = 0
+    positive = np.uint32(0xFFFFFFFF)
+    for granule in range(len(starts) - 1):
+        first, last = np.int64(starts[granule]) * width, np.int64(starts[granule + 1]) * width
         for code in range(width):
             size = filled = 0
             for key in range(first + code, last, width):
                 size += table[key]
                 filled += table[key] > 0
-            dropped = _is_settled(size, filled, decided)
+            dropped = _is_positive(size, filled, decided)
             for key in range(first + code, last, width):
                 if dropped or table[key] == 0:
-                    table[key] = settled
+                    table[key] = positive
                 else:
                     counts[cells], table[key] = table[key], cells
                     cells += 1
             if not dropped:
                 live += size
-                blocks += 1
-                new_starts[blocks] = cells
+                granules += 1
+                new_starts[granules] = cells
     for key in range(len(table)):
-        table[key] = cells if key >= starts[-1] * width or table[key] == settled else table[key]
+        table[key] = cells if key >= starts[-1] * width or table[key] == positive else table[key]
     for at in range(len(keys)):
         keys[at] = table[keys[at]]
-    return counts[:cells], new_starts[: blocks + 1], live
+    return counts[:cells], new_starts[: granules + 1], live
 
 
 @kernel
-def _drop_settled(rows: Indices, cell: Indices, cells: int, new_rows: Indices, new_cell: Indices) -> None:
+def _drop_positive(rows: Indices, cell: Indices, cells: int, new_rows: Indices, new_cell: Indices) -> None:
     live = np.uintp(0)
     for at in range(len(cell)):
         new_rows[live], new_cell[live] = rows[at] if len(rows) else at, cell[at]
@@ -149,7 +149,7 @@ def _drop_settled(rows: Indices, cell: Indices, cells: int, new_rows: Indices, n
 
 @kernel
 def _sort_by_cell(rows: Indices, cell: Indices, counts: Indices, new_rows: Indices, new_cell: Indices) -> None:
-    """A counting sort. Settled rows all land in one spare place at the end."""
+    """A counting sort. Positive rows all land in one spare place at the end."""
     places = np.empty(len(counts) + 1, np.uint32)
     live = 0
     for index in range(len(counts)):
@@ -164,23 +164,23 @@ def _sort_by_cell(rows: Indices, cell: Indices, counts: Indices, new_rows: Indic
 
 @kernel
 def run_starts(counts: Indices, starts: Indices, live: int) -> tuple[Indices, Indices, Indices]:
-    """For a grouped layout: where each row's block begins, where its cell begins, and tiles of whole blocks.
+    """For a grouped layout: where each row's granule begins, where its cell begins, and tiles of whole granules.
 
     Places count from 1, so that 0 can mean 'never seen'.
     """
-    block_start, cell_start = np.empty(live, np.uint32), np.empty(live, np.uint32)
+    granule_start, cell_start = np.empty(live, np.uint32), np.empty(live, np.uint32)
     tiles = np.zeros(live // TILE + 2, np.uint32)
     place = tile = 0
-    for block in range(len(starts) - 1):
+    for granule in range(len(starts) - 1):
         first = place
-        for cell in range(starts[block], starts[block + 1]):
+        for cell in range(starts[granule], starts[granule + 1]):
             for at in range(place, place + counts[cell]):
-                block_start[at], cell_start[at] = first + 1, place + 1
+                granule_start[at], cell_start[at] = first + 1, place + 1
             place += counts[cell]
         if place - tiles[tile] >= TILE or place == live:
             tile += 1
             tiles[tile] = place
-    return block_start, cell_start, tiles[: tile + 1]
+    return granule_start, cell_start, tiles[: tile + 1]
 
 
 @inline
@@ -199,29 +199,29 @@ def link_scratch(tiles: Indices) -> tuple[NDArray[np.int64], Indices, Indices, I
 @inline
 def link(
     codes: Indices,
-    block_start: Indices,
+    granule_start: Indices,
     cell_start: Indices,
     seen: Indices,
     sizes: NDArray[np.int64],
     owns: Indices,
-    block_head: Indices,
+    granule_head: Indices,
     cell_head: Indices,
 ) -> None:
-    """Count one tile's sub-blocks and sub-cells, each at the place of its first row, its *head*.
+    """Count one tile's sub-granules and sub-cells, each at the place of its first row, its *head*.
 
-    `seen` holds the latest heads of each code. One that lies before the current block or cell is stale, so nothing
-    is cleared between blocks and the loop has no branch to mispredict, however small the blocks are.
+    `seen` holds the latest heads of each code. One that lies before the current granule or cell is stale, so nothing
+    is cleared between granules and the loop has no branch to mispredict, however small the granules are.
     """
-    offset = block_start[0]
+    offset = granule_start[0]
     for at in range(len(codes)):
         place, slot = np.uint32(offset + at), np.uintp(2) * codes[at]
-        in_block, in_cell = seen[slot], seen[slot + np.uintp(1)]
-        in_block = in_block if in_block >= block_start[at] else place
+        in_granule, in_cell = seen[slot], seen[slot + np.uintp(1)]
+        in_granule = in_granule if in_granule >= granule_start[at] else place
         in_cell = in_cell if in_cell >= cell_start[at] else place
-        seen[slot], seen[slot + np.uintp(1)] = in_block, in_cell
-        block, cell = np.uint32(in_block - offset), np.uint32(in_cell - offset)
-        sizes[at], owns[at], block_head[at], cell_head[at] = 0, 0, block, cell
-        sizes[block] += 1 + ONE_CELL * (in_cell == place)
+        seen[slot], seen[slot + np.uintp(1)] = in_granule, in_cell
+        granule, cell = np.uint32(in_granule - offset), np.uint32(in_cell - offset)
+        sizes[at], owns[at], granule_head[at], cell_head[at] = 0, 0, granule, cell
+        sizes[granule] += 1 + ONE_CELL * (in_cell == place)
         owns[cell] += 1
 
 
@@ -230,7 +230,7 @@ def split_granules(
     rows: Indices,
     codes: Indices,
     width: int,
-    block_start: Indices,
+    granule_start: Indices,
     cell_start: Indices,
     tiles: Indices,
     decided: bool,
@@ -240,27 +240,34 @@ def split_granules(
     starts: Indices,
 ) -> tuple[int, int, int]:
     seen = np.zeros(2 * width, np.uint32)
-    sizes, owns, block_head, cell_head = link_scratch(tiles)
+    sizes, owns, granule_head, cell_head = link_scratch(tiles)
     next_row, next_cell = np.empty(len(owns), np.uint32), np.empty(len(owns), np.uint32)
-    live = cells = blocks = 0
+    live = cells = granules = 0
     for tile in range(len(tiles) - 1):
         first, last = np.int64(tiles[tile]), np.int64(tiles[tile + 1])
         link(
-            codes[first:last], block_start[first:last], cell_start[first:last], seen, sizes, owns, block_head, cell_head
+            codes[first:last],
+            granule_start[first:last],
+            cell_start[first:last],
+            seen,
+            sizes,
+            owns,
+            granule_head,
+            cell_head,
         )
         for at in range(last - first):
-            head = block_head[at]
+            head = granule_head[at]
             size, filled = sizes[head] % ONE_CELL, sizes[head] // ONE_CELL
-            if _is_settled(size, filled, decided):
+            if _is_positive(size, filled, decided):
                 continue
             if head == at:
-                next_row[head], next_cell[head], starts[blocks] = live, cells, cells
-                live, cells, blocks = live + size, cells + filled, blocks + 1
+                next_row[head], next_cell[head], starts[granules] = live, cells, cells
+                live, cells, granules = live + size, cells + filled, granules + 1
             if cell_head[at] == at:
                 counts[next_cell[head]] = owns[at]
                 next_cell[head] += 1
-            # Rows arrive in the order of their decisions, so a row belongs to its sub-block's newest cell.
+            # Rows arrive in the order of their decisions, so a row belongs to its sub-granule's newest cell.
             new_rows[next_row[head]], new_cell[next_row[head]] = rows[first + at], next_cell[head] - 1
             next_row[head] += 1
-    starts[blocks] = cells
-    return live, cells, blocks
+    starts[granules] = cells
+    return live, cells, granules

@@ -12,7 +12,7 @@ from reducta.encoding import Encoded
 from reducta.granules import layout as layouts
 from reducta.granules.base import Granules, Pair
 from reducta.granules.layout import ALL_ROWS, Indices, Layout
-from reducta.granules.scoring import Integers, histogram_total, score_by_histogram, score_each_block
+from reducta.granules.scoring import Integers, histogram_total, score_by_histogram, score_each_granule
 from reducta.granules.signatures import block_signatures
 from reducta.measures import Count, Measure, Signature
 from reducta.runtime.threads import map_spans, parallel_map
@@ -64,7 +64,7 @@ class Partition(Granules):
                 width, done = width * sizes[done], done + 1
             keys = layout.cell.copy() if by_histogram else np.zeros(len(layout.cell), np.uint32)
             self._fold(keys, attributes[first:done], layout.rows)
-            split = layouts.split_by_histogram if by_histogram else layouts.split_each_block
+            split = layouts.split_by_histogram if by_histogram else layouts.split_each_granule
             layout = split(layout, keys, width, self.decided)
         return Partition(self.encoded, (*self.attributes, *attributes), layout, self._root)
 
@@ -103,7 +103,7 @@ class Partition(Granules):
             layout = self.grouped
             runs = layouts.run_starts(layout.counts, layout.starts, len(layout.rows))
             shared = layout.rows, *runs, formula, Count.MOST in measure.needs
-            totals[~dense] = self._score(score_each_block, attributes[~dense], shared, 3 * len(layout.rows))
+            totals[~dense] = self._score(score_each_granule, attributes[~dense], shared, 3 * len(layout.rows))
         return totals
 
     def _score(

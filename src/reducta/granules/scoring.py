@@ -19,8 +19,8 @@ def histogram_total(counts: Indices, width: int, starts: Indices, formula: Formu
     """The total where `counts[cell * width + code]` rows of each cell have each code."""
     total = 0
     stride = np.uintp(width)
-    for block in range(len(starts) - 1):
-        first, last = np.uintp(starts[block]), np.uintp(starts[block + 1])
+    for granule in range(len(starts) - 1):
+        first, last = np.uintp(starts[granule]), np.uintp(starts[granule + 1])
         for code in range(stride):
             size = classes = most = 0
             for cell in range(first, last):
@@ -59,7 +59,7 @@ def score_by_histogram(
     starts: Indices,
     formula: Formula,
 ) -> Integers:
-    """For few, large blocks. Several candidates share one pass: vector instructions fold their codes into one key,
+    """For few, large granules. Several candidates share one pass: vector instructions fold their codes into one key,
     so that the increment, which cannot be vectorised, is paid once for all of them."""
     totals = np.empty(len(slots), np.int64)
     cells = starts[-1] + 1
@@ -91,20 +91,20 @@ def score_by_histogram(
 
 
 @kernel
-def score_each_block(
+def score_each_granule(
     codes: NDArray[Any],
     slots: Integers,
     sizes: Integers,
     rows: Indices,
-    block_start: Indices,
+    granule_start: Indices,
     cell_start: Indices,
     tiles: Indices,
     formula: Formula,
     with_most: bool,
 ) -> Integers:
-    """For grouped rows, where a histogram would be mostly empty: many blocks, many values or many classes."""
+    """For grouped rows, where a histogram would be mostly empty: many granules, many values or many classes."""
     totals = np.zeros(len(slots), np.int64)
-    sub_sizes, owns, block_head, cell_head = link_scratch(tiles)
+    sub_sizes, owns, granule_head, cell_head = link_scratch(tiles)
     scratch = np.empty(len(owns), np.uint32)
     for candidate in range(len(slots)):
         column = codes[slots[candidate]]
@@ -115,13 +115,15 @@ def score_each_block(
             listed, keys = rows[first:last], scratch[: last - first]
             for at in range(len(listed)):
                 keys[at] = column[listed[at]]
-            link(keys, block_start[first:last], cell_start[first:last], seen, sub_sizes, owns, block_head, cell_head)
+            link(
+                keys, granule_start[first:last], cell_start[first:last], seen, sub_sizes, owns, granule_head, cell_head
+            )
             most = keys  # which are of no further use
             for at in range(len(listed) if with_most else 0):
                 most[at] = 0  # a head comes before the other rows of its granule
-                most[block_head[at]] = max(most[block_head[at]], owns[at])
+                most[granule_head[at]] = max(most[granule_head[at]], owns[at])
             for at in range(len(listed)):
-                packed, own = sub_sizes[block_head[at]], owns[at]  # own is 0 except at a cell's head
-                total += own * row_loss(formula, packed & (ONE_CELL - 1), own, packed >> 32, most[block_head[at]])
+                packed, own = sub_sizes[granule_head[at]], owns[at]  # own is 0 except at a cell's head
+                total += own * row_loss(formula, packed & (ONE_CELL - 1), own, packed >> 32, most[granule_head[at]])
         totals[candidate] = total
     return totals

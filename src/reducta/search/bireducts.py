@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from reducta.granules import Partition
 from reducta.granules.layout import Indices, run_starts, split_granules
-from reducta.granules.scoring import Integers, score_by_histogram, score_each_block
+from reducta.granules.scoring import Integers, score_by_histogram, score_each_granule
 from reducta.measures import ENTROPY, Formula
 from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.threads import parallel_map
@@ -135,7 +135,7 @@ def _entropies(
     granule_start, cell_start, tiles = runs
     totals = np.zeros(len(slots), np.int64)
     for tile in range(0, len(tiles) - 1, max(len(tiles) // _SCORED_TILES, 1)):
-        part = score_each_block(
+        part = score_each_granule(
             codes, slots, sizes, rows, granule_start, cell_start, tiles[tile : tile + 2], formula, False
         )
         for at in range(len(slots)):

@@ -8,8 +8,7 @@ import pytest
 
 import reducta
 from reducta import Dominance, Overlap, Radius
-from reducta.granules.neighbourhoods import shapes
-from tests.granules.test_tall_similarities import cost_matrix, losses_of, similar_under, tall_case
+from tests.granules.matrices import cost_matrix, losses_of, similar_under, tall_case
 
 RELATIONS = [*map(Overlap, (0, 0.25, 0.5, 0.999, 1)), *map(Dominance, (0, 0.25, 0.5, 0.9995, 1, 2))]
 
@@ -20,8 +19,8 @@ def awkward_ends(rng, rows):
     low = rng.integers(0, steps, rows).astype(float)
     low[rng.random(rows) < rng.choice([0, 0.01])] *= 2.0**20
     high = low + rng.integers(0, rng.choice([1, 2, steps + 1, 4 * steps]), rows)
-    gaps = np.where(rng.random(rows) < rng.choice([0, 0, 0.02, 0.5, 1]), np.nan, 0)
-    return low + gaps, high + gaps, low / steps
+    unknown = np.where(rng.random(rows) < rng.choice([0, 0, 0.02, 0.5, 1]), np.nan, 0)
+    return low + unknown, high + unknown, low / steps
 
 
 def awkward_case(seed, rows):
@@ -91,9 +90,8 @@ def test_the_least_dominance_threshold_joins_centres_that_are_equal_as_decimals(
 
 
 @pytest.mark.parametrize("kinds", ["i", "r", "irn"])
-def test_columns_that_take_several_batches(kinds, monkeypatch):
-    monkeypatch.setattr(shapes, "_CELLS_PER_CALL", 1000)
-    table, costs, labels = tall_case(kinds * (21 // len(kinds)), Dominance(0.5), "tolerate", 3)
+def test_columns_that_take_several_batches(kinds):
+    table, costs, labels = tall_case(kinds * (420 // len(kinds)), Dominance(0.5), "tolerate", 3, rows=130)
     first, *others = table.attributes
     losses = [losses_of(similar_under(costs, {first, name}), labels)["entropy"] for name in table.attributes]
     found = reducta.significance(table, [first], "entropy")

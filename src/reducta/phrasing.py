@@ -1,5 +1,6 @@
 """Numbers and lists as people read them."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -21,6 +22,15 @@ def number(value: float) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return f"{value:.4f}" if value == 0 or abs(value) >= 0.001 else f"{value:.2e}"
+
+
+def amount(value: float, digits: int = 3) -> str:
+    """So many significant digits, and all before the point. Never an exponent."""
+    if not math.isfinite(value) or not value:
+        return f"{value:z.0f}"
+    places = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:,.{places}f}"
+    return text.rstrip("0").rstrip(".") if places else text
 
 
 def share(part: float) -> str:

@@ -144,10 +144,14 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
             columns += [found[end] for end in summaries.end_names(name)]
         else:
             columns.append(summaries.most_frequent(held[name], timeline.block_of_row)[0])
-    return Blocks(
-        frame=_frame(columns + kept.labels).filter(kept.mask),
-        index=timeline.blocks.filter(kept.mask),
-        groups=groups.filter(kept.mask) if groups.width else groups,
+    frame = _frame(columns + kept.labels)
+
+    def only(mask: pl.Series) -> dict[str, Any]:
+        parts = {"frame": frame, "index": timeline.blocks, "groups": groups}
+        return {name: part.filter(mask) if part.width else part for name, part in parts.items()}
+
+    blocks = Blocks(
+        **only(kept.mask),
         decision=label,
         log_rows=rows,
         log_columns=len(schema),
@@ -160,6 +164,9 @@ def _cut(log: Log, decision: str | int | None, options: BlockOptions) -> Blocks:
         paths=log.paths,
         recipe=log.recipe(source),
     )
+    if kept.mixed and options.mixed == "drop":
+        return replace(blocks, with_mixed=replace(blocks, **only(timeline.blocks["rows"] >= options.min_rows)))
+    return blocks
 
 
 def _label_name(names: list[str], decision: str | int | None) -> str | None:

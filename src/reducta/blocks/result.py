@@ -35,6 +35,8 @@ class Blocks:
     paths: tuple[Path, ...] = ()
     recipe: Recipe | None = None
     """How the log was read."""
+    with_mixed: "Blocks | None" = None
+    """Where blocks with several labels were left out, the same cut with them. A score must count them too."""
 
     @property
     def notices(self) -> tuple[Notice, ...]:

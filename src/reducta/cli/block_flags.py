@@ -10,7 +10,7 @@ from reducta.cli.option import option
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:
-    from reducta.blocks import BlockOptions, Blocks
+    from reducta.blocks import BlockOptions, Blocks, Log
     from reducta.table import Table
 
 
@@ -29,8 +29,13 @@ class BlockFlags:
         None
     )
     mixed: Annotated[
-        str, option("Blocks", "Leave out blocks with mixed labels (default), or vote.", metavar="drop|majority")
-    ] = "drop"
+        str | None,
+        option(
+            "Blocks",
+            "Leave out blocks with mixed labels (default), or vote (default of evaluate).",
+            metavar="drop|majority",
+        ),
+    ] = None
     max_gap: Annotated[
         str | None, option("Blocks", "The longest step that is no gap. Default: 3 typical steps.", metavar="SPAN")
     ] = None
@@ -44,28 +49,36 @@ class BlockFlags:
         """Whether any of these options was given."""
         return self != BlockFlags()
 
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value != getattr(BlockFlags, name)}
+
     def options(self, names: Any = (), **columns: Any) -> "BlockOptions":
         """For a log with these column names. `columns` are `ignore`, `include` and `nominal`."""
         from reducta.blocks import BlockOptions
 
         columns["group"] = split_names(self.group, names)
-        return BlockOptions(**vars(self) | columns)
+        return BlockOptions(**self.given() | columns)
+
+    def log(self, file: str, flags: TableFlags) -> "Log":
+        from reducta.blocks import Log
+
+        flags.options([])  # a bad option is reported before a long read
+        if flags.threads is not None:
+            reducta.set_threads(flags.threads)
+        return Log.of(file, flags.reading.options())
 
     def cut(self, file: str, flags: TableFlags) -> "Blocks":
         """Stream the log into blocks, whose `source` is ready for a `Table`."""
-        from reducta.blocks import Log, cut_blocks
+        from reducta.blocks import cut_blocks
 
         self.options()  # a bad option is reported before a long read
-        flags.options([])
-        log = Log.of(file, flags.reading.options())
+        log = self.log(file, flags)
         table = flags.options(log.names)
         columns = {role: table[role] for role in ("ignore", "include", "nominal")}
         return cut_blocks(log, table["decision"], self.options(log.names, **columns))
 
     def open(self, file: str, flags: TableFlags) -> tuple["Table", "Blocks"]:
         """The table of the log's blocks. Its notices are passed on."""
-        if flags.threads is not None:
-            reducta.set_threads(flags.threads)
         blocks = self.cut(file, flags)
         table = reducta.Table(blocks.source, **blocks.table_options(flags.options(list(blocks.attributes))))
         notify(table.notices)

@@ -102,7 +102,7 @@ class Table:
         self._granules: dict[bool, Granules] = {}
         self.weights: NDArray[np.float64] | None = None
         """For each row in use."""
-        self._is_balanced = isinstance(weights, str) and weights == BALANCED
+        self.is_balanced = isinstance(weights, str) and weights == BALANCED
         if isinstance(data, Backend):
             self.backend = data
             return
@@ -250,7 +250,7 @@ class Table:
 
         `changes` replace options of `Table`, except that `ignore` leaves out more.
         """
-        decision, weights = self.backend.decision, BALANCED if self._is_balanced else None
+        decision, weights = self.backend.decision, BALANCED if self.is_balanced else None
         if self.weights is not None and weights is None:
             given = np.zeros(len(self.source))
             given[self.positions(np.arange(len(self)))] = self.weights

@@ -46,7 +46,7 @@ def reduce_sites(
         reducta.set_threads(reading.threads)
     options = reading.options([]) | vars(reading.reading.options())
     if cutting := blocks is not None and blocks.wanted and blocks.options():
-        options = cutting.given() | options
+        options = vars(cutting) | options
     if options.pop("weights") is not None:
         raise ReductaError("Sites find exact reducts, which cannot use weights. Leave --weights out.")
     names = split_names([key] if isinstance(key, str) else key)

@@ -1,7 +1,7 @@
 """The rows that are judged: all of them or a sample, in an order that their cells decide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -92,6 +92,24 @@ class Sample:
             barred,
             clusters,
             periods,
+        )
+
+    def take(self, rows: Indices, lines: Indices) -> "Sample":
+        """Some of its rows, which ascend, and of its coordinates. They keep their grades."""
+        labels, values, weights = (part[rows] for part in self.voters[:3])
+        labels, weights = np.unique(labels, return_inverse=True)[1].astype(np.int32), weights / weights.mean()
+        prior = (np.bincount(labels, weights * values) / len(rows)).astype(np.float32)
+        grades, bins, sizes, distinct = (part[lines] for part in self.graded)
+        return replace(
+            self,
+            rows=self.rows[rows],
+            graded=Graded(grades.take(rows, 1), bins.take(rows, 1), sizes, distinct),
+            owners=self.owners[lines],
+            is_nominal=self.is_nominal[lines],
+            voters=Voters(labels, values, weights, prior),
+            shuffled=np.argsort(np.argsort(self.shuffled)[rows]),
+            groups=self.groups.take(rows, 1),
+            clusters=None if self.clusters is None else self.clusters[rows],
         )
 
     def coordinates(self, attributes: Sequence[int]) -> Indices:

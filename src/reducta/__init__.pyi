@@ -56,3 +56,4 @@ from .table import read as read
 from .validation import Evaluation as Evaluation
 from .validation import Sweep as Sweep
 from .validation import evaluate as evaluate
+from .warmup import compile_kernels as compile_kernels

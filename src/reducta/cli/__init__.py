@@ -15,6 +15,7 @@ from reducta.cli.flags import with_flag_groups
 from reducta.cli.process import REFUSED, SMALLER_JOB, run_and_exit
 from reducta.cli.streams import guarded_streams
 from reducta.errors import ReductaError
+from reducta.warmup import compiling_ahead
 
 # Each is the function `command` of the module of that name.
 COMMANDS = (
@@ -30,7 +31,16 @@ COMMANDS = (
     "rules",
     "predict",
     "evaluate",
+    "compile",
 )
+# The packages whose kernels a command needs after encoding the table, the last one first.
+_KERNELS = {
+    "select": ["selection"],
+    "rank": ["selection"],
+    "reduce": ["granules"],
+    "rules": ["rules", "selection"],
+    "evaluate": ["rules", "selection"],
+}
 
 
 def _overview(
@@ -73,5 +83,14 @@ def run(arguments: list[str]) -> int:
     return REFUSED
 
 
+def _run_on_all_cores(arguments: list[str]) -> int:
+    flags = {argument.partition("=")[0] for argument in arguments}
+    packages = _KERNELS.get(arguments[0], []) if arguments and not flags & {"-h", "--help", "--threads"} else []
+    if packages and "--report" in flags:
+        packages = list(dict.fromkeys(_KERNELS["evaluate"] + packages))
+    with compiling_ahead(packages):
+        return run(arguments)
+
+
 def main() -> None:
-    run_and_exit(lambda: run(sys.argv[1:]))
+    run_and_exit(lambda: _run_on_all_cores(sys.argv[1:]))

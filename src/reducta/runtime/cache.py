@@ -5,12 +5,9 @@ mix up two signatures that two processes save at once.
 """
 
 import hashlib
-import os
 import pickle
 import sys
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -20,22 +17,13 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-_PACKAGE = Path(__file__).parents[1]
+from reducta.runtime.folders import cache_folders
+
 _CHECKSUM_BYTES = 32
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-@cache
-def folders() -> tuple[Path, ...]:
-    """Where kernels are looked for. They are saved in the first that can be written."""
-    installation = f"reducta-{_digest(str(_PACKAGE))}"
-    if numba.config.CACHE_DIR:
-        return (Path(numba.config.CACHE_DIR, installation),)
-    personal = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return _PACKAGE / "__pycache__/kernels", Path(personal, installation)
 
 
 def _file_name(kernel: Any, signature: tuple[Any, ...]) -> str:
@@ -49,7 +37,7 @@ def _file_name(kernel: Any, signature: tuple[Any, ...]) -> str:
 def load(kernel: Any, signature: tuple[Any, ...]) -> Any:
     """The compiled kernel, or None if no whole and current file holds it."""
     name = _file_name(kernel, signature)
-    for folder in folders():
+    for folder in cache_folders():
         with suppress(OSError):
             content = (folder / name).read_bytes()
             checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -65,7 +53,7 @@ def save(kernel: Any, signature: tuple[Any, ...], compiled: Any) -> None:
     if compiled.library.has_dynamic_globals:  # it holds addresses in this process
         return
     name, payload = _file_name(kernel, signature), serialize.dumps(compiled._reduce())
-    for folder in folders():
+    for folder in cache_folders():
         draft = folder / f"{uuid4().hex}.tmp"
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -3,12 +3,14 @@
 import pickle
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
 
 import reducta
+from reducta.granules.scoring import histogram_total
 from reducta.runtime import linking
 from reducta.runtime.bits import lowest_bit
 from reducta.runtime.jit import inline, kernel
@@ -83,6 +85,19 @@ def test_a_kernel_serves_python_other_kernels_and_the_users_own_numba_code():
     assert _at_least(1, 2) == 2
     assert numba.njit(lambda n: _raised(np.arange(n)).sum() + np.zeros(n, np.int16).sum() + max(n, 2))(5) == 34
     assert pickle.loads(pickle.dumps(lowest_bit)) is lowest_bit
+
+
+def test_code_from_outside_the_package_is_never_kept(tmp_path, monkeypatch):
+    class Formula(NamedTuple):
+        factor: int
+
+        def row_loss(self, size, own, classes, most):
+            return self.factor
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert histogram_total(np.array([2, 3], np.uint32), 1, np.array([0, 2], np.uint32), Formula(7)) == 35
+    assert _raised(np.arange(1, dtype=np.int8)).tolist() == [5]
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_callees_are_not_assembled_alone(tmp_path):

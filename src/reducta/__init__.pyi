@@ -49,6 +49,9 @@ from .runtime.display import show_progress as show_progress
 from .runtime.threads import set_threads as set_threads
 from .scales import MultiScale as MultiScale
 from .selection.choosing import select_attributes as select_attributes
+from .selection.ranking import RankedAttribute as RankedAttribute
+from .selection.ranking import Ranking as Ranking
+from .selection.ranking import rank_attributes as rank_attributes
 from .selection.result import Selection as Selection
 from .selection.result import SelectionStep as SelectionStep
 from .table import Table as Table

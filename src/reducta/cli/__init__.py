@@ -20,6 +20,7 @@ from reducta.warmup import compiling_ahead
 # Each is the function `command` of the module of that name.
 COMMANDS = (
     "select",
+    "rank",
     "reduce",
     "inspect",
     "regions",

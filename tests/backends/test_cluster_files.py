@@ -71,6 +71,9 @@ def assert_same_table(spread, local):
         ("parquet", {"nominal": "all", "missing": "value", "ignore": "when"}),
         ("parquet", {"decision": None, "include": "id", "numeric": reducta.Bins(4, "width")}),
         ("csv", {"decision": "level", "numeric": reducta.Radius(0.5), "nominal": "many_in_all"}),
+        ("parquet", {"decision": ["state", "level"], "missing": "value"}),
+        ("csv", {"decision": "flow", "decision_bins": 3, "missing": "value"}),
+        ("parquet", {"decision": "wide_in_all", "task": "classes", "missing": "value"}),
     ],
 )
 def test_codes_cuts_and_identifiers_agree_with_the_local_ones(engine, tmp_path, suffix, options):
@@ -114,8 +117,12 @@ def test_bad_input_is_named(engine, tmp_path):
         ({"decision": "stat"}, "Did you mean 'state'"),
         ({"ignore": "flo"}, "Did you mean 'flow'"),
         ({"ignore": "state"}, "is the decision and is also ignored"),
-        ({"decision": "flow"}, "looks continuous"),
-        ({"decision": [0, 1]}, "must be one of their columns"),
+        ({"decision": np.zeros(907)}, "must be one or more of their columns"),
+        ({"decision": ["flow", "flag"]}, "looks continuous"),
+        ({"decision": "colour", "task": "number"}, "must hold numbers"),
+        ({"weights": np.ones(907)}, "weights must be one of their columns"),
+        ({"weights": "flo"}, "Did you mean 'flow'"),
+        ({"weights": "balanced", "decision": "flow"}, "evens out classes"),
     ]:
         with pytest.raises(ReductaError, match=message):
             reducta.read(pattern, engine=engine, **options)
@@ -136,17 +143,9 @@ def test_a_bad_cell_is_located_in_its_file(engine, tmp_path):
     assert str(spread.value) == str(local.value)
 
 
-def test_a_column_too_long_for_one_worker_is_refused(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr("reducta.backends.cluster.tasks.Cluster.memory_limit", 1000)
-    with pytest.raises(ReductaError, match="one worker must sort"):
-        reducta.read(write_parts(tmp_path, uneven_parts()), engine=engine)
-
-
-def test_what_needs_the_cells_here_says_so(engine, tmp_path):
-    table = reducta.read(write_parts(tmp_path, uneven_parts()), engine=engine)
-    for use in (reducta.induce_rules, reducta.evaluate, pickle.dumps):
-        with pytest.raises(ReductaError, match="without an engine"):
-            use(table)
+def test_what_needs_all_cells_here_says_so(engine, tmp_path):
+    with pytest.raises(ReductaError, match="without an engine"):
+        pickle.dumps(reducta.read(write_parts(tmp_path, uneven_parts()), engine=engine))
 
 
 def test_a_frame_sent_to_workers_can_do_everything(engine):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,13 @@ def needs_local_rows() -> ReductaError:
     )
 
 
+class Sample(NamedTuple):
+    source: Source
+    """Its notices say how it was drawn."""
+    decision: Decision | None
+    weights: NDArray[np.float64] | str | None
+
+
 class Backend(ABC):
     """A *position* counts all of the user's rows; a *row* counts only those that have a decision."""
 
@@ -37,7 +45,8 @@ class Backend(ABC):
     """The files that the table came from, which no output may replace."""
     holds_cells = False
     """Whether this process has the cells, and so `source`, `encoded` and `decision`."""
-    can_sample = False
+    weights: str | None = None
+    """A column or "balanced", where only a sample's rows get their weights."""
 
     @abstractmethod
     def granules(self, decided: bool) -> Granules:
@@ -55,8 +64,8 @@ class Backend(ABC):
     def cite(self, positions: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
         """Where the user finds each of these rows, and its cell in `column` if that can be shown."""
 
-    def sample(self, most_rows: int) -> Source:
-        """At most so many rows, chosen by their cells, so that neither their order nor their place matters."""
+    def sample(self, most_rows: int) -> Sample:
+        """At most so many rows that have a decision, in their order."""
         raise needs_local_rows()
 
     @property

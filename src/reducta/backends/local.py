@@ -66,4 +66,4 @@ class Local(Backend):
 
     def copy(self) -> "Local":
         """Without the engine, which belongs to this process."""
-        return Local(self._source, self.encoding, self.options)
+        return Local(self._source, self.encoding._replace(columns=self.columns), self.options)

@@ -1,7 +1,8 @@
 """Where to cut a numeric column. Bin i holds the numbers above cut i - 1, up to and including cut i."""
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +30,8 @@ class Cutter:
         assert self._labels is not None
         rows = len(self._labels)
         compact = self._labels.astype(np.min_scalar_type(self._classes))  # NumPy sorts 8 and 16 bits by radix
-        counts = np.arange(rows + 1.0)
-        # Fixed point, so that running sums do not depend on the order of equal values.
-        unit = 2.0 ** min(40, 60 - (rows * rows.bit_length()).bit_length())
-        x_log_x = np.rint(counts * np.log2(np.maximum(counts, 1)) * unit).astype(np.int64)
+        unit = fixed_unit(rows)
+        x_log_x = fixed_x_log_x(np.arange(rows + 1.0), unit)
         starts = np.concatenate(([0], np.bincount(self._labels, minlength=self._classes).cumsum()))
         return np.argsort(compact, kind="stable"), starts, x_log_x, unit
 
@@ -58,20 +57,42 @@ class Cutter:
 
     def cuts(self, ordered: Floats, labels: NDArray[np.uint32] | None) -> tuple[Floats, str]:
         """The cuts for the output of `sort`, and a few words on how they were found."""
-        count = self._bins.count or _BINS_WITHOUT_DECISION
-        if self._bins.method == "width":
-            finite = ordered[np.isfinite(ordered)]
-            if len(finite) == 0 or finite[0] == finite[-1]:
-                return np.empty(0), "equal widths"
-            return np.unique(np.linspace(finite[0], finite[-1], count + 1)[1:-1]), "equal widths"
-        if labels is None:
-            return _quantile_cuts(ordered, count), "quantiles"
-        _, _, x_log_x, unit = self._by_class
-        cuts = _mdl_cuts(ordered, labels, self._classes, x_log_x, unit)
-        if len(cuts):
-            cuts.sort()
-            return cuts, "cut by MDL"
-        return _quantile_cuts(ordered, _BINS_WHEN_UNCUT), "quantiles, as MDL found no cut"
+
+        def by_mdl() -> Floats:
+            return _mdl_cuts(ordered, labels, self._classes, *self._by_class[2:])
+
+        return choose_cuts(
+            self._bins,
+            lambda: ordered[np.isfinite(ordered)],
+            partial(_quantile_cuts, ordered),
+            None if labels is None else by_mdl,
+        )
+
+
+def choose_cuts(
+    bins: Bins, finite: Callable[[], Floats], quantiles: Callable[[int], Floats], mdl: Callable[[], Floats] | None
+) -> tuple[Floats, str]:
+    """A column's cuts, wherever it is held. `finite` gives numbers from its least finite one to its greatest."""
+    count = bins.count or _BINS_WITHOUT_DECISION
+    if bins.method == "width":
+        ends = finite()
+        if len(ends) == 0 or ends[0] == ends[-1]:
+            return np.empty(0), "equal widths"
+        return np.unique(np.linspace(ends[0], ends[-1], count + 1)[1:-1]), "equal widths"
+    if mdl is None:
+        return quantiles(count), "quantiles"
+    if len(cuts := mdl()):
+        return np.sort(cuts), "cut by MDL"
+    return quantiles(_BINS_WHEN_UNCUT), "quantiles, as MDL found no cut"
+
+
+def fixed_unit(rows: int) -> float:
+    """One bit in fixed point, in which running sums do not depend on the order of equal values."""
+    return 2.0 ** min(40, 60 - (rows * rows.bit_length()).bit_length())
+
+
+def fixed_x_log_x(counts: Floats, unit: float) -> NDArray[np.int64]:
+    return np.rint(counts * np.log2(np.maximum(counts, 1)) * unit).astype(np.int64)
 
 
 def bin_codes(numbers: Floats, cuts: Floats) -> Codes:
@@ -123,9 +144,8 @@ def _merge_classes(
 
 
 @inline
-def _cut_before(ordered: Floats, at: int) -> float:
-    """A finite number from `ordered[at - 1]` up to, but not including, `ordered[at]`."""
-    below, above = ordered[at - 1], ordered[at]
+def cut_between(below: float, above: float) -> float:
+    """A finite number from `below` up to, but not including, `above`."""
     middle = below / 2 + above / 2
     if below == -np.inf:
         return np.nextafter(above, below)
@@ -148,7 +168,7 @@ def _quantile_cuts(ordered: Floats, count: int) -> Floats:
             up += 1
         at = down if up == rows or (down > previous and wanted - down < up - wanted) else up
         if at > previous:
-            cuts[found] = _cut_before(ordered, at)
+            cuts[found] = cut_between(ordered[at - 1], ordered[at])
             found, previous = found + 1, at
     return cuts[:found]
 
@@ -195,6 +215,17 @@ def _best_split(
     return best_at
 
 
+@inline
+def saving_and_price(
+    rows: int, below: int, whole: tuple[int, int], left: tuple[int, int], right: tuple[int, int], unit: float
+) -> tuple[float, float]:
+    """The bits that a cut saves and those that describe it, from each part's bits in fixed point and its classes."""
+    (bits, kinds), (left_bits, left_kinds), (right_bits, right_kinds) = whole, left, right
+    class_lists = math.log2(3.0**kinds - 2) if kinds < 40 else kinds * math.log2(3.0)
+    codebooks = kinds * (bits / rows) - left_kinds * (left_bits / below) - right_kinds * (right_bits / (rows - below))
+    return (bits - left_bits - right_bits) / unit, math.log2(rows - 1) + class_lists - codebooks / unit
+
+
 @kernel
 def _mdl_cuts(
     ordered: Floats, labels: NDArray[np.uint32], classes: int, x_log_x: NDArray[np.int64], unit: float
@@ -220,16 +251,11 @@ def _mdl_cuts(
         _count_classes(labels[start : start + below], left)
         for label in range(classes):
             right[label] = total[label] - left[label]
-        left_bits, left_kinds = _information(left, x_log_x)
-        right_bits, right_kinds = _information(right, x_log_x)
-        class_lists = math.log2(3.0**kinds - 2) if kinds < 40 else kinds * math.log2(3.0)
-        codebooks = (
-            kinds * (bits / rows) - left_kinds * (left_bits / below) - right_kinds * (right_bits / (rows - below))
-        )
-        saved, price = (bits - left_bits - right_bits) / unit, math.log2(rows - 1) + class_lists - codebooks / unit
+        sides = _information(left, x_log_x), _information(right, x_log_x)
+        saved, price = saving_and_price(rows, below, (bits, kinds), sides[0], sides[1], unit)
         if saved > (price if found else price / 2):
             profit += saved - price
-            cuts[found] = _cut_before(ordered, start + below)
+            cuts[found] = cut_between(ordered[start + below - 1], ordered[start + below])
             found += 1
             pending.append((start, start + below))
             pending.append((start + below, stop))

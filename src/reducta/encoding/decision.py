@@ -74,7 +74,7 @@ def with_roles(source: Source, decision: Any, options: TableOptions) -> Source:
     for name, cells in columns.items():
         if options.task == "number" or options.decision_bins:
             source, nominal = source.without_findings([name], SPELLING_KINDS), [one for one in nominal if one != name]
-        elif source.conventions.is_padded(name) and not _plainly_continuous(name, cells, options):
+        elif source.conventions.is_padded(name) and not plainly_continuous(name, cells, options):
             _, values, gaps = number_values(name, cells)
             is_classes = task_of(Column(name, "decision", values, gaps=gaps), len(source), options) == "classes"
             labels += [name] * is_classes
@@ -91,7 +91,7 @@ def read_decision(source: Source, decision: Any, options: TableOptions) -> Decis
             return _joint(parts, options)
         decision = decision[0]
     name, cells = _column(source, decision) if is_column(decision) else _given_apart(source, decision, options)
-    if options.task != "number" and options.decision_bins is None and not _plainly_continuous(name, cells, options):
+    if options.task != "number" and options.decision_bins is None and not plainly_continuous(name, cells, options):
         codes, values, gaps = number_values(name, cells)
         column = Column(name, "decision", values, gaps=gaps)
         if task_of(column, len(source), options) == "classes":
@@ -138,7 +138,7 @@ def task_of(column: Column, rows: int, options: TableOptions) -> str:
     return "number" if distinct > _MOST_FRACTIONAL_CLASSES or (distinct == filled and distinct > 3) else "classes"
 
 
-def _plainly_continuous(name: str, cells: Cells, options: TableOptions) -> bool:
+def plainly_continuous(name: str, cells: Cells, options: TableOptions) -> bool:
     if len(cells) <= _GLANCE or options.task or options.is_nominal(name):
         return False
     values = number_values(name, cells[:_GLANCE]).values

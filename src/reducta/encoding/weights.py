@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.encoding.columns import as_numbers
+from reducta.encoding.columns import Column, as_numbers
 from reducta.encoding.decision import Decision
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source
@@ -22,16 +22,22 @@ def weights_column(source: Source, weights: Any) -> str | None:
     return weights
 
 
-def read_weights(source: Source, weights: Any, decision: Decision | None) -> NDArray[np.float64]:
-    """One weight for each row that has a decision."""
+def check_weights(source: Source, weights: Any, decision: Column | None) -> None:
+    """Refuse weights that do not suit the decision, whatever the cells."""
     if decision is None:
         raise ReductaError("Weights say how much each row's decision counts, and this table has none. Name one.")
-    column, known = weights_column(source, weights), decision.known
-    if column in decision.column.sources:
+    if (column := weights_column(source, weights)) in decision.sources:
         raise ReductaError(f"Column {column!r} is the decision, so it cannot be the weights.")
+    if column is None and isinstance(weights, str) and not decision.values:
+        raise ReductaError(f"weights='balanced' evens out classes, and {decision.name!r} is a number.")
+
+
+def read_weights(source: Source, weights: Any, decision: Decision | None) -> NDArray[np.float64]:
+    """One weight for each row that has a decision."""
+    check_weights(source, weights, decision.column if decision else None)
+    assert decision is not None
+    column, known = weights_column(source, weights), decision.known
     if column is None and isinstance(weights, str):
-        if not decision.column.values:
-            raise ReductaError(f"weights='balanced' evens out classes, and {decision.column.name!r} is a number.")
         labels = decision.cells[known]
         return (len(labels) / decision.column.levels / np.bincount(labels))[labels]
     try:

@@ -5,7 +5,6 @@ from dataclasses import fields
 from typing import Any
 
 from reducta.encoding.options import TableOptions
-from reducta.errors import ReductaError
 from reducta.io import ReadOptions, read_source
 from reducta.io.locations import is_pipe
 from reducta.table.table import Table
@@ -39,9 +38,7 @@ def read(path: str | os.PathLike[str], decision: Any = -1, **options: Any) -> Ta
         return Table(read_source(path, reading), decision, **options)
     from reducta.backends.cluster.loading import load
 
-    if options.pop("weights", None) is not None:
-        raise ReductaError("Workers cannot read weights. Read the table without an engine.")
-    engine = options.pop("engine")
+    engine, weights = options.pop("engine"), options.pop("weights", None)
     chosen = TableOptions.of(**options)
     chosen.require_portable()
-    return Table(load(engine, path, reading, decision, chosen))
+    return Table(load(engine, path, reading, decision, weights, chosen))

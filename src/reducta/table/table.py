@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -23,7 +22,6 @@ from reducta.encoding.weights import BALANCED, read_weights, weights_column
 from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules, Pair
 from reducta.io import Source, as_source, write_frame
-from reducta.notices import Notice
 from reducta.options import Names, as_names, require_count
 from reducta.phrasing import counted, listed
 from reducta.relations import Bins, Overlap, Relation
@@ -103,6 +101,7 @@ class Table:
         self.weights: NDArray[np.float64] | None = None
         """For each row in use."""
         self.is_balanced = isinstance(weights, str) and weights == BALANCED
+        self._is_weighted = (data.weights if isinstance(data, Backend) else weights) is not None
         if isinstance(data, Backend):
             self.backend = data
             return
@@ -255,17 +254,20 @@ class Table:
             given = np.zeros(len(self.source))
             given[self.positions(np.arange(len(self)))] = self.weights
             weights = given[positions]  # type: ignore[assignment]
-        return self._like(self.source.take(positions), decision and decision.take(positions), weights, **changes)
+        some = self._like(self.source.take(positions), decision and decision.take(positions), weights, **changes)
+        some._is_weighted = self._is_weighted
+        return some
 
     def local(self, most_rows: int) -> "Table":
         """This table if this process holds its cells; else at most so many of its rows, with a notice."""
         if self.backend.holds_cells:
             return self
-        source = self.backend.sample(most_rows)
-        if len(source) < len(self):
-            sampled = f"Used a sample of {len(source):,} of the {len(self):,} rows, chosen by a hash of their cells."
-            source = replace(source, notices=(*source.notices, Notice("sample", sampled)))
-        return self._like(source, self.decision and list(self.decision.sources), None, task=self.task)
+        sample = self._like(*self.backend.sample(most_rows))
+        sample._is_weighted = self._is_weighted  # weights that only make up for the sampling bar no exact result
+        # Columns that are not in use keep their reasons, so that a log's time is still known as such.
+        unused = {one.name: one for one in self.columns if not one.is_attribute and one.kind != "decision"}
+        sample.backend.columns = tuple(unused.get(one.name, one) for one in sample.columns)
+        return sample
 
     def _like(self, source: Source, decision: Any, weights: Any, ignore: Names = (), **changes: Any) -> "Table":
         """Some of the rows, with the roles that the columns were given on all of them."""
@@ -287,11 +289,11 @@ class Table:
     @property
     def is_exact(self) -> bool:
         """Whether the exact functions take it: there are no weights, and the decision is no number."""
-        return self.weights is None and self.task != "number"
+        return not self._is_weighted and self.task != "number"
 
     def require_exact(self) -> None:
         """Refuse a table of which a reduct would not be an exact fact."""
-        if self.weights is not None:
+        if self._is_weighted:
             raise ReductaError(
                 "An exact result holds for every row, so it cannot use weights. Leave them out, or use "
                 "select_attributes (reducta select)."

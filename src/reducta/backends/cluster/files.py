@@ -2,10 +2,8 @@
 
 import os
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.backends.base import Backend, in_order
 from reducta.backends.cluster.spread import even_spans
-from reducta.backends.cluster.structures import OnWorkers
-from reducta.backends.cluster.tasks import Cluster, Future
-from reducta.encoding import Column
-from reducta.encoding.options import TableOptions
+from reducta.backends.cluster.tasks import Cluster
 from reducta.errors import ReductaError
-from reducta.granules import Granules
-from reducta.io import ReadOptions, Recipe, Source, Survey, conform, list_files, read_shard
+from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
 from reducta.io.conventions import Conventions
 from reducta.io.formats import columnar_source, explaining_polars, scan_columnar
 from reducta.io.locations import is_url
@@ -84,9 +77,15 @@ class Files:
             raise changed(self.parts[at].file)
         return source
 
-    def sample(self, at: int, share: float) -> pl.DataFrame:
-        frame = self.read(at).frame
-        return frame.filter(frame.hash_rows() <= share * 2.0**64)
+    def take(self, rows: NDArray[np.intp]) -> pl.DataFrame:
+        """The typed cells of rows of one part."""
+        at = self.part_of(rows[0])
+        return self.read(at).frame[rows - self.starts[at]]
+
+    def place(self, rows: NDArray[np.intp], at: int) -> str:
+        """Where `rows[at]` is, without reading its file for the line."""
+        part = self.parts[number := self.part_of(rows[at])]
+        return f"row {rows[at] - self.starts[number] + (part.rows.start if part.rows else 0)} of {part.file}"
 
     def original(self, at: int, names: Sequence[str]) -> pl.DataFrame:
         return self.read(at).original(names)
@@ -120,59 +119,3 @@ def column_names(engine: Any, path: str | os.PathLike[str], reading: ReadOptions
 
 def _column_names(file: str, reading: ReadOptions) -> list[str]:
     return _cut(file)[0].read(reading).names
-
-
-class FilesOnWorkers(Backend):
-    """This process never holds the cells."""
-
-    can_sample = True
-
-    def __init__(
-        self,
-        files: Files,
-        heading: Source,
-        columns: tuple[Column, ...],
-        options: TableOptions,
-        on_workers: OnWorkers,
-        undecided: NDArray[np.intp],
-    ) -> None:
-        self._files, self._heading, self._on_workers, spread = files, heading, on_workers, on_workers.spread
-        self._cluster, self.rows, self.is_equivalence = spread.cluster, spread.rows, spread.outline.is_equivalence
-        self.columns, self.options, self.undecided = columns, options, undecided
-        self.notices, self.paths = heading.notices, heading.paths
-
-    @property
-    def recipe(self) -> Recipe:
-        return self._heading.recipe
-
-    def granules(self, decided: bool) -> Granules:
-        return self._on_workers.granules(decided)
-
-    def sample(self, most_rows: int) -> Source:
-        asked = [
-            self._cluster.submit(self._files.sample, at=at, share=1.5 * most_rows / self._files.starts[-1])
-            for at in range(len(self._files.parts))
-        ]
-        frame = pl.concat(self._cluster.gather(asked))
-        return replace(self._heading, cells=frame[np.sort(frame.hash_rows().arg_sort()[:most_rows].to_numpy())])
-
-    def original(self, columns: Sequence[Column]) -> pl.DataFrame:
-        return pl.concat(self.parts(columns), how="vertical_relaxed")
-
-    def parts(self, columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
-        """Each worker reads one part ahead."""
-        names = in_order(self._heading.names, columns)
-        count, workers = len(self._files.parts), self._cluster.workers()
-        ahead: deque[Future] = deque()
-        for at in range(count):
-            ahead.append(
-                self._cluster.submit(self._files.original, near=workers[at % len(workers)], at=at, names=names)
-            )
-            while len(ahead) > (len(workers) if at + 1 < count else 0):
-                yield self._cluster.fetch(ahead.popleft())
-
-    def cite(self, positions: Sequence[int], column: str | None = None) -> list[tuple[str, object]]:
-        by_part = [list(own) for _, own in groupby(sorted(set(positions)), self._files.part_of)]
-        asked = [self._cluster.submit(self._files.cite, rows=own, column=column) for own in by_part]
-        found = {row: citation for answer in self._cluster.gather(asked) for row, citation in answer.items()}
-        return [found[row] for row in positions]

@@ -1,8 +1,8 @@
 """A worker's side of reading: one file is read once, and kept compact until the whole table's codes are known."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,25 +12,40 @@ from numpy.typing import NDArray
 from reducta.backends.cluster.files import Part, changed
 from reducta.backends.cluster.shard import Shard, with_narrow
 from reducta.encoding import Column, Encoded, encode
-from reducta.encoding.decision import decision_position, needs_classes, task_of, with_roles
-from reducta.encoding.encoded import Codes
-from reducta.encoding.nominal import number_values
+from reducta.encoding.decision import decision_position, plainly_continuous, read_decision, with_roles
+from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, survey
 
 _GLANCE = 256  # rows that show whether a column has few values
-_MANY_CLASSES = 1 << 16
+_MOST_CLASSES = 1 << 16  # more would weigh on the client, which merges each file's
 
 CodeMap = NDArray[np.uint32]
 """The whole table's code for each of a piece's own."""
-Home = str | tuple[int, int]
-"""Where an attribute's codes are: in this column of a piece, or at this attribute of this batch of whole columns."""
+Fitted = Mapping[str, Codes | Measured]
+"""A piece's rows of some attributes, by their first sources."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """How the user asked for the table to be read."""
+
+    reading: ReadOptions
+    decision: tuple[Any, ...]
+    """Names or positions."""
+    weights: str | None
+    """A column's name."""
+    options: TableOptions
+
+    def decision_names(self, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(names[decision_position(names, one) or 0] for one in self.decision))
 
 
 class Digest(NamedTuple):
     """All that the client learns of a file."""
 
+    file: str
     survey: Survey
     """Of the file by its own types."""
     heading: Source
@@ -38,141 +53,155 @@ class Digest(NamedTuple):
     rows: int
     """Those with a decision."""
     undecided: NDArray[np.intp]
-    decision: Column | None
+    has_number: bool
+    """Whether this file alone shows that the decision is a number."""
     coded: dict[str, Column]
     """The columns of few values, as this file alone would number them."""
+    sizes: dict[str, int]
+    """The bytes of each of the others."""
     checksum: int
 
 
+@dataclass(frozen=True, eq=False)
 class Piece:
     """A file's rows that have a decision: columns of few values as codes of the piece's own, and the others as read."""
 
-    def __init__(self, digest: Digest, coded: Shard, slots: dict[str, int], raw: pl.DataFrame) -> None:
-        self.digest, self.coded, self._slots, self._raw = digest, coded, slots, raw
+    digest: Digest
+    codes: dict[str, Codes]
+    raw: dict[str, pl.Series]
 
     def __sizeof__(self) -> int:
-        return self.coded.__sizeof__() + int(self._raw.estimated_size())
+        return sum(codes.nbytes for codes in self.codes.values()) + sum(map(self.digest.sizes.__getitem__, self.raw))
 
-    def codes(self, name: str) -> Codes:
-        return self.coded.encoded.codes(self._slots[name])
-
-    def slot(self, name: str) -> int:
-        return int(self.coded.encoded.slots[self._slots[name]])
+    def checked(self, checksum: int) -> "Piece":
+        """A piece that was read again, after its worker died, must be the one that was planned for."""
+        if self.digest.checksum != checksum:
+            raise changed(self.digest.file)
+        return self
 
     def cells(self, name: str) -> pl.Series:
-        if name not in self.digest.coded:
-            return self._raw[name]
-        return (
-            values_of(self.digest.coded[name], self.digest.heading.frame[name].dtype)
-            .extend_constant(None, 1)
-            .gather(self.codes(name))
-        )
+        if name in self.raw:
+            return self.raw[name]
+        values = values_of(self.digest.coded[name], self.digest.heading.frame[name].dtype)
+        return values.extend_constant(None, 1).gather(self.codes[name])
+
+    def recoded(self, name: str, code_map: CodeMap | None) -> Codes:
+        return self.codes[name] if code_map is None else code_map.take(self.codes[name])
+
+    def split(self, bundle_of: Mapping[str, int], count: int) -> list["Piece"]:
+        """Its columns in bundles, which Dask can spill and fetch apart. Those not named go into the first."""
+
+        def own(columns: dict[str, Any], bundle: int) -> dict[str, Any]:
+            return {name: cells for name, cells in columns.items() if bundle_of.get(name, 0) == bundle}
+
+        return [Piece(self.digest, own(self.codes, at), own(self.raw, at)) for at in range(count)]
 
 
 def values_of(column: Column, dtype: pl.DataType) -> pl.Series:
     return pl.Series(column.name, column.values, dtype, strict=False)
 
 
-def read_piece(part: Part, reading: ReadOptions, decision: Any, options: TableOptions, agreed: Survey | None) -> Piece:
+def read_piece(part: Part, request: Request, agreed: Survey | None) -> Piece:
     """Without `agreed`, by the file's own types, which are nearly always those of all files."""
-    source = part.read(reading)
-    source = with_roles(source, decision_name(source.names, decision, strict=False), options)
+    source, options = part.read(request.reading), request.options
+    for name in _decision_names(request, source.names) or [None]:
+        source = with_roles(source, name, options)
     surveyed = survey(source)
     source = source if agreed is None else conform(source, agreed)
-    frame, labels, decided = source.frame, None, None
+    frame, decision = source.frame, _decision_names(request, source.names)
     heading = replace(source, cells=frame.clear(), locate=None, read_original=None)
-    undecided = np.zeros(0, np.intp)
-    if (name := decision_name(frame.columns, decision, strict=agreed is not None)) is not None:
-        labels, values, gaps = number_values(name, frame[name])
-        decided = Column(name, "decision", values, gaps=gaps)
-        # Refused here, before so many values travel.
-        if len(values) > _MANY_CLASSES and task_of(decided, len(frame), options) == "number":
-            raise needs_classes(name, "a table that workers read")
-        if gaps:
-            undecided, kept = np.flatnonzero(labels == len(values)), labels < len(values)
-            frame, labels = frame.filter(kept), labels[kept]
-    rows = len(frame) if labels is None else len(labels)
-    cells = [series for series in frame if series.name != name and series.name not in options.ignore]
+    known = pl.repeat(True, len(frame), eager=True)
+    for cells in map(frame.get_column, decision):
+        known &= (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_not_null()
+    has_number = len(decision) == 1 and known.any() and _is_number(frame[decision[0]], options)
+    if has_number:  # which is needed only in a sample, but checked in all rows
+        read_decision(replace(source, locate=lambda row: f"{source.place(row)} of {part.file}"), decision[0], options)
+    frame = frame if known.all() else frame.filter(known)
 
-    few = [series for series in cells if rows and _has_few_values(series, options)]
-    none = np.zeros(0, np.int64)
-    columns: Sequence[Column] = ()
-    encoded = Encoded(np.empty((0, rows), np.uint8), none, none, none.astype(np.bool_), None, 1)
-    if few:
+    unused = {*options.ignore, request.weights, *decision[:has_number]}
+    wanted = [cells for cells in frame if cells.name not in unused and not is_timestamp(cells, decision, options)]
+    coded, codes = {}, {}
+    if few := [cells for cells in wanted if len(frame) and _has_few_values(cells, decision, options)]:
         columns, encoded, _ = encode(Source(pl.DataFrame(few)), None, TableOptions(nominal="all"))
-    slots = {column.name: at for at, column in enumerate(columns) if at not in encoded.wide}
-    raw = pl.DataFrame([series for series in cells if series.name not in slots])
-    checksum = int(raw.hash_rows().sum()) if raw.width and pl.Object not in raw.dtypes else 0
-    for codes in (*map(encoded.codes, slots.values()), *(() if labels is None else [labels])):
-        checksum = zlib.crc32(codes.data, checksum & 0xFFFFFFFF)
-    coded = {name: columns[at] for name, at in slots.items()}
-    digest = Digest(surveyed, heading, rows, undecided, decided, coded, checksum)
-    return Piece(digest, Shard(encoded.relabel(labels), range(rows)), slots, raw)
+        for at, column in enumerate(columns):
+            if at not in encoded.wide or (column.name in decision and column.levels <= _MOST_CLASSES):
+                coded[column.name], codes[column.name] = column, encoded.codes(at)
+    raw = {cells.name: cells for cells in wanted if cells.name not in coded}
+    hashable = pl.DataFrame([cells for cells in raw.values() if cells.dtype != pl.Object])
+    checksum = zlib.crc32(repr((coded, hashable.width and hashable.hash_rows().sum())).encode())
+    for own in codes.values():
+        checksum = zlib.crc32(own.data, checksum)
+    sizes = {name: int(cells.estimated_size()) for name, cells in raw.items()}
+    undecided = (~known).arg_true().to_numpy().astype(np.intp)
+    return Piece(
+        Digest(part.file, surveyed, heading, len(frame), undecided, has_number, coded, sizes, checksum), codes, raw
+    )
 
 
-def decision_name(names: list[str], decision: Any, strict: bool = True) -> str | None:
+def _decision_names(request: Request, names: list[str]) -> list[str]:
     try:
-        position = None if decision is None else decision_position(names, decision)
+        return request.decision_names(names)
     except ReductaError:
-        if strict:
-            raise
-        return None  # the client, which sees all files' columns, says what is wrong
-    return None if position is None else names[position]
+        return []  # the client, which sees all files' columns, says what is wrong
 
 
-def _has_few_values(cells: pl.Series, options: TableOptions) -> bool:
+def _is_number(cells: pl.Series, options: TableOptions) -> bool:
+    if options.decision_bins or not cells.dtype.is_numeric():
+        return False
+    return options.task == "number" or plainly_continuous(cells.name, cells, options)
+
+
+def is_timestamp(cells: pl.Series, decision: Sequence[str], options: TableOptions) -> bool:
+    """Whether the column is left out for its type alone."""
+    is_wanted = cells.name in (*decision, *options.include) or options.is_nominal(cells.name)
+    return cells.dtype in (pl.Date, pl.Datetime) and not is_wanted
+
+
+def _has_few_values(cells: pl.Series, decision: Sequence[str], options: TableOptions) -> bool:
     """A guess that only saves work: either way the column ends with the same codes."""
-    if cells.dtype in (pl.String, pl.Boolean):
-        return cells.head(_GLANCE).n_unique() < _GLANCE * 3 // 4
-    most = _GLANCE * 3 // 4 if options.is_nominal(cells.name) else 16
-    return (cells.dtype.is_integer() or cells.dtype.is_float()) and cells.head(_GLANCE).n_unique() < most
+    if not (cells.dtype in (pl.String, pl.Boolean) or cells.dtype.is_integer() or cells.dtype.is_float()):
+        return False
+    if cells.name in decision:
+        return not options.decision_bins
+    is_measured = cells.dtype.is_numeric() and not options.is_nominal(cells.name)
+    return cells.head(_GLANCE).n_unique() < (16 if is_measured else _GLANCE * 3 // 4)
 
 
 def digest_of(piece: Piece) -> Digest:
     return piece.digest
 
 
-class Recoding(NamedTuple):
-    """How one piece becomes a shard."""
-
-    file: str
-    digest: Digest
-    first_row: int
-    labels: CodeMap | None
-    maps: dict[str, CodeMap]
-    """Only for the columns whose codes change."""
-
-    def labels_of(self, piece: Piece) -> NDArray[np.uint32] | None:
-        """Also the check that a piece, read again after its worker died, is the one that was planned for."""
-        if (piece.digest.checksum, piece.digest.coded) != (self.digest.checksum, self.digest.coded):
-            raise changed(self.file)
-        labels = piece.coded.encoded.labels
-        return labels if self.labels is None or labels is None else self.labels.take(labels)
+def cells_of(*bundles: Piece, names: Sequence[str], checksum: int) -> pl.DataFrame:
+    holders = {name: piece.checked(checksum) for piece in bundles for name in (*piece.codes, *piece.raw)}
+    return pl.DataFrame([holders[name].cells(name) for name in names])
 
 
-def cells_to_fit(piece: Piece, names: Sequence[str], recoding: Recoding) -> pl.DataFrame:
-    labels, decision = recoding.labels_of(piece), piece.digest.decision
-    return pl.DataFrame([*map(piece.cells, names), *([pl.Series(decision.name, labels)] if decision else [])])
+def labels_of(piece: Piece, name: str, code_map: CodeMap | None, checksum: int) -> Codes:
+    return piece.checked(checksum).recoded(name, code_map)
 
 
-def finish(piece: Piece, fitted: list[Shard], outline: Encoded, homes: Sequence[Home], recoding: Recoding) -> Shard:
-    def codes(attribute: int) -> Codes:
-        home = homes[attribute]
-        if not isinstance(home, str):
-            return fitted[home[0]].encoded.codes(home[1])
-        return recoding.maps[home].take(piece.codes(home)) if home in recoding.maps else piece.codes(home)
+def finish(
+    piece: Piece,
+    labels: Codes | None,
+    fitted: list[Fitted],
+    outline: Encoded,
+    names: Sequence[str],
+    maps: Mapping[str, CodeMap],
+    first_row: int,
+    checksum: int,
+) -> Shard:
+    """The piece's rows as a shard. `names` are the attributes' first sources."""
+    found: dict[str, Any] = {name: cells for batch in fitted for name, cells in batch.items()}
+    rows = piece.checked(checksum).digest.rows
 
-    rows, own = piece.digest.rows, [home for home in homes if isinstance(home, str)]
-    labels, narrow = recoding.labels_of(piece), piece.coded.encoded.narrow
-    if len(own) == len(homes) == len(narrow) and not recoding.maps and not outline.wide:
-        encoded = replace(outline, narrow=narrow, slots=np.array([piece.slot(name) for name in own], np.int64))
-    else:
-        encoded = with_narrow(outline, rows, lambda at, out: np.copyto(out, codes(at), "unsafe"))
-    elsewhere = {at: home for at, home in enumerate(homes) if not isinstance(home, str)}
+    def cells(attribute: int) -> Any:
+        name = names[attribute]
+        return found[name] if name in found else piece.recoded(name, maps.get(name))
+
     encoded = replace(
-        encoded,
-        labels=labels,
-        wide={at: codes(at).astype(np.uint32, copy=False) for at in outline.wide},
-        measured={at: fitted[elsewhere[at][0]].encoded.measured[elsewhere[at][1]] for at in outline.measured},
+        with_narrow(outline, rows, lambda at, out: np.copyto(out, cells(at), "unsafe")),
+        labels=None if labels is None else labels.astype(np.uint32),
+        wide={at: cells(at).astype(np.uint32) for at in outline.wide},
+        measured={at: cells(at) for at in outline.measured},
     )
-    return Shard(encoded, range(recoding.first_row, recoding.first_row + rows))
+    return Shard(encoded, range(first_row, first_row + rows))

@@ -67,20 +67,12 @@ class Spread:
 
     def groups(self) -> list[tuple[str | None, list[Future]]]:
         """The shards, a task's worth at a time, each with the worker that has them."""
-        holders = self.cluster.holders(self.shards)
-        on_worker: dict[str | None, list[list[Future]]] = defaultdict(list)
-        room: dict[str | None, int] = defaultdict(int)
-        for shard, length, worker in zip(self.shards, self.lengths, holders, strict=True):
-            size = length * row_bytes(self.outline)
-            if size > room[worker] or not on_worker[worker]:
-                on_worker[worker].append([])
-                room[worker] = int(min(_TASK_BYTES, self.cluster.memory_limit / _TASKS_PER_MEMORY))
-            on_worker[worker][-1].append(shard)
-            room[worker] -= size
+        groups = groups_of(self.cluster, self.shards, [length * row_bytes(self.outline) for length in self.lengths])
         # To and fro, so that a worker that spills starts with the shards that it still has in memory.
         self._backwards = not self._backwards
-        step = -1 if self._backwards else 1
-        return [(worker, group) for worker, groups in on_worker.items() for group in groups[::step]]
+        return [
+            (worker, [self.shards[at] for at in group]) for worker, group in groups[:: -1 if self._backwards else 1]
+        ]
 
     def map(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:
         """Call `function(shards, **arguments)` where the shards are, on each group of them."""
@@ -134,6 +126,19 @@ class Spread:
                 cuts.append(self.cluster.submit(Shard.take, shard, rows=slice(max(start - first, 0), stop - first)))
         cuts = cuts or [self.cluster.submit(Shard.take, self.shards[0], rows=slice(0))]
         return self.cluster.submit(joined, cuts, near=near)
+
+
+def groups_of(cluster: Cluster, futures: list[Future], sizes: list[int]) -> list[tuple[str | None, list[int]]]:
+    """The numbers of results of these sizes, a task's worth at a time, each group with the worker that has it."""
+    on_worker: dict[str | None, list[list[int]]] = defaultdict(list)
+    room: dict[str | None, int] = defaultdict(int)
+    for at, (size, worker) in enumerate(zip(sizes, cluster.holders(futures), strict=True)):
+        if size > room[worker] or not on_worker[worker]:
+            on_worker[worker].append([])
+            room[worker] = int(min(_TASK_BYTES, cluster.memory_limit / _TASKS_PER_MEMORY))
+        on_worker[worker][-1].append(at)
+        room[worker] -= size
+    return [(worker, group) for worker, groups in on_worker.items() for group in groups]
 
 
 def shard_count(outline: Encoded, rows: int, workers: int) -> int:

@@ -70,28 +70,34 @@ class Cluster:
         only_on: str | None = None,
         **arguments: Any,
     ) -> Future:
-        """`function(*inputs, **arguments)`, where `inputs` are futures or lists of them.
+        """`function(*inputs, **arguments)`, where `inputs` are futures or lists of them."""
+        name = f"reducta_{getattr(function, 'func', function).__name__.strip('_')}"
+        return self._send(name, partial(function, **arguments), inputs, only_on or near, loose=not only_on)
 
-        The call travels sealed, and is unpickled by the task itself. So Dask does not search it for keys, and a worker
-        that joins without Reducta fails the task instead of shutting down.
+    def derive(self, function: Callable[..., Any], *inputs: Any, **arguments: Any) -> Future:
+        """The same for light work on a large input. It runs where that is, and soon, before a worker spills it."""
+        return self._send(NEVER_STOLEN, partial(function, **arguments), inputs, priority=1)
+
+    def _send(
+        self, name: str, call: Any, inputs: Any, worker: str | None = None, loose: bool = True, priority: int = 0
+    ) -> Future:
+        """The call travels sealed, and is unpickled by the task itself.
+
+        So Dask does not search it for keys, and a worker that joins without Reducta fails the task and lives on.
         """
         import cloudpickle
         from dask import config, task_spec
 
-        sealed = cloudpickle.dumps(partial(_run, release.SOURCE, partial(function, **arguments)))
-        name = f"reducta_{getattr(function, 'func', function).__name__.strip('_')}"
-        with config.set({"distributed.admin.large-graph-warning-threshold": 1 << 60}):
-            call = task_spec.Task(None, pickle.loads, sealed)
-            return self._send(name, operator.call, call, *inputs, worker=only_on or near, loose=not only_on)
-
-    def _send(self, name: str, *task: Any, worker: str | None = None, loose: bool = True, priority: int = 0) -> Future:
+        sealed = task_spec.Task(None, pickle.loads, cloudpickle.dumps(partial(_run, release.SOURCE, call)))
         # Dask deals out many small tasks with no regard to where their inputs are, unless they name workers.
-        where = {"workers": [worker] if worker else self._workers, "allow_other_workers": loose}
-        return require_client(self.client).submit(*task, key=f"{name}-{uuid4().hex}", priority=priority, **where)
+        where = {"workers": [worker] if worker else self._workers, "allow_other_workers": loose, "priority": priority}
+        with config.set({"distributed.admin.large-graph-warning-threshold": 1 << 60}):
+            submit = require_client(self.client).submit
+            return submit(operator.call, sealed, *inputs, key=f"{name}-{uuid4().hex}", **where)
 
     def item(self, future: Future, index: Any) -> Future:
-        """One entry of a task's result, so that only it travels, and soon, before a worker spills the result whole."""
-        return self._send(NEVER_STOLEN, operator.itemgetter(index), future, priority=1)
+        """One entry of a task's result, so that only it travels."""
+        return self.derive(operator.itemgetter(index), future)
 
     def items(self, future: Future, count: int) -> list[Future]:
         return [self.item(future, at) for at in range(count)]

@@ -1,9 +1,8 @@
-"""Columns whose cuts or kind depend on all of their cells: a few at a time go through `encode` on one worker."""
+"""Columns whose kind or codes depend on all of their cells: a few at a time go through `encode` on one worker."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,73 +12,81 @@ from reducta.backends.cluster.files import Files
 from reducta.backends.cluster.shard import Shard
 from reducta.backends.cluster.tasks import Cluster
 from reducta.encoding import Column, encode
+from reducta.encoding.decision import Decision, read_decision
+from reducta.encoding.encoded import Codes
 from reducta.encoding.encoder import original_positions
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.io import Source
+from reducta.io.batches import spellings_across_parts
 from reducta.io.conventions import Finding
 from reducta.io.findings import worded
-from reducta.io.spellings import alike_spellings
 
 _BATCH_CELLS = 1 << 25
-_BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that finding cuts takes
+_BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that encoding takes
+
+
+def fits_a_worker(cluster: Cluster, rows: int, columns: int = 1) -> bool:
+    return rows * (_BYTES_TO_FIT_A_CELL + 16 * (columns - 1)) <= cluster.memory_limit
+
+
+def require_room(cluster: Cluster, names: Sequence[str], rows: int) -> None:
+    if not fits_a_worker(cluster, rows, len(names)):
+        raise ReductaError(
+            f"To encode column {names[0]!r}, one worker must hold all {rows:,} of its cells, which takes more than its "
+            f"{cluster.memory_limit / 1e9:.2g} GB. Give the workers more memory, or do without this column."
+        )
 
 
 def batches(cluster: Cluster, names: list[str], ends: Collection[str], rows: int) -> list[list[str]]:
     """Columns to encode together. The possible `ends` of intervals must see each other."""
-    if names and rows * _BYTES_TO_FIT_A_CELL > (memory := cluster.memory_limit):
-        raise ReductaError(
-            f"Column {names[0]!r} has many values, so one worker must sort all {rows:,} of them, which takes more than "
-            f"its {memory / 1e9:.1f} GB. Give the workers more memory, or ignore such columns or cut them beforehand."
-        )
     together, single = [name for name in names if name in ends], [name for name in names if name not in ends]
-    step = max(1, min(_BATCH_CELLS // rows, -(-len(single) // len(cluster.workers()))))
+    cells = int(min(_BATCH_CELLS, cluster.memory_limit / _BYTES_TO_FIT_A_CELL))
+    step = max(1, min(cells // rows, -(-len(single) // len(cluster.workers()))))
     return [batch for batch in (together, *(single[at : at + step] for at in range(0, len(single), step))) if batch]
-
-
-class Fit(NamedTuple):
-    columns: list[Column]
-    notices: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class WholeColumns:
-    """What a worker must know of the table to encode some of its columns."""
+    """What a worker must know of the table to encode some of its columns.
+
+    Each result has, under None, the columns and the notices about them, and under each piece's number its rows.
+    """
 
     files: Files
     heading: Source
-    decision: str | None
     options: TableOptions
     undecided: NDArray[np.intp]
+    spans: list[slice]
 
-    def fit(self, parts: Sequence[pl.DataFrame]) -> dict[int | None, Any]:
-        """Under each piece's number its rows of the codes, and under None the `Fit`."""
-        frame = pl.concat(parts)
-        notices, doubts = worded([one for cells in frame for one in self.misspellings(cells)], self._place, True)
-        # The decision arrives as codes, already checked.
-        options = self.options.with_nominal([] if self.decision is None else [self.decision])
-        columns, encoded, _ = encode(
-            Source(frame, locate=self._place, doubts=doubts),
-            self.decision,
-            replace(options, ignore=()),
-            among=self.heading.names,
-        )
+    def read_decision(self, parts: Sequence[pl.DataFrame]) -> dict[int | None, Any]:
+        source = self._source(parts)
+        source.refuse_doubts(self.options.accepts)
+        column, cells = read_decision(source, source.names if len(source.names) > 1 else 0, self.options)
+        labels = {at: cells[span].copy() for at, span in enumerate(self.spans)}
+        return {None: (column, source.notices), **labels}
+
+    def fit(self, parts: Sequence[pl.DataFrame], labels: list[Codes], decision: Column | None) -> dict[int | None, Any]:
+        source = self._source(parts)
+        classes = Decision(decision._replace(gaps=0), np.concatenate(labels, dtype=np.uint32)) if decision else None
+        columns, encoded, _ = encode(source, classes, replace(self.options, ignore=()), among=self.heading.names)
         whole = Shard(encoded.relabel(None), range(encoded.rows))
-        spans = enumerate(pairwise(accumulate(map(len, parts), initial=0)))
-        fit = Fit([column for column in columns if column.kind != "decision"], notices)
-        return {None: fit, **{at: whole.take(slice(*span)) for at, span in spans}}
+        names = [column.sources[0] for column in columns if column.is_attribute]
+        found: dict[int | None, Any] = {None: ([one for one in columns if one.kind != "decision"], source.notices)}
+        for piece, span in enumerate(self.spans):
+            rows = whole.take(span).encoded
+            found[piece] = {name: rows.measured.get(at) or rows.codes(at) for at, name in enumerate(names)}
+        return found
 
-    def misspellings(self, cells: pl.Series) -> list[Finding]:
+    def _source(self, parts: Sequence[pl.DataFrame]) -> Source:
+        frame = pl.concat(parts)
+        notices, doubts = worded(self.misspellings(frame), self._place, True)
+        return Source(frame, notices=notices, locate=self._place, doubts=doubts)
+
+    def misspellings(self, frame: pl.DataFrame) -> list[Finding]:
         """Values that files spell differently, which no file shows alone."""
-        conventions = self.heading.conventions
-        is_known = (
-            cells.name in conventions.declared
-            or cells.name in self.heading.doubts
-            or conventions.options.case is not None
-        )
-        if cells.dtype != pl.String or is_known or len(self.files.parts) == 1:
-            return []
-        return alike_spellings([cells.name], cells, cells.unique().drop_nulls())
+        found = spellings_across_parts(frame, self.heading.conventions) if len(self.files.parts) > 1 else []
+        return [one for one in found if one.column not in self.heading.doubts]
 
     def _place(self, row: int) -> str:
         position = int(original_positions(np.array([row]), self.undecided)[0])

@@ -1,0 +1,93 @@
+"""The jobs that need cells in one process, on a table that only workers hold."""
+
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import reducta
+from reducta import ReductaError
+from reducta.notices import of_kind
+from reducta.table.timing import RowContext
+from tests.backends.test_cluster_files import write_parts
+
+ROWS = 40_000
+
+
+@pytest.fixture(scope="module")
+def log():
+    rng = np.random.default_rng(0)
+    heat, valve = rng.normal(size=ROWS), rng.integers(0, 2, ROWS)
+    return pl.DataFrame(
+        {
+            "when": pl.datetime_range(datetime(2026, 1, 1), datetime(2027, 1, 1), "1m", eager=True)[:ROWS],
+            "heat": heat,
+            "valve": valve,
+            "idle": rng.integers(0, 3, ROWS),
+            "hours": rng.integers(1, 4, ROWS),
+            "cost": 3 * heat + rng.normal(size=ROWS),
+            "state": np.where(heat > 3, "trip", np.where(valve, "open", "shut")),
+        }
+    ).with_columns(state=pl.when(pl.int_range(ROWS) % 1000 > 0).then("state"))
+
+
+@pytest.fixture(scope="module")
+def pattern(log, tmp_path_factory):
+    return write_parts(tmp_path_factory.mktemp("log"), log.iter_slices(15_000))
+
+
+def test_a_sample_keeps_a_rare_class_and_weighs_it_back(engine, log, pattern):
+    table = reducta.read(pattern, engine=engine)
+    sample, known = table.local(2000), log.drop_nulls("state")
+    cells = sample.source.frame
+    assert cells.equals(known.join(cells, "when", "semi", maintain_order="left"))
+    assert [sample.decision.values[label] for label in sample.encoded.labels] == cells["state"].to_list()
+    assert len(sample) == 2000
+    assert (cells["state"] == "trip").sum() == (known["state"] == "trip").sum()
+    shares = np.bincount(sample.encoded.labels, sample.weights) / len(sample)
+    np.testing.assert_allclose(shares, known["state"].value_counts().sort("state")["count"] / len(known))
+    assert "2,000 of the 39,960 rows" in of_kind("sample", sample.notices)[0]
+    assert "'trip'" in of_kind("sample", sample.notices)[0]
+    assert set(table.notices) < set(sample.notices)
+    assert RowContext.of(sample).guessed_time == "when"
+    assert reducta.find_reduct(sample.take(np.arange(1000))).attributes
+
+
+def test_a_sample_does_not_depend_on_the_files(engine, log, pattern, tmp_path):
+    other = write_parts(tmp_path, log.iter_slices(7000))
+    first, second = (reducta.read(one, engine=engine).local(500).source.frame for one in (pattern, other))
+    assert first.equals(second)
+
+
+def test_repeated_rows_are_sampled_in_proportion(engine, pattern):
+    table = reducta.read(pattern, "valve", engine=engine, ignore=["when", "heat", "cost", "hours", "state"])
+    sample = table.local(3000)
+    assert sample.weights is None
+    np.testing.assert_allclose(np.bincount(sample.encoded.codes(0)), 1000, rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"decision": "cost"},
+        {"decision": "hours", "task": "number"},
+        {"decision": "cost", "decision_bins": 4},
+        {"decision": ["state", "idle"]},
+        {"weights": "hours"},
+        {"weights": "balanced"},
+        {"decision": None},
+    ],
+)
+def test_a_sample_of_all_rows_is_the_local_table(engine, pattern, options):
+    spread, local = reducta.read(pattern, engine=engine, **options), reducta.read(pattern, **options)
+    sample = spread.local(ROWS)
+    assert (spread.columns, spread.task, spread.is_exact) == (local.columns, local.task, local.is_exact)
+    assert (sample.conditions, sorted(sample.notices)) == (local.conditions, sorted(local.notices))
+    for found, wanted in [(sample.weights, local.weights), (sample.targets, local.targets)]:
+        np.testing.assert_array_equal(found, wanted)
+    np.testing.assert_array_equal(sample.encoded.labels, local.encoded.labels)
+    assert spread.select("valve").equals(local.select("valve"))
+    if not local.is_exact:
+        with pytest.raises(ReductaError, match="exact result"):
+            reducta.find_reduct(spread)

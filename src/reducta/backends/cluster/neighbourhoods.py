@@ -1,4 +1,4 @@
-"""Granules for a similarity whose rows are on workers. Each counts the similar rows among its own pairs of parts."""
+"""Granules for a similarity too large to copy. Each worker counts the similar rows among its own pairs of parts."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reducta.backends.cluster.all_pairs import AllPairs, Holding
 from reducta.backends.cluster.base import SpreadGranules
-from reducta.backends.cluster.gathered import Gathered
+from reducta.backends.cluster.copies import CopiedGranules, copies_of
 from reducta.backends.cluster.shard import Shard
 from reducta.backends.cluster.spread import add_up
 from reducta.granules import Granules, Pair
@@ -43,8 +43,8 @@ class SpreadNeighbourhoods(SpreadGranules):
         """Two separate budgets cannot be told from counts, so that takes all rows on one worker."""
         return self._gathered().intersect(attributes) if costs_add_up(self._outline) else super().intersect(attributes)
 
-    def _gathered(self) -> Gathered:
-        return Gathered.of(self._pairs, self.decided).refine(self.attributes)
+    def _gathered(self) -> CopiedGranules:
+        return CopiedGranules(self._pairs, copies_of(self._spread, 1), self.decided).refine(self.attributes)
 
     def _by_part(self, sets: Sequence[Sequence[int]], read: Callable[..., Any], **arguments: Any) -> list[Any]:
         """For each part in order, `read` of its rows' tallies, summed over the workers that compared them."""

@@ -23,8 +23,8 @@ class Shard:
 
     def __init__(self, encoded: Encoded, numbers: range | Numbers) -> None:
         self.encoded, self.span = encoded, numbers
-        self._roots: dict[bool, Granules] = {}
-        self._recent: list[Granules] = []
+        self._known: dict[tuple[bool, range | None], list[Granules]] = {}
+        """The granules of no attributes, and then the most recent."""
 
     @property
     def numbers(self) -> Numbers:
@@ -45,20 +45,26 @@ class Shard:
         packed = {at: _pack(encoded.codes(at), int(encoded.sizes[at])) for at in _narrow_attributes(encoded)}
         return _received, (replace(encoded, narrow=encoded.narrow[:0]), self.span, packed)
 
-    def granules(self, attributes: Sequence[int], decided: bool, afresh: bool = False) -> Granules:
-        """The granules of these rows alone, refined from the nearest recent ones unless `afresh`."""
-        if decided not in self._roots:
-            self._roots[decided] = granules_of(self.encoded if decided else self.encoded.relabel(None))
-        root, wanted = self._roots[decided], set(attributes)
+    def granules(
+        self, attributes: Sequence[int], decided: bool, afresh: bool = False, asked: range | None = None
+    ) -> Granules:
+        """The granules of these rows alone, refined from the nearest recent ones unless `afresh`.
+
+        Those of a similarity may charge only the `asked` rows.
+        """
+        if (decided, asked) not in self._known:
+            encoded = self.encoded if decided else self.encoded.relabel(None)
+            self._known[decided, asked] = [granules_of(encoded, asked)]
+        (root, *recent), wanted = self._known[decided, asked], set(attributes)
         if tuple(attributes) == tuple(range(root.width)):
             return root.full()
         if afresh:
             return root.refine(attributes)
-        usable = [one for one in self._recent if one.decided == decided and wanted.issuperset(one.attributes)]
+        usable = [one for one in recent if wanted.issuperset(one.attributes)]
         start = max([root, *usable], key=lambda one: len(one.attributes))
         rest = wanted.difference(start.attributes)
         granules = start.refine([attribute for attribute in attributes if attribute in rest]) if rest else start
-        self._recent = list(dict.fromkeys([granules, start, *self._recent]))[:_REMEMBERED]
+        self._known[decided, asked] = list(dict.fromkeys([root, granules, start, *recent]))[: 1 + _REMEMBERED]
         return granules
 
     def take(self, rows: slice | NDArray[np.intp]) -> "Shard":

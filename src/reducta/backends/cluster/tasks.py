@@ -1,5 +1,6 @@
 """Send tasks to a Dask cluster that has been checked, and wait for their results without ever hanging."""
 
+import asyncio
 import math
 import operator
 import pickle
@@ -85,10 +86,9 @@ class Cluster:
 
         So Dask does not search it for keys, and a worker that joins without Reducta fails the task and lives on.
         """
-        import cloudpickle
         from dask import config, task_spec
 
-        sealed = task_spec.Task(None, pickle.loads, cloudpickle.dumps(partial(_run, release.SOURCE, call)))
+        sealed = task_spec.Task(None, pickle.loads, _sealed(call))
         # Dask deals out many small tasks with no regard to where their inputs are, unless they name workers.
         where = {"workers": [worker] if worker else self._workers, "allow_other_workers": loose, "priority": priority}
         with config.set({"distributed.admin.large-graph-warning-threshold": 1 << 60}):
@@ -148,12 +148,57 @@ class Cluster:
         return [min(holders.get(future.key, ()), default=None) for future in futures]
 
 
-def _run(source: str, function: Callable[..., Any], *inputs: Any) -> Any:
+class Residents:
+    """Results that stay on their workers and are asked many short questions.
+
+    A task takes 11 ms there and back, as the scheduler batches its messages, and `Client.run` takes 2. That is tried
+    first; tasks take over, and make a result again, when it is no longer where it was.
+    """
+
+    def __init__(self, cluster: Cluster, futures: list[Future]) -> None:
+        self._cluster, self._futures = cluster, futures
+        self._holders: list[str | None] = [None] * len(futures)
+
+    def __len__(self) -> int:
+        return len(self._futures)
+
+    def ask(self, questions: Sequence[Callable[[Any], Any]]) -> list[Any]:
+        """`questions[i](results[i])`, for as many as there are questions."""
+        cluster, futures, holders = self._cluster, self._futures[: len(questions)], self._holders[: len(questions)]
+        if None not in holders and len(set(holders)) == len(holders) and all(one.done() for one in futures):
+            asked = dict(
+                zip(holders, zip((one.key for one in futures), map(_sealed, questions), strict=True), strict=True)
+            )
+            with _explained():
+                answers = require_client(cluster.client).run(_ask_resident, asked, workers=holders, on_error="ignore")
+            if all(answers.get(worker) for worker in holders):
+                cluster.rounds += 1
+                return [answers[worker][0] for worker in holders]
+        self._holders = cluster.holders(self._futures)
+        tasks = zip(questions, futures, self._holders, strict=False)
+        return cluster.gather([cluster.submit(question, future, near=worker) for question, future, worker in tasks])
+
+
+async def _ask_resident(asked: dict[str, tuple[Any, bytes]], dask_worker: Any) -> list[Any]:
+    key, sealed = asked[dask_worker.address]
+    if key not in dask_worker.data:
+        return []
+    work = partial(pickle.loads(sealed), dask_worker.data[key], worker=dask_worker)
+    return [await asyncio.get_running_loop().run_in_executor(dask_worker.executor, work)]
+
+
+def _sealed(call: Callable[..., Any]) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(partial(_run, release.SOURCE, call))
+
+
+def _run(source: str, function: Callable[..., Any], *inputs: Any, worker: Any = None) -> Any:
     from distributed import get_worker
 
     if source != release.SOURCE:
         raise ReductaError("A worker with another build of Reducta has joined the cluster. Install this one there.")
-    worker = get_worker()
+    worker = worker or get_worker()
     if worker.nanny and thread_count() != worker.state.nthreads:  # other workers may share this machine
         set_threads(worker.state.nthreads)
     return function(*inputs)

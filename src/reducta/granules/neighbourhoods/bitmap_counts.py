@@ -96,7 +96,7 @@ def score_by_bitmaps(encoded: Encoded, index: Index, task: int, lines: int, form
 def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Rows, _Batch], bool]) -> Bits:
     """Count for each batch of the asked rows and `use` it, until that says to stop. Returns all that were `seen`."""
     positions, rows, width = index.asked, index.rows[index.asked], index.cells.shape[1]
-    size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, len(positions))
+    size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
     labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
 
     def count_span(start: int, stop: int) -> Bits:

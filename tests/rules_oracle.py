@@ -32,6 +32,6 @@ def predict(document, row, abstain=False):
         return None
     for rule in sorted(document["rules"], key=lambda rule: -rule["support"]):
         asks = any(row[condition["column"]] is not None for condition in rule["conditions"])
-        if document["missing"] == "tolerate" and asks and might_meet(rule, row):
+        if document["missing"] == "tolerate" and document["partial_matching"] and asks and might_meet(rule, row):
             return rule["decision"]
     return document["default"]

@@ -4,7 +4,9 @@ from .encoding import Column as Column
 from .errors import ReductaError as ReductaError
 from .estimators import ReductSelector as ReductSelector
 from .estimators import RuleClassifier as RuleClassifier
+from .estimators import RuleRegressor as RuleRegressor
 from .estimators import SimilarityClassifier as SimilarityClassifier
+from .estimators import SimilarityRegressor as SimilarityRegressor
 from .measures.precision import Precision as Precision
 from .reduction.across_sites import GlobalReduct as GlobalReduct
 from .reduction.across_sites import global_reduct as global_reduct

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -47,3 +48,9 @@ def duration(seconds: float) -> str:
 def printable(text: str) -> str:
     """The text with each control character that a terminal would obey spelled out."""
     return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def numeral(value: float, digits: int | None = None) -> str:
+    """With all its digits or so many, and with an exponent only where the zeros would be hard to count."""
+    text = repr(float(value if digits is None else f"{value:.{digits}g}"))
+    return (f"{Decimal(text):f}" if 1e-9 <= abs(value) < 1e16 else text).removesuffix(".0")

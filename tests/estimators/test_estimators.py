@@ -14,15 +14,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reducta
-from reducta import ReductSelector, RuleClassifier, SimilarityClassifier
+from reducta import ReductSelector, RuleClassifier, RuleRegressor, SimilarityClassifier, SimilarityRegressor
 
 PUMPS = pl.read_csv(Path(__file__).parents[2] / "examples/pumps.csv")
 X, Y = PUMPS.drop("state"), PUMPS["state"]
 CAUSES = ["vibration_mms", "bearing_c", "seal"]
 CLASSIFIERS = [RuleClassifier, SimilarityClassifier]
+REGRESSORS = [RuleRegressor, SimilarityRegressor]
+ESTIMATORS = [ReductSelector, *CLASSIFIERS, *REGRESSORS]
 
 
-@parametrize_with_checks([ReductSelector(), RuleClassifier(), SimilarityClassifier()])
+@parametrize_with_checks([kind() for kind in ESTIMATORS])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -133,6 +135,6 @@ def test_the_vote_on_intervals_gaps_and_unseen_values():
     assert model.predict(new).tolist() == ["mid", "low", "high", "high", "high"]
 
 
-def test_a_gap_in_the_decision_is_explained():
-    with pytest.raises(reducta.ReductaError, match="y has gaps"):
+def test_a_missing_decision_is_explained():
+    with pytest.raises(reducta.ReductaError, match="y has missing"):
         RuleClassifier().fit(X[:3], ["good", None, "worn"])

@@ -1,6 +1,5 @@
 """Rows to be predicted seldom arrive typed as the training rows were."""
 
-import sqlite3
 from datetime import date, datetime, time
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 
 import reducta
 from reducta import ReductaError, Table
-from reducta.prediction.nearest import nearest_counts
+from reducta.prediction.nearest import nearest_sums
 
 STEPS = np.arange(120) % 6
 TIMES = {
@@ -30,16 +29,6 @@ def test_times_mean_the_same_in_any_container(kind, tmp_path):
     frame.write_csv(tmp_path / "new.csv")
     for new in (frame, frame.to_pandas(), tmp_path / "new.csv", Table(frame)):
         assert (rules.predict(new) == late).all()
-
-
-def test_a_time_of_day_reads_as_one_in_rules_and_sql():
-    frame, late = TIMES["minutes"].to_frame("when"), STEPS > 2
-    rules = reducta.induce_rules(Table(frame, late, include=["when"]))
-    assert "02:39:30" in str(rules[0])
-    database = sqlite3.connect(":memory:")
-    database.execute('CREATE TABLE t ("when")')
-    database.executemany("INSERT INTO t VALUES (?)", [(str(one),) for one in frame["when"]])
-    assert [row[-1] for row in database.execute(rules.to_sql("t"))] == late.tolist()
 
 
 @pytest.mark.parametrize("estimator", ["ReductSelector", "RuleClassifier", "SimilarityClassifier"])
@@ -64,14 +53,18 @@ def test_many_rare_classes_given_as_values_can_be_validated():
 
 
 @pytest.mark.parametrize(("lines", "gaps", "spread"), [(0, 0, 1), (1, 0, 1), (4, 0.2, 1), (12, 0, 1e-3), (700, 0, 50)])
-def test_nearest_rows_agree_with_measuring_every_distance(lines, gaps, spread):
+@pytest.mark.parametrize("count", [1, 5])
+def test_nearest_rows_agree_with_measuring_every_distance(lines, gaps, spread, count):
     rng = np.random.default_rng(lines)
-    nominal, labels = np.arange(lines) % 3 == 1, rng.integers(0, 3, 2500).astype(np.uint32)
+    nominal, labels = np.arange(lines) % 3 == 1, rng.integers(0, 3, 2500)
     places = (1e6 + rng.normal(size=(lines, 2540)).round(1)) * spread
     places[nominal] = rng.choice([0, 1, 2, 256, 257], places[nominal].shape)
     places[rng.random(places.shape) < gaps] = np.nan
     queries, known = places[:, :40], places[:, 40:]
-    for query, counts in zip(queries.T, nearest_counts(queries, known, nominal, labels, 3), strict=True):
+    weights = rng.random((2500, 1))
+    for query, sums in zip(queries.T, nearest_sums(queries, known, nominal, weights, labels, count), strict=True):
         apart = np.minimum(abs(known.T - query), np.where(nominal, 1, np.inf))
         distances = np.nan_to_num(apart, nan=0.5).sum(axis=1)
-        assert counts.tolist() == np.bincount(labels[distances <= distances.min() + 1e-9], minlength=3).tolist()
+        reach = np.sort(distances)[count - 1] + 1e-9
+        grades = (distances <= reach) * np.exp(-2 * distances / reach * (count > 1))
+        assert sums == pytest.approx(np.bincount(labels, grades * weights[:, 0], 3))

@@ -1,8 +1,5 @@
-import sqlite3
-from contextlib import closing
 from datetime import date, timedelta
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,53 +9,11 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta import ReductaError, Table, induce_rules
-from reducta.rules import Condition, Rule, RuleSet, Variable, matcher
+from reducta.rules import Condition, Rule, RuleSet, Variable
+from reducta.runtime.threads import thread_count
 from tests import rules_oracle as naive
+from tests.rules.cases import PUMPS, cases
 from tests.tables import planted
-
-PUMPS = Path(__file__).parents[2] / "examples/pumps.csv"
-
-
-def mixed_frame(rng, rows, gaps, noise=0.0, values=7):
-    low = rng.integers(0, 12, rows)
-    frame = pl.DataFrame(
-        {
-            "text": rng.choice([f"v{at}" for at in range(values)], rows),
-            "grade": rng.integers(0, 4, rows),
-            "flag": rng.random(rows) < 0.5,
-            "size": rng.normal(size=rows).round(1),
-            "span": [f"[{end},{end + rng.integers(1, 4)}]" for end in low],
-        }
-    )
-    score = frame.select((pl.col("text") > "v1") + pl.col("grade") * (pl.col("size") > 0) + pl.col("flag")).to_series()
-    labels = np.where(rng.random(rows) < noise, rng.integers(0, 3, rows), (score.to_numpy() + (low > 6)) % 3)
-    frame = frame.with_columns(cells.set(pl.Series(rng.random(rows) < gaps), None) for cells in frame)
-    return frame.with_columns(d=pl.Series(np.array(["x", "y", "z"])[labels]))
-
-
-@st.composite
-def cases(draw):
-    """A frame, its table, and new rows with gaps and unseen values."""
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    rows = draw(st.sampled_from([1, 5, 20, 60, 200]))
-    frame = mixed_frame(rng, rows, draw(st.sampled_from([0, 0.05, 0.3])), draw(st.sampled_from([0, 0.2])))
-    options = {
-        "missing": draw(st.sampled_from(["tolerate", "value"])),
-        "numeric": draw(st.sampled_from([reducta.Bins(), reducta.Bins(4), reducta.Radius(0.3)])),
-        "ignore": draw(st.sets(st.sampled_from(frame.columns[:-1]))),
-    }
-    include = set(frame.columns[:-1]) - options["ignore"]
-    return frame, Table(frame, include=include, **options), mixed_frame(rng, 60, 0.2, values=9)
-
-
-def on_sqlite(query, frame, table="t"):
-    def quoted(name):
-        return '"' + name.replace('"', '""') + '"'
-
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE {quoted(table)} ({', '.join(map(quoted, frame.columns))})")
-        database.executemany(f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * frame.width)})", frame.rows())
-        return [row[-1] for row in database.execute(query)]
 
 
 @given(cases(), st.booleans())
@@ -68,7 +23,8 @@ def test_the_figures_of_a_rule_are_those_of_the_rows_that_meet_it(case, prune):
     for rule in induce_rules(table, table.attributes, prune=prune).to_dict()["rules"]:
         met = [at for at, row in enumerate(rows) if naive.meets(rule, row)]
         assert rule["support"] == sum(rows[at]["d"] == rule["decision"] for at in met) > 0
-        assert rule["confidence"] == rule["support"] / len(met)
+        assert rule["precision"] == rule["support"] / len(met)
+        assert 0 < rule["confidence"] < 1
         assert rule["coverage"] == rule["support"] / (frame["d"] == rule["decision"]).sum()
         might = naive.might_meet if table.options.missing == "tolerate" else naive.meets
         contradicted = any(row["d"] != rule["decision"] and might(rule, row) for row in rows)
@@ -98,16 +54,17 @@ def test_no_condition_of_a_certain_rule_can_go(case):
             assert any(naive.meets(shorter, row) and row["d"] != rule["decision"] for row in frame.to_dicts())
 
 
-@given(cases(), st.booleans(), st.booleans())
-def test_python_sql_and_saved_rules_predict_what_the_rules_say(tmp_path, case, prune, abstain):
+@given(cases(), st.sampled_from([{}, {"prune": False}, {"max_rules": 2}]), st.booleans())
+def test_python_and_saved_rules_predict_what_the_rules_say(tmp_path, case, options, abstain):
     _, table, new = case
-    rules = induce_rules(table, table.attributes, prune=prune)
+    rules = induce_rules(table, table.attributes, **options)
     document = rules.to_dict()
     expected = [naive.predict(document, row, abstain) for row in new.to_dicts()]
     assert rules.predict(new, abstain=abstain).tolist() == expected
     assert rules.explain(new, abstain=abstain)["prediction"].to_list() == expected
-    assert on_sqlite(rules.to_sql("t", abstain=abstain), new) == expected
-    assert on_sqlite(f"SELECT {rules.to_sql(abstain=abstain)} FROM t", new) == expected
+    shares = rules.predict_proba(new)
+    assert [rules.classes[at] for at in shares.argmax(axis=1)] == rules.predict(new).tolist()
+    assert shares.sum(axis=1) == pytest.approx(1)
     rules.save(tmp_path / "rules.json")
     assert reducta.load_rules(tmp_path / "rules.json") == rules
 
@@ -119,11 +76,15 @@ def test_rules_do_not_depend_on_row_order(case):
     assert induce_rules(Table(frame.reverse(), **options)) == induce_rules(table)
 
 
-def test_a_large_noisy_table_gives_the_same_rules_on_any_number_of_threads(monkeypatch):
+def test_a_large_noisy_table_gives_the_same_rules_on_any_number_of_threads():
     x, y = planted(60_000, 14, noise=0.05)
     rules = induce_rules(Table(x, y))
-    monkeypatch.setattr("reducta.runtime.threads._threads", 1)
-    assert induce_rules(Table(x, y)) == rules
+    threads = thread_count()
+    reducta.set_threads(3 if threads == 1 else 1)
+    try:
+        assert induce_rules(Table(x, y), rules.attributes) == rules
+    finally:
+        reducta.set_threads(threads)
     new, truth = planted(70_000, 14, seed=1)
     predicted = rules.predict(new)
     assert (predicted == truth).mean() > 0.9
@@ -154,7 +115,7 @@ def test_the_pumps_rules_are_those_that_made_the_table():
     assert "if vibration_mms > 4.55 and bearing_c > 70.5 then state = fault" in map(str, rules)
     assert len(rules) == 5
     found = rules.explain({"seal": ["leaking", "melted"], "vibration_mms": [1.0, 1.0], "bearing_c": [50, 50]})
-    assert found.rows() == [("fault", 2, 1.0, "if seal = leaking then state = fault"), ("good", None, None, None)]
+    assert found.rows() == [("fault", 2, 62 / 63, "if seal = leaking then state = fault"), ("good", None, None, None)]
 
 
 def test_the_cars_have_certain_and_possible_rules(papers):
@@ -167,7 +128,8 @@ def test_the_cars_have_certain_and_possible_rules(papers):
     }
     new = {"size": ["full", "full"], "max_speed": ["low", "high"]}
     assert rules.predict(new).tolist() == ["good", "good"]
-    assert rules.predict(new, min_confidence=0.9).tolist() == ["good", None]
+    assert rules.predict(new, min_confidence=0.55).tolist() == ["good", None]
+    assert rules.predict(new, min_confidence=0.9).tolist() == [None, None]
 
 
 def test_gaps_do_not_turn_a_rule_into_a_guess():
@@ -193,7 +155,7 @@ def test_times_are_shown_and_compared_as_times():
     rules = induce_rules(Table({"day": days, "d": [0] * 20 + [1] * 20}, include="day"))
     assert "if day > 2024-01-20 12:00:00 then d = 1" in map(str, rules)
     new = pl.DataFrame({"day": ["2024-01-20", "2024-01-21"]})
-    assert rules.predict(new).tolist() == on_sqlite(rules.to_sql("t"), new) == [0, 1]
+    assert rules.predict(new).tolist() == [0, 1]
 
 
 SPELLINGS = [[1, 0], [1.0, 0.0], ["1", "0"], ["1.0", "0.0"], [True, False], ["true", "false"], ["TRUE", "FALSE"]]
@@ -204,8 +166,8 @@ SPELLINGS = [[1, 0], [1.0, 0.0], ["1", "0"], ["1.0", "0.0"], [True, False], ["tr
 def test_a_prediction_does_not_depend_on_the_type_of_a_column(learnt, new):
     rules = induce_rules(Table({"a": learnt * 2, "d": ["on", "off"] * 2}))
     assert rules.predict({"a": new}, abstain=True).tolist() == ["on", "off"]
-    spoilt = {"a": [*map(str, new), "other"]}
-    assert rules.predict(spoilt, abstain=True).tolist() == ["on", "off", None]
+    with pytest.raises(ReductaError, match="row 2 has 'other'"):
+        rules.predict({"a": [*map(str, new), "other"]})
 
 
 def test_codes_that_look_like_numbers_stay_apart():
@@ -230,34 +192,12 @@ def test_new_rows_may_be_empty_or_all_gaps():
     assert rules.predict(dict.fromkeys(rules.columns, (None,)), abstain=True).tolist() == [None]
 
 
-def test_sql_survives_hostile_names_and_values():
-    values = ["it's", "'); DROP TABLE t; --", 'a"b', "back\\", "two\nlines", "温度", "%s", "NULL'"]
-    name, table = 'x" OR 1=1; --', 'my "table"; --'
-    frame = pl.DataFrame({name: values * 2, "select": values[::-1] * 2})
-    rules = induce_rules(Table(frame))
-    assert on_sqlite(rules.to_sql(table), frame.drop("select"), table) == frame["select"].to_list()
-    with pytest.raises(ReductaError, match="NUL"):
-        induce_rules(Table({"a": ["x\0y", "z"], "d": [0, 1]})).to_sql()
-
-
-def test_sql_takes_thousands_of_rules_and_of_conditions():
-    rng = np.random.default_rng(0)
-    frame = pl.from_numpy(rng.integers(0, 6, (6000, 8)))
-    rules = induce_rules(Table(frame), prune=False)
-    assert len(rules) > 2500
-    assert on_sqlite(rules.to_sql("t"), frame[:300]) == rules.predict(frame[:300]).tolist()
-
-    wide = pl.from_numpy(np.tri(3, 1500, 1498))
-    long = Rule(tuple(Condition(Variable(name, "number"), above=0.5) for name in wide.columns), "d", 1, 1, 1, 1, True)
-    assert on_sqlite(RuleSet((long,), "d", 0, (), "tolerate").to_sql("t"), wide) == [0, 1, 1]
-
-
-def test_bad_input_is_explained(monkeypatch):
+def test_bad_input_is_explained():
     table = reducta.read(PUMPS)
     rules, frame = induce_rules(table), pl.read_csv(PUMPS)
     with pytest.raises(ReductaError, match="lack 'seal'"):
         rules.predict(frame.drop("seal"))
-    with pytest.raises(ReductaError, match="'bearing_c' must hold numbers, but has 'hot'"):
+    with pytest.raises(ReductaError, match="'bearing_c' held numbers .* row 0 has 'hot'"):
         rules.predict(frame.with_columns(bearing_c=pl.lit("hot")))
     with pytest.raises(ReductaError, match="min_confidence"):
         rules.predict(frame, min_confidence=90)
@@ -265,6 +205,36 @@ def test_bad_input_is_explained(monkeypatch):
         induce_rules(reducta.read(PUMPS, None))
     with pytest.raises(ReductaError, match="Did you mean 'seal'"):
         induce_rules(table, ["seals"])
-    monkeypatch.setattr(matcher, "MOST_RULES", 3)
-    with pytest.raises(ReductaError, match="limits are 3 rules"):
-        induce_rules(table)
+    with pytest.raises(ReductaError, match="max_rules must be"):
+        induce_rules(table, max_rules=0)
+    with pytest.raises(ReductaError, match="Drop max_rules"):
+        induce_rules(table, max_rules=3, prune=False)
+    with pytest.raises(ReductaError, match="'epsilon' for the search"):
+        induce_rules(table, ["seal"], epsilon=0)
+
+
+def test_too_many_rules_are_refused():
+    rules = tuple(Rule((Condition(Variable("a", "nominal"), (at,)),), "d", 0, 1, 1, 1, True) for at in range(20_000))
+    with pytest.raises(ReductaError, match="limits are 100,000 rules"):
+        RuleSet(rules, "d", 0, (), "value").predict({"a": [1]})
+
+
+@pytest.mark.parametrize("most", [1, 3, 10, 40])
+def test_max_rules_keeps_the_rules_that_matter_most(most):
+    rng = np.random.default_rng(0)
+    kinds = rng.choice(12, 6000, p=(shares := 0.6 ** np.arange(12)) / shares.sum())
+    x = np.c_[kinds, rng.integers(0, 3, 6000)]
+    rules = induce_rules(Table(x, kinds, nominal="all"), ["x0", "x1"], max_rules=most)
+    assert len(rules) <= most
+    assert (rules.predict(x) == kinds).mean() == np.sort(np.bincount(kinds))[::-1][: most + 1].sum() / 6000
+
+
+def test_a_limit_that_is_not_reached_changes_nothing():
+    assert induce_rules(reducta.read(PUMPS), max_rules=5) == induce_rules(reducta.read(PUMPS))
+
+
+def test_a_missing_value_does_not_raise_an_alarm_where_the_default_does_better():
+    rng = np.random.default_rng(0)
+    tested, high, treated = rng.random((3, 3000)) < [[0.8], [0.1], [0.2]]
+    frame = pl.DataFrame({"level": np.where(tested, high, np.nan), "treated": treated, "ill": tested & high & ~treated})
+    assert induce_rules(Table(frame), ["level", "treated"]).score(frame)["accuracy"] == 1

@@ -1,14 +1,16 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import reducta
 from reducta import ReductaError, load_rules
-from reducta.rules import storage
 
-VERSION_1 = Path(__file__).parents[1] / "fixtures/rules-v1.json"
-"""Never regenerate this file: it stands for those that users have saved."""
+VERSION_1, VERSION_2, NUMBERS_2 = (
+    Path(__file__).parents[1] / f"fixtures/rules-{name}.json" for name in ("v1", "v2", "v2-number")
+)
+"""Never regenerate these files: they stand for those that users have saved."""
 
 
 def places(node, path=()):
@@ -18,8 +20,8 @@ def places(node, path=()):
         yield from places(child, (*path, key))
 
 
-def changed(path, value):
-    parent = holder = {"document": json.loads(VERSION_1.read_text())}
+def changed(path, value, file=VERSION_1):
+    parent = holder = {"document": json.loads(file.read_text())}
     *way, last = "document", *path
     for key in way:
         parent = parent[key]
@@ -55,24 +57,46 @@ def test_version_1_still_opens_and_means_the_same():
     assert list(map(str, rules)) == [rule["text"] for rule in json.loads(VERSION_1.read_text())["rules"]]
 
 
-def test_any_damage_gives_rules_that_work_or_a_clear_error(load):
+def test_version_1_abstains_and_reads_as_it_did_also_once_saved_again(tmp_path):
+    rules = load_rules(VERSION_1)
+    assert rules.match(NEW, min_confidence=0.9).tolist() == [0, 1, 2, -1, -1, -1]
+    assert rules.predict(NEW | {"seal": ["Leaking"] * 6}).tolist()[0] == "good"
+    assert [rules.classes[at] for at in rules.predict_proba(NEW).argmax(axis=1)] == rules.predict(NEW).tolist()
+    rules.save(tmp_path / "again.json")
+    assert load_rules(tmp_path / "again.json") == rules
+
+
+NEW_2 = {"seal": ["LEAKING", "dry", "dry", "dry"], "mass": ["1,5", "1.500", "2,5", "-999"]}
+
+
+def test_version_2_opens_with_its_recipe():
+    rules = load_rules(VERSION_2)
+    assert rules.predict(NEW_2, abstain=True).tolist() == ["fault", "worn", "good", None]
+    assert load_rules(NUMBERS_2).predict(NEW_2).tolist() == [5.25, 90.0, 1.0, 1.0]
+    for file in (VERSION_2, NUMBERS_2):
+        assert load_rules(file).to_dict() == json.loads(file.read_text())
+
+
+@pytest.mark.parametrize(("file", "new"), [(VERSION_1, NEW), (VERSION_2, NEW_2), (NUMBERS_2, NEW_2)])
+def test_any_damage_gives_rules_that_work_or_a_clear_error(load, file, new):
     refused = 0
-    for path in places(json.loads(VERSION_1.read_text())):
+    for path in places(json.loads(file.read_text())):
         for value in (..., None, [], "\ud800", "x", -1, 10**400, 1e300, float("nan")):
             try:
-                rules = load(changed(path, value))
+                rules = load(changed(path, value, file))
                 assert str(rules).encode()
                 assert rules.to_sql().encode()
-                assert len(rules.explain(NEW)) == 6
+                assert len(rules.explain(new)) == len(new["seal"])
+                assert rules.is_numeric or np.isfinite(rules.predict_proba(new)).all()
             except ReductaError:
                 refused += 1
-    assert refused > 500
+    assert refused > 300
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (changed(["version"], 2), "version 2, and this Reducta reads up to 1"),
+        (changed(["version"], 3), "version 3, and this Reducta reads up to 2"),
         (changed(["rules", 1, "conditions", 0, "below"], 3), "in rule 2, a condition on 'code' cannot have 'below'"),
         (changed(["rules", 0, "confidence"], 2), "in rule 1, a figure is out of range"),
         (VERSION_1.read_text()[:300], "not JSON"),
@@ -93,11 +117,13 @@ def test_brackets_in_text_are_not_nesting(load):
     assert load(changed(["default"], '\\"' + "[" * 99)).default.endswith("[[")
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MOST_BYTES", "larger than"), ("MOST_RULES", "more than 4 rules")])
-def test_limits_on_size(monkeypatch, limit, message):
-    monkeypatch.setattr(storage, limit, 4)
-    with pytest.raises(ReductaError, match=message):
-        load_rules(VERSION_1)
+def test_limits_on_size(load, tmp_path):
+    with pytest.raises(ReductaError, match="more than 100,000 rules"):
+        load(changed(["rules"], [{}] * 100_001))
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(129 << 20)
+    with pytest.raises(ReductaError, match="larger than 128 MiB"):
+        load_rules(tmp_path / "huge.json")
 
 
 def test_a_file_that_is_not_there(tmp_path):

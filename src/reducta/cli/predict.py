@@ -1,6 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from reducta.cli.flags import File, Json
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
 from reducta.errors import ReductaError
-from reducta.phrasing import counted, share
+from reducta.phrasing import counted, numeral, share
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from reducta.rules import RuleSet
 
 _MOST_SHOWN = 40
+_MOST_CLASSES_SHOWN = 6
 
 
 def command(
@@ -37,35 +38,62 @@ def command(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Predict new rows with saved rules."""
+    """Predict new rows with saved rules, and score the predictions if the rows hold the decision."""
     from reducta.io import check_output, read_source, write_frame
+    from reducta.prediction.cells import read_as
 
     if output:
         check_output(output, [rules_file, Path(file)])
     with working():
         rules = reducta.load_rules(rules_file)
-        source = read_source(file, reading.options())
+        source = read_as(read_source(file, reading.options()), rules.recipe)
         if cut := blocks.wanted or bool(rules.blocks and not set(rules.columns) <= set(source.names)):
             source = _blocks_of(source, rules, blocks)
         notify(source.notices)
         found = rules.explain(source, abstain=abstain, min_confidence=min_confidence)
         found = found if explain else found.drop("because")
+        score = _score(rules, source, abstain, min_confidence)
         if output:
-            write_frame(_beside(source, found), output, [rules_file, *source.paths])
+            write_frame(_beside(source, found), output, [rules_file, *source.paths], recipe=source.recipe)
     unmet = found["rule"].null_count()
     if as_json:
-        listing = {"predictions": "prediction", "rules": "rule", "confidences": "confidence", "because": "because"}
+        listing = {"predictions": "prediction", "rules": "rule", "confidences": "confidence"}
+        listing |= {"errors": "error", "because": "because"}
         columns = {key: found[name].to_list() for key, name in listing.items() if name in found}
         columns |= {"first_rows": source.frame["block_first_row"].to_list()} if cut else {}
-        emit_json({"decision": rules.target, "rows": len(found), "without_rule": unmet} | columns)
+        emit_json({"decision": rules.target, "rows": len(found), "without_rule": unmet, "score": score} | columns)
     else:
         if not output:
             _show(source, found)
         outcome = "no prediction" if abstain or min_confidence else f"the default, {rules.default}"
         rest = f"; {unmet:,} had no rule and got {outcome}" if unmet else ""
         say(f"Predicted {rules.target} for {counted(len(found), 'block' if cut else 'row')}{rest}.", "bold")
+        if score:
+            say(_worded(score, "block" if cut else "row"))
     if output:
         notify([f"Wrote {output}."])
+
+
+def _score(rules: "RuleSet", source: "Source", abstain: bool, min_confidence: float) -> dict[str, Any] | None:
+    if rules.target not in source.names:
+        return None
+    try:
+        score = rules.score(source, abstain=abstain, min_confidence=min_confidence)
+    except ReductaError as error:  # the predictions stand
+        notify([f"The predictions are not scored. {error}"])
+        return None
+    return score if score["rows"] else None
+
+
+def _worded(score: dict[str, Any], noun: str) -> str:
+    rows = f"On the {counted(score['rows'], noun)} with a decision and a prediction"
+    if "mae" in score:
+        explained = "" if score["r2"] is None else f", and R² is {score['r2']:.3f}"
+        return f"{rows}, the mean absolute error is {numeral(score['mae'], 4)}{explained}."
+    worst = sorted(score["recall"].items(), key=lambda pair: pair[1])[:_MOST_CLASSES_SHOWN]
+    recall = ", ".join(f"{share(part)} of {value}" for value, part in worst)
+    rest = f", and no less of the other {len(score['recall']) - len(worst):,}" * (len(score["recall"]) > len(worst))
+    return f"{rows}, {share(score['accuracy'])} are right. The rules found {recall}{rest}."
 
 
 def _blocks_of(log: "Source", rules: "RuleSet", flags: BlockFlags) -> "Source":
@@ -97,6 +125,7 @@ def _blocks_of(log: "Source", rules: "RuleSet", flags: BlockFlags) -> "Source":
         log.paths,
         blocks.notices,
         lambda block: f"from {log.place(listing['block_first_row'][block])}",
+        given=blocks.recipe,
     )
 
 
@@ -117,10 +146,10 @@ def _show(source: "Source", found: "pl.DataFrame") -> None:
             source.place(row),
             "" if value is None else str(value),
             rule or "",
-            share(confidence) if rule else "",
+            "" if not rule else numeral(figure, 3) if "error" in found else share(figure),
             *(text or "" for text in texts),
         )
-        for row, (value, rule, confidence, *texts) in enumerate(shown.iter_rows())
+        for row, (value, rule, figure, *texts) in enumerate(shown.iter_rows())
     )
     grid(["", *found.columns], rows)
     if len(found) > len(shown):

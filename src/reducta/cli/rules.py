@@ -8,11 +8,11 @@ import typer
 import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, working
-from reducta.cli.flags import Attributes, File, Json, SearchFlags, TableFlags, split_names
+from reducta.cli.flags import Attributes, ChoiceFlags, File, Json, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.views import introduce
-from reducta.errors import ReductaError
-from reducta.phrasing import counted, share
+from reducta.errors import ReductaError, require_choice
+from reducta.phrasing import counted
 
 if TYPE_CHECKING:
     from reducta.rules import RuleSet
@@ -23,35 +23,49 @@ _MOST_SHOWN = 200
 def command(
     file: File,
     reading: TableFlags,
-    goal: SearchFlags,
+    goal: ChoiceFlags,
     blocks: BlockFlags,
     attributes: Attributes = None,
     no_prune: Annotated[bool, option("Rules", "Give every row a rule, even a noisy row.", "--no-prune")] = False,
+    max_rules: Annotated[
+        int | None, option("Rules", "At most so many rules, besides the default.", metavar="N")
+    ] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Save the rules as JSON.")] = None,
     sql: Annotated[
         str | None, option("Rules", "Print a query that predicts the rows of this table.", "--sql", metavar="TABLE")
     ] = None,
+    dialect: Annotated[
+        str | None,
+        option(
+            "Rules", "The query's database. Default: any of the first three.", metavar="sqlite|duckdb|postgresql|mysql"
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Find short if-then rules over a reduct."""
+    """Find short if-then rules that predict the decision."""
     from reducta.io import check_output
     from reducta.rules.rule_set import BLOCK_OPTIONS
+    from reducta.rules.sql import DIALECTS
 
-    if attributes and goal != SearchFlags():
-        raise ReductaError("Give --attributes, or options for the search that would choose them, not both.")
+    if dialect is not None:
+        require_choice("--dialect", dialect, DIALECTS)
+        if sql is None:
+            raise ReductaError("--dialect says how to write the query of --sql. Give --sql and the table's name too.")
     if output:
         check_output(output, [Path(file)])
     with working():
-        table = blocks.open(file, reading)[0] if blocks.wanted else reading.open(file)
+        table, cut, context = blocks.open_with_context(file, reading)
         if output:
             check_output(output, table.backend.paths)
-        names = split_names(attributes, table.attributes)
-        if not attributes and table.decision:
-            names = list(reducta.find_reduct(table, **goal.arguments(table.attributes)).attributes)
-        rules = reducta.induce_rules(table, names, prune=not no_prune)
-        cutting = {name: value for name, value in vars(blocks).items() if name in BLOCK_OPTIONS and value}
-        rules = replace(rules, blocks=cutting)
-        query = None if sql is None else rules.to_sql(sql)
+        names = split_names(attributes, table.attributes) if attributes else None
+        choice = goal.arguments(table.attributes) | context
+        rules = reducta.induce_rules(table, names, prune=not no_prune, max_rules=max_rules, **choice)
+        if cut:
+            rules = replace(
+                rules, blocks={name: one for name, one in vars(blocks).items() if name in BLOCK_OPTIONS and one}
+            )
+        notify([*(notice for notice in rules.notices if notice not in table.notices), *rules.cautions])
+        query = None if sql is None else rules.to_sql(sql, dialect=dialect)
         if output:
             rules.save(output)
     if as_json:
@@ -60,26 +74,22 @@ def command(
         (say if sys.stdout.isatty() else print)(f"{query};")  # only a terminal needs control characters spelled out
     else:
         introduce(table)
-        _show(rules)
+        _show(rules, table.weights is not None)
     if output:
         notify([f"Wrote {output}."])
 
 
-def _show(rules: "RuleSet") -> None:
-    rows = (
-        (
-            number,
-            rule,
-            rule.support,
-            share(rule.confidence),
-            share(rule.coverage),
-            "certain" if rule.certain else "possible",
-        )
-        for number, rule in enumerate(rules.rules[:_MOST_SHOWN], 1)
-    )
-    grid(["", "rule", "support", "confidence", "coverage", ""], rows)
+def _show(rules: "RuleSet", weighted: bool) -> None:
+    from reducta.rules.display import tabulated
+
+    grid(*tabulated(rules, _MOST_SHOWN))
     if len(rules) > _MOST_SHOWN:
         say(f"The other {len(rules) - _MOST_SHOWN:,} are listed by --json and -o.")
     size = f"{counted(len(rules), 'rule')} with {counted(rules.conditions, 'condition')}"
     say(f"{size}, over {', '.join(rules.columns) or 'no column'}.", "bold")
-    say(f"The first rule that a row meets decides it. Otherwise {rules.target} = {rules.default}.")
+    say(f"The first rule that a row meets decides it. Otherwise {rules.otherwise}.")
+    if rules.classes:
+        rows = "new rows, counted by their weights" if weighted else "new rows"
+        say(f"Confidence estimates how often a rule is right on {rows}. A certain rule has no exception in this table.")
+    if rules.reduct and not rules.attributes:
+        say(rules.reduct.reason)

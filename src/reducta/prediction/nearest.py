@@ -1,9 +1,10 @@
-"""Count the classes of the nearest rows.
+"""Add up what the k nearest rows say.
 
 Coordinates rounded to one byte give a lower bound on each distance, many rows to an instruction. Only the rows that
 it cannot rule out are measured exactly.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 
 from reducta.granules.neighbourhoods.costs import Floats
 from reducta.relations import TIE
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import borrowing, kernel
 from reducta.runtime.threads import map_spans
 
-_GAP_DISTANCE = 0.5
+_MISSING_DISTANCE = 0.5
 _STEPS = 63  # to a unit of distance; odd, so that the codes of a nominal attribute land on different bytes
 _TILE = 1024
+_DECAY = 2.0  # the farthest of the k counts e to the minus this
 
 
 class _Points(NamedTuple):
@@ -26,26 +28,38 @@ class _Points(NamedTuple):
     """One column a point."""
 
 
-def nearest_counts(
-    queries: Floats, known: Floats, nominal: NDArray[np.bool_], labels: NDArray[np.uint32], classes: int
+def nearest_sums(
+    queries: Floats,
+    known: Floats,
+    nominal: NDArray[np.bool_],
+    amounts: Floats,
+    slots: NDArray[np.int64],
+    count: int = 1,
+    selves: NDArray[np.intp] | None = None,
 ) -> Floats:
-    """For each query, how many of the known points nearest to it have each class. Points are columns; gaps are NaN.
+    """For each query, the sum over its `count` nearest known points, and any as near, of their row of `amounts`.
 
-    A distance is the sum of the differences, each at most 1 on a `nominal` line.
+    A point's amounts go to the columns from its slot on, and count less the farther it is. Points are columns, with
+    NaN for a missing value. A distance is the sum of the differences, each at most 1 on a `nominal` line.
+    Queries that are known points, at the positions `selves`, leave themselves out.
     """
-    first, copy_of = _distinct(queries)
-    queries, counts = queries[:, first], np.zeros((len(first), classes))
+    first, copy_of = _distinct(queries) if selves is None else [np.arange(len(selves))] * 2
+    skipped = np.full(len(first), -1) if selves is None else selves
+    queries, sums = queries[:, first], np.zeros((len(first), slots.max() + amounts.shape[1]))
     centres = np.array([np.median(line[~np.isnan(line)]) if not np.isnan(line).all() else 0.0 for line in known])
     ours, theirs = (_points(places, centres, nominal) for places in (queries, known))
     most = np.where(nominal, 1.0, np.inf)
-    has_gaps = np.isnan(queries).any(axis=1) | np.isnan(known).any(axis=1)
-    most_steps = np.minimum(np.where(has_gaps, _GAP_DISTANCE, most) * _STEPS, 255).astype(np.uint8)
-    map_spans(
-        lambda start, stop: _count(ours, theirs, most, most_steps, labels, counts, start, stop),
-        len(first),
-        len(first) * known.size // 8,
-    )
-    return counts[copy_of]
+    has_missing = np.isnan(queries).any(axis=1) | np.isnan(known).any(axis=1)
+    most_steps = np.minimum(np.where(has_missing, _MISSING_DISTANCE, most) * _STEPS, 255).astype(np.uint8)
+    count = min(count, len(slots) - (selves is not None))
+
+    def add_up(start: int, stop: int) -> None:
+        # A bound that overflows is still a lower bound.
+        scratch = np.empty(_TILE, np.uint16), np.empty(count), np.empty(len(slots)), np.empty_like(slots)
+        _add_nearest(ours, theirs, most, most_steps, amounts, slots, skipped, *scratch, sums, start, stop)
+
+    map_spans(add_up, len(first), len(first) * known.size // 8)
+    return sums[copy_of]
 
 
 def _distinct(places: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -62,33 +76,40 @@ def _points(places: Floats, centres: Floats, nominal: NDArray[np.bool_]) -> _Poi
     return _Points(np.ascontiguousarray(places.T, np.float64), rough)
 
 
-@inline
+@borrowing
 def _distance(ours: Floats, row: int, theirs: Floats, other: int, most: Floats) -> float:
     distance = 0.0
     for line in range(len(most)):
         apart = abs(ours[row, line] - theirs[other, line])
-        distance += _GAP_DISTANCE if apart != apart else min(apart, most[line])
+        distance += _MISSING_DISTANCE if apart != apart else min(apart, most[line])
     return distance
 
 
 @kernel
-def _count(
+def _add_nearest(
     ours: _Points,
     theirs: _Points,
     most: Floats,
     most_steps: NDArray[np.uint8],
-    labels: NDArray[np.uint32],
-    counts: Floats,
+    amounts: Floats,
+    slots: NDArray[np.int64],
+    skipped: NDArray[np.int64],
+    bounds: NDArray[np.uint16],
+    least: Floats,
+    distances: Floats,
+    near: NDArray[np.int64],
+    sums: Floats,
     start: int,
     stop: int,
 ) -> None:
-    bounds = np.empty(_TILE, np.uint16)  # one that overflows is still a lower bound
-    distances, near = np.empty(len(labels)), np.empty(len(labels), np.uint32)
     for row in range(start, stop):
-        least, limit, found = np.inf, 65535, 0
-        for tile in range(0, len(labels), _TILE):
-            size, lowest = min(_TILE, len(labels) - tile), np.uint16(65535)
-            bounds[:] = 0
+        for at in range(len(least)):  # the least distances so far, in ascending order
+            least[at] = np.inf
+        reach, limit, found = np.inf, 65535, 0
+        for tile in range(0, len(slots), _TILE):
+            size, lowest = min(_TILE, len(slots) - tile), np.uint16(65535)
+            for at in range(_TILE):
+                bounds[at] = 0
             for line in range(len(most)):
                 place, others, cap = ours.rough[line, row], theirs.rough[line, tile:], most_steps[line]
                 for at in range(size):
@@ -96,11 +117,19 @@ def _count(
             for at in range(size):
                 lowest = min(lowest, bounds[at])
             for at in range(size if lowest <= limit else 0):
-                if bounds[at] <= limit:
+                if bounds[at] <= limit and tile + at != skipped[row]:
                     distance = _distance(ours.exact, row, theirs.exact, tile + at, most)
-                    if distance <= least + TIE:
-                        distances[found], near[found], least = distance, labels[tile + at], min(least, distance)
-                        limit = int(min(least * _STEPS + len(most) + 1, 65535))  # rounding adds a step a line
+                    if distance <= reach:
+                        distances[found], near[found], rank = distance, tile + at, len(least) - 1
                         found += 1
+                        while rank and least[rank - 1] > distance:
+                            least[rank] = least[rank - 1]
+                            rank -= 1
+                        least[rank] = min(least[rank], distance)
+                        reach = least[-1] + TIE
+                        limit = int(min(reach * _STEPS + len(most) + 1, 65535))  # rounding adds a step a line
         for at in range(found):
-            counts[row, near[at]] += distances[at] <= least + TIE
+            if distances[at] <= reach:
+                grade = math.exp(-_DECAY * distances[at] / reach) if len(least) > 1 and reach < np.inf else 1.0
+                for column in range(amounts.shape[1]):
+                    sums[row, slots[near[at]] + column] += grade * amounts[near[at], column]

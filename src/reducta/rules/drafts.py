@@ -1,6 +1,6 @@
 """Rules while they are being worked on: shortened condition by condition, then thinned rule by rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,13 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.rules.examples import Examples
-from reducta.rules.masks import NO_RULE, Codes, Counts, Flags, Words, packed
+from reducta.rules.masks import NO_RULE, Codes, Counts, Flags, Floats, Words, packed
+from reducta.rules.rule import Condition
 from reducta.runtime.bits import lowest_bit
-from reducta.runtime.jit import inline, kernel
+from reducta.runtime.jit import kernel
 from reducta.runtime.progress import report
 
-Appeal = Callable[[Counts, Counts], NDArray[np.float64]]
+Appeal = Callable[[Floats, Floats], Floats]
 """From the right and wrong rows of a rule, and of it less one condition: how good that change is. Bad below 0."""
+
+
+def no_more_wrong(now: Floats, then: Floats) -> Floats:
+    return np.where(then[..., 1] == now[..., 1], then[..., 0], -1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +41,15 @@ class Drafts:
         accepts, decisions = np.vstack((self.accepts, other.accepts)), np.append(self.decisions, other.decisions)
         return replace(self, accepts=accepts, decisions=decisions)
 
-    def tally(self, *, wary: bool = False) -> Counts:
+    def tally(self, *, wary: bool = False) -> Floats:
         """See `Masks.tally`. If `wary`, all that stands in the way of certainty counts as wrong.
 
-        That is a row of another decision that meets the rule or whose gaps might, and a row of the boundary.
+        That is a row of another decision that meets the rule or whose missing values might, and a row of the boundary.
         """
         examples = self.examples
         labels = examples.regions if wary else self.labels
         counts = examples.masks(self.accepts).tally(examples.codes, labels, examples.weights, self.decisions)
-        if wary and examples.tolerate and any(scale.has_gaps for scale in examples.scales):
+        if wary and examples.tolerate and any(scale.has_missing for scale in examples.scales):
             masks = examples.masks(self.accepts, possibly=True)
             counts[..., 1] += masks.tally(examples.codes, examples.labels, examples.weights, self.decisions)[..., 1]
         return counts
@@ -52,16 +57,23 @@ class Drafts:
     def first(self) -> NDArray[np.int32]:
         return self.examples.masks(self.accepts).first(self.examples.codes)
 
+    def conditions(self) -> Iterator[tuple[Condition, ...]]:
+        examples = self.examples
+        for accepts, tested in zip(self.accepts, examples.tested(self.accepts), strict=True):
+            yield tuple(
+                examples.scales[at].condition(accepts[examples.span(at)]) for at in tested.nonzero()[0].tolist()
+            )
+
     def certain(self) -> Flags:
         return (self.tally(wary=True)[:, -1, 1] == 0) & (self.decisions < self.examples.classes)
 
-    def shortened(self, appeal: Appeal, *, wary: bool = False) -> tuple[Self, Counts]:
+    def shortened(self, appeal: Appeal, *, wary: bool = False) -> tuple[Self, Floats]:
         """Drop each rule's most dispensable condition, for as long as it has one, and then the copies among rules.
 
-        Also returns each rule's right and wrong rows.
+        Also returns the weight of each rule's right and wrong rows.
         """
         shorter = replace(self, accepts=self.accepts.copy())
-        active, outcomes = np.arange(len(self)), np.empty((len(self), 2), np.int64)
+        active, outcomes = np.arange(len(self)), np.empty((len(self), 2))
         while len(active):
             report(f"Shortening {len(active):,} rules")
             part = shorter[active]
@@ -69,7 +81,8 @@ class Drafts:
             now, outcomes[active] = counts[:, -1:], counts[:, -1]
             if not tested.any():
                 break
-            appeals = np.where(tested, appeal(now, now + counts[:, :-1]), -1.0)
+            units = self.examples.units[part.decisions % self.examples.classes, None]
+            appeals = np.where(tested, appeal(now / units, (now + counts[:, :-1]) / units), -1.0)
             appeals[tested.sum(axis=1) == 1] = -1.0
             variables, dropping = appeals.argmax(axis=1), appeals.max(axis=1) >= 0
             for variable in np.unique(variables[dropping]):
@@ -79,72 +92,83 @@ class Drafts:
         distinct = np.array(list({key: rule for rule, key in enumerate(keys)}.values()), np.intp)
         return shorter[distinct], outcomes[distinct]
 
-    def thinned(self, supports: Counts, price: float, groups: tuple[Counts, Counts] | None = None) -> Self:
-        """Drop, least supported first, each rule without which the later ones get at most `price` more rows wrong.
+    def decided(self) -> Floats:
+        """The weight of the right and the wrong rows of each rule, among those that no earlier rule takes."""
+        first = self.first()
+        wrong = np.append(self.decisions, 0)[first] != self.labels
+        return np.bincount(2 * first + 2 + wrong, self.examples.weights, 2 * len(self) + 2)[2:].reshape(-1, 2)
 
-        A row that no rule meets counts as wrong. Given groups of the rules and of the examples, only a rule of its
-        own group serves an example.
+    def needed(
+        self,
+        supports: Floats,
+        complexities: Floats,
+        most: int = 0,
+        default: int = NO_RULE,
+        groups: tuple[Counts, Counts] | None = None,
+    ) -> Flags:
+        """Drop, least supported first, each rule without which the later ones lose no more than a complexity.
+
+        The complexities are taken in turn; those after the first only until `most` rules are left.
+        A row that no rule meets gets the `default`, or counts as wrong. Given groups of the rules and of the examples,
+        only a rule of its own group serves an example.
         """
         report(f"Choosing among {len(self):,} rules")
-        examples = self.examples
-        of_rules, of_rows = groups or (np.zeros(len(self), np.int64), np.zeros(len(self.labels), np.int64))
+        examples, size = self.examples, len(self.labels)
+        of_rules, of_rows = groups or (np.zeros(len(self), np.int64), np.zeros(size, np.int64))
         alive = packed(of_rules[:, None] == np.arange(of_rows.max() + 1))
-        masks, firsts = examples.masks(self.accepts), np.empty(len(of_rows), np.int64)
+        masks, rows = examples.masks(self.accepts), np.empty((size, 4), np.int64)
+        rows[:, 0], rows[:, 1] = self.labels, of_rows
         for group, present in enumerate(alive.T.copy()):
-            rows = np.flatnonzero(of_rows == group)
-            firsts[rows] = masks._replace(present=present).first(examples.codes.take(rows, axis=1))
-        facts = np.stack((self.labels, examples.weights, of_rows), axis=1)
-        cells, order = np.ascontiguousarray(examples.codes.T), np.argsort(supports, kind="stable")
-        return self[_thin(masks.words, masks.starts, alive, cells, facts, firsts, self.decisions, order, price)]
-
-
-@inline
-def _first_alive(words: Words, starts: Counts, alive: Words, cells: Codes, row: int, group: int, after: int) -> int:
-    for word in range(after // 64, len(words)):
-        met = alive[word, group]
-        for variable in range(cells.shape[1]):
-            met &= words[word, np.uintp(starts[variable] + cells[np.uintp(row), variable])]
-        if met:
-            return 64 * word + lowest_bit(met)
-    return NO_RULE
+            own = np.flatnonzero(of_rows == group)
+            rows[own, 2] = masks._replace(present=present).first(examples.codes.take(own, axis=1))
+        rules = np.full((len(self) + 1, 3), NO_RULE)
+        rules[:, 0], rules[:-1, 1] = np.append(self.decisions, default), np.argsort(supports, kind="stable")
+        cells, kept = np.ascontiguousarray(examples.codes.T), np.ones(len(self), np.bool_)
+        _eliminate(masks.words, masks.starts, alive, cells, examples.weights, rows, rules, complexities, most, kept)
+        return kept
 
 
 @kernel
-def _thin(
+def _eliminate(
     words: Words,
     starts: Counts,
     alive: Words,
     cells: Codes,
-    facts: Counts,
-    firsts: Counts,
-    decisions: Counts,
-    order: Counts,
-    price: float,
-) -> Flags:
-    # Each rule has a linked list of the rows that it decides. The extra, last list is for those that none does.
-    heads, links = np.full(len(decisions) + 1, -1), np.empty(len(facts), np.int64)
-    kept = np.ones(len(decisions), np.bool_)
-    for row, rule in enumerate(firsts):
-        links[row], heads[rule] = heads[rule], row
-    heirs = firsts
-    for rule in order:
-        bit, before = np.uint64(1) << np.uint64(rule % 64), alive[rule // 64].copy()
-        for group in range(len(before)):
-            alive[rule // 64, group] &= ~bit
-        lost, row = 0, heads[rule]
-        while row >= 0:
-            label, weight, group = facts[row, 0], facts[row, 1], facts[row, 2]
-            heir = heirs[row] = _first_alive(words, starts, alive, cells, row, group, rule)
-            lost += weight * (decisions[rule] == label) - weight * (heir != NO_RULE and decisions[heir] == label)
-            row = links[row]
-        kept[rule] = lost > price
-        if kept[rule]:
-            for group in range(len(before)):
-                alive[rule // 64, group] = before[group]
-            continue
-        row = heads[rule]
-        while row >= 0:
-            following = links[row]
-            links[row], heads[heirs[row]] = heads[heirs[row]], row
-            row = following
-    return kept
+    weights: Floats,
+    rows: Counts,
+    rules: Counts,
+    complexities: Floats,
+    most: int,
+    kept: Flags,
+) -> None:
+    """A row has its label, group, rule and the next row of that rule. A rule has its decision, the rule whose turn it
+    is at that position, and its first row. The extra, last rule is the default."""
+    for row in range(len(rows)):
+        rows[row, 3], rules[rows[row, 2], 2] = rules[rows[row, 2], 2], row
+    left = len(kept)
+    for trial in range(len(complexities)):
+        for turn in range(len(kept)):
+            rule = rules[turn, 1]
+            if not kept[rule] or (trial and left <= most):
+                continue
+            bit, lost, row = np.uint64(1) << np.uint64(rule & 63), 0.0, rules[rule, 2]
+            while row >= 0:
+                heir, label = NO_RULE, rows[row, 0]
+                for word in range(rule >> 6, len(words)):
+                    met = alive[word, rows[row, 1]] & ~(bit * np.uint64(word == rule >> 6))
+                    for variable in range(cells.shape[1]):
+                        met &= words[word, np.uintp(starts[variable] + cells[np.uintp(row), variable])]
+                    if met:
+                        heir = 64 * word + lowest_bit(met)
+                        break
+                lost += weights[row] * (rules[rule, 0] == label) - weights[row] * (rules[heir, 0] == label)
+                rows[row, 2], row = heir, rows[row, 3]
+            if lost > complexities[trial]:
+                continue
+            kept[rule], left, row = False, left - 1, rules[rule, 2]
+            for group in range(alive.shape[1]):
+                alive[rule >> 6, group] &= ~bit
+            while row >= 0:
+                following = rows[row, 3]
+                rows[row, 3], rules[rows[row, 2], 2] = rules[rows[row, 2], 2], row
+                row = following

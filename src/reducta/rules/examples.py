@@ -1,9 +1,9 @@
 """A table's distinct rows, coded for rule induction, in an order that does not depend on the table's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,24 +11,28 @@ from numpy.typing import NDArray
 
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.errors import ReductaError
+from reducta.granules import granules_of
 from reducta.prediction.cells import numbers_of, spelling_matters
 from reducta.relations import Bins
-from reducta.rules.masks import MOST_CODES, Codes, Counts, Flags, Masks
+from reducta.rules.masks import MOST_CODES, Codes, Counts, Flags, Floats, Masks
 from reducta.rules.rule import Condition, Variable, VariableKind
 from reducta.runtime.jit import kernel
 from reducta.table import Table
+from reducta.table.timing import RowContext
 
-_THRESHOLDS = Bins(254, "quantile")  # for attributes that the table compares without bins
+FOLDS = 10
+_THRESHOLDS = Bins(254, "quantile")  # where the table has no cuts that were made for its decision
+_FINER_THRESHOLDS = Bins(32, "quantile")  # beside MDL's cuts, which are too few where a class is rare
 _LONGEST_LIST = 4
 
 
 class Scale(NamedTuple):
-    """What one variable's codes mean. Code `levels` is the gap."""
+    """What one variable's codes mean. Code `levels` is the missing value."""
 
     variable: Variable
     values: tuple[Any, ...] = ()
     cuts: tuple[float, ...] = ()
-    has_gaps: bool = False
+    has_missing: bool = False
 
     @property
     def levels(self) -> int:
@@ -37,7 +41,7 @@ class Scale(NamedTuple):
     def condition(self, accepts: Flags) -> Condition:
         """The condition that accepts these codes."""
         codes, gap = np.flatnonzero(accepts[:-1]), bool(accepts[-1])
-        if len(codes) == 0 or (len(codes) == self.levels and self.has_gaps):
+        if len(codes) == 0 or (len(codes) == self.levels and self.has_missing):
             return Condition(self.variable, gap=gap)
         if self.variable.has_values:
             negated = len(codes) > _LONGEST_LIST and 0 < self.levels - len(codes) < len(codes)
@@ -53,29 +57,86 @@ class Examples:
     scales: tuple[Scale, ...]
     codes: Codes
     labels: Counts
+    """All 0 for a number."""
     regions: Counts
-    """The label, plus `classes` for a row that a radius or an interval relation puts in the boundary."""
-    weights: Counts
+    """The label, plus `classes` for a row that a radius or an interval relation puts in the boundary region."""
+    rows: Counts
     """How many of the table's rows each example stands for."""
+    weights: Floats
+    """Their weight together, scaled so that the table's rows weigh 1 on average."""
     classes: int
     tolerate: bool
+    targets: Floats | None
+    folds: Counts | None
+    """Where rows of one period or group are not independent, and must be held out together."""
 
     @classmethod
-    def of(cls, table: Table, attributes: Sequence[str]) -> "Examples":
+    def of(cls, table: Table, attributes: Sequence[str], context: RowContext, *, finer: bool = False) -> Self:
         encoded, indices = table.encoded, table.indices(attributes)
-        assert encoded.labels is not None
-        coded = [pair for index in indices for pair in _coded(table, index)]
+        coded = [pair for index in indices for pair in _coded(table, index, finer)]
         codes = np.empty((len(coded), len(table)), np.uint16)
         for row, (_, cells) in zip(codes, coded, strict=True):
             row[:] = cells
-        regions = encoded.labels.astype(np.int64)
-        if any(index in encoded.measured for index in indices):
-            regions += encoded.classes * table.granules_under(attributes).boundary()
-        firsts, weights = _distinct(codes, regions)
-        regions = regions[firsts]
-        scales = tuple(scale for scale, _ in coded)
-        labels = regions % encoded.classes
-        return cls(scales, codes.take(firsts, axis=1), labels, regions, weights, encoded.classes, encoded.tolerate)
+        classes = 1 if encoded.labels is None else encoded.classes
+        regions = np.zeros(len(table), np.int64) if encoded.labels is None else encoded.labels.astype(np.int64)
+        folds = _folds(table, regions, context)
+        if encoded.labels is not None and any(index in encoded.measured for index in indices):
+            regions += classes * granules_of(encoded).refine(indices).boundary()
+        keys = regions
+        for facts in (table.targets, table.weights, folds):
+            if facts is not None:
+                values, ranks = np.unique(facts, return_inverse=True)
+                keys = keys * len(values) + ranks
+        firsts, rows = _distinct(codes, keys)
+        weights = rows * (1.0 if table.weights is None else table.weights[firsts] / table.weights.max())
+        return cls(
+            tuple(scale for scale, _ in coded),
+            codes.take(firsts, axis=1),
+            regions[firsts] % classes,
+            regions[firsts],
+            rows,
+            weights * (len(table) / weights.sum()),
+            classes,
+            encoded.tolerate,
+            None if table.targets is None else table.targets[firsts],
+            None if folds is None else folds[firsts],
+        )
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != self.rows).any())
+
+    def unweighted(self) -> Self:
+        return replace(self, weights=self.rows.astype(np.float64)) if self.is_weighted else self
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The weight of each class."""
+        return np.bincount(self.labels, self.weights, self.classes)
+
+    @cached_property
+    def units(self) -> Floats:
+        """For each class, the weight that is as much evidence as one row: of its own, and of the others (Kish's)."""
+        if not self.is_weighted:
+            return np.ones((self.classes, 2))
+        squares = np.bincount(self.labels, self.weights**2 / self.rows, self.classes)
+        above, below = (np.stack((own, own.sum() - own), axis=1) for own in (squares, self.sizes))
+        return np.divide(above, below, out=np.ones_like(above), where=(above > 0) & (below > 0))
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation of a numeric decision; 1 for the latter if it is constant."""
+        assert self.targets is not None
+        mean = float(np.average(self.targets, weights=self.weights))
+        reach = float(abs(self.targets - mean).max()) if np.ptp(self.targets) else 0.0
+        variance = np.average(((self.targets - mean) / (reach or 1)) ** 2, weights=self.weights)
+        return mean, reach * float(variance) ** 0.5 or 1.0
+
+    @property
+    def scores(self) -> Floats:
+        """A numeric decision in standard deviations from its mean."""
+        assert self.targets is not None
+        return (self.targets - self.moments[0]) / self.moments[1]
 
     @cached_property
     def starts(self) -> Counts:
@@ -86,7 +147,7 @@ class Examples:
         return slice(self.starts[variable], self.starts[variable + 1])
 
     def masks(self, accepts: Flags, *, possibly: bool = False) -> Masks:
-        """With `possibly`, a tolerated gap meets every condition, as the value that it hides might."""
+        """With `possibly`, a tolerated missing value meets every condition, as the value that it hides might."""
         if possibly:
             accepts = accepts.copy()
             accepts[:, self.starts[1:] - 1] = True
@@ -97,9 +158,23 @@ class Examples:
         return ~np.logical_and.reduceat(accepts, self.starts[:-1], axis=1)
 
 
-def _coded(table: Table, index: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
+def _folds(table: Table, labels: Counts, context: RowContext) -> Counts | None:
+    """Whole groups; else periods, cut class by class so that a state which occurs once is not held out whole."""
+    if context.groups is None and context.times is None:
+        return None
+    positions = table.positions(np.arange(len(table)))
+    if context.groups is not None and np.ptp(context.groups[positions]):
+        return context.groups[positions] % FOLDS
+    if context.times is None:
+        return None
+    periods = ((pl.col("time").rank("min").cast(pl.Int64) - 1) * FOLDS // pl.len()).over("label")
+    folds = pl.DataFrame({"time": context.times[positions], "label": labels}).select(periods).to_series().to_numpy()
+    return folds if folds.any() else None
+
+
+def _coded(table: Table, index: int, finer: bool) -> Iterator[tuple[Scale, NDArray[Any]]]:
     column, encoded = table.conditions[index], table.encoded
-    has_gaps = column.gaps > 0
+    has_missing = column.gaps > 0
     if column.levels > MOST_CODES:
         raise ReductaError(
             f"Column {column.name!r} has {column.levels:,} values, and rules take at most {MOST_CODES:,}. "
@@ -107,25 +182,31 @@ def _coded(table: Table, index: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
         )
     if column.kind == "nominal":
         variable = Variable(column.name, "text" if spelling_matters(column.values) else "nominal")
-        yield Scale(variable, column.values, has_gaps=has_gaps), encoded.codes(index)
+        yield Scale(variable, column.values, has_missing=has_missing), encoded.codes(index)
         return
     cells = table.source.cells
     dtype = cells[column.sources[0]].dtype if isinstance(cells, pl.DataFrame) else None
     kind: VariableKind = "time" if dtype in (pl.Date, pl.Datetime) else "clock" if dtype == pl.Time else "number"
-    if column.kind == "binned":
-        numbers, codes = numbers_of(table.source, column.name), encoded.codes(index)
-        numbers = numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]
-        cuts = _rounded(column.cuts, numbers, codes) if kind == "number" else column.cuts
-        yield Scale(Variable(column.name, kind), (), cuts, has_gaps), codes
-        return
     variables = [Variable(source, kind) for source in column.sources]
     if column.kind == "interval" and not column.ends:
         variables = [Variable(column.name, "low"), Variable(column.name, "high")]
-    cutter = Cutter(_THRESHOLDS, None, 1)
-    for variable, numbers in zip(variables, encoded.measured[index][:2], strict=False):
-        found, _ = cutter.cuts(*cutter.sort(numbers))
+    if column.kind == "binned":
+        numbers = numbers_of(table.source, column.name)
+        ends = [numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]]
+        if table.options.numeric != Bins() or (table.task == "classes" and not finer):
+            codes = encoded.codes(index)
+            cuts = _rounded(column.cuts, ends[0], codes) if kind == "number" else column.cuts
+            yield Scale(variables[0], (), cuts, has_missing), codes
+            return
+    else:
+        ends = list(encoded.measured[index][:2])
+    has_cuts = column.kind == "binned" and table.task == "classes"
+    cutter = Cutter(_FINER_THRESHOLDS if has_cuts else _THRESHOLDS, None, 1)
+    for variable, numbers in zip(variables, ends, strict=False):
+        found = np.union1d(cutter.cuts(*cutter.sort(numbers))[0], column.cuts * has_cuts)
         codes = bin_codes(numbers, found)
-        yield Scale(variable, (), _rounded(found.tolist(), numbers, codes), has_gaps), codes
+        cuts = tuple(found.tolist()) if variable.is_time else _rounded(found.tolist(), numbers, codes)
+        yield Scale(variable, (), cuts, has_missing), codes
 
 
 def _rounded(cuts: Sequence[float], numbers: NDArray[np.float64], codes: NDArray[Any]) -> tuple[float, ...]:
@@ -139,11 +220,11 @@ def _rounded(cuts: Sequence[float], numbers: NDArray[np.float64], codes: NDArray
     return tuple(cuts)
 
 
-def _distinct(codes: Codes, labels: Counts) -> tuple[Counts, Counts]:
+def _distinct(codes: Codes, keys: Counts) -> tuple[Counts, Counts]:
     """One row of each kind, in the order of their hashes, and how often each occurs."""
-    rows, size = len(labels), 2 << len(labels).bit_length()
-    hashes, counts = np.empty(rows, np.uint64), np.zeros(rows, np.int64)
-    _count_copies(codes, labels, np.zeros(size, np.uint32), hashes, counts)
+    rows, size = len(keys), 2 << len(keys).bit_length()
+    hashes, counts = (keys + 1).view(np.uint64), np.zeros(rows, np.int64)
+    _count_copies(codes, keys, np.zeros(size, np.uint32), hashes, counts)
     firsts = np.flatnonzero(counts)
     firsts = firsts[np.argsort(hashes[firsts])]
     return firsts, counts[firsts]
@@ -151,21 +232,19 @@ def _distinct(codes: Codes, labels: Counts) -> tuple[Counts, Counts]:
 
 @kernel
 def _count_copies(
-    codes: Codes, labels: Counts, slots: NDArray[np.uint32], hashes: NDArray[np.uint64], counts: Counts
+    codes: Codes, keys: Counts, slots: NDArray[np.uint32], hashes: NDArray[np.uint64], counts: Counts
 ) -> None:
     """Count each row at its first occurrence. A slot holds that row plus one."""
-    for row in range(len(labels)):
-        hashes[row] = labels[row] + 1
-    for column in codes:
-        for row in range(len(labels)):
-            mixed = (hashes[row] * np.uint64(65537) + column[row]) * np.uint64(0x9E3779B97F4A7C15)
+    for variable in range(len(codes)):
+        for row in range(len(keys)):
+            mixed = (hashes[row] * np.uint64(65537) + codes[variable, row]) * np.uint64(0x9E3779B97F4A7C15)
             hashes[row] = mixed ^ (mixed >> np.uint64(29))
     last = np.uint64(len(slots) - 1)
-    for row in range(len(labels)):
+    for row in range(len(keys)):
         slot = hashes[row] & last
         while slots[slot]:
             other = slots[slot] - 1
-            same = hashes[other] == hashes[row] and labels[other] == labels[row]
+            same = hashes[other] == hashes[row] and keys[other] == keys[row]
             for variable in range(len(codes) if same else 0):
                 same &= codes[variable, other] == codes[variable, row]
             if same:

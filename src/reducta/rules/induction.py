@@ -1,165 +1,234 @@
-"""Find rules: draft them, drop the conditions that they can do without, rank them, and drop the rules not needed."""
+"""The public way from a table to its rules."""
 
+import math
 from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
-from reducta.options import Names
-from reducta.reduction.reducts import find_reduct
+from reducta.measures import Measure
+from reducta.notices import Notice
+from reducta.options import Names, require_count
+from reducta.phrasing import listed
+from reducta.prediction.cells import recipe_of
+from reducta.reduction.choice import choose_attributes
+from reducta.rules.complexity import cross_validate
+from reducta.rules.confidence import Calibration, expected_errors
+from reducta.rules.decision_list import covering_rules, few_rules
 from reducta.rules.drafts import Drafts
+from reducta.rules.exact import exact_rules
 from reducta.rules.examples import Examples
-from reducta.rules.masks import NO_RULE, Counts, Flags
-from reducta.rules.matcher import check_size
+from reducta.rules.masks import NO_RULE
+from reducta.rules.matcher import by_support, partial_matches
 from reducta.rules.rule import Rule
 from reducta.rules.rule_set import RuleSet
-from reducta.rules.splitting import LABEL
-from reducta.rules.tree import Grower, Tree
+from reducta.rules.tree import Grower
 from reducta.runtime.progress import report
 from reducta.table import Table, require_table
+from reducta.table.timing import RowContext
 
-_FEWEST_ROWS_TO_PRUNE = 25
-_BATCH = 256
-_DEVIATIONS = 0.69  # the upper quartile of the normal distribution
+FEWEST_ROWS_TO_PRUNE = 25
+_MOST_ROWS_FROM_WORKERS = 1_000_000
+_LEAVES_FOR_EACH_RULE = 4
 
 
-def induce_rules(table: Table, attributes: Names | None = None, *, prune: bool = True) -> RuleSet:
-    """Short if-then rules that predict the table's decision.
+def induce_rules(
+    table: Table,
+    attributes: Names | None = None,
+    *,
+    prune: bool = True,
+    max_rules: int | None = None,
+    screen: bool = True,
+    k: int | None = None,
+    measure: str | Measure | None = None,
+    rank: str | Measure | None = None,
+    search: str | None = None,
+    epsilon: float | Literal["auto"] | None = None,
+    keep: Names = (),
+    together: Any = (),
+    time: Any = None,
+    group: Any = None,
+    time_format: str | None = None,
+) -> RuleSet:
+    """Short if-then rules that predict the table's decision, a class or a number.
 
-    Args:
-        attributes: What the rules may ask about. By default the reduct that `find_reduct(table)` gives.
-        prune: Leave out conditions and rules that held-out rows show to fit noise. Without it, and on a table of
-            under 25 rows, each row of the positive region gets a certain rule and each other row a possible one.
+    Parameters
+    ----------
+    table : Table
+        Its weights count. Of a table that only a cluster's workers hold, a sample is used, with a notice.
+    attributes : str or list of str, optional
+        What the rules may ask about. By default those that `select_attributes` finds to help on held-out rows.
+    prune : bool, default True
+        Leave out conditions and rules that held-out rows show to fit noise. Without it, and on a table of under 25
+        rows, the rules describe the table exactly, over the attributes of `find_reduct`: each row of the positive
+        region gets a certain rule, and each other row a possible one.
+    max_rules : int, optional
+        At most so many rules, besides the default.
+    screen : bool, default True
+        False takes the attributes of `find_reduct`, as naming a measure, rank, search or epsilon does.
+    k, keep, together
+        As for `select_attributes`.
+    measure, rank, search, epsilon
+        As for `find_reduct`.
+    time, group : optional
+        As for `select_attributes`. Rules are then pruned, and their confidence judged, by other periods or groups.
+        A lone column of timestamps is the time.
+    time_format : str, optional
+        How the times are written, where that is not evident.
+
+    Returns
+    -------
+    RuleSet
+
+    Examples
+    --------
+    >>> import reducta
+    >>> rules = reducta.induce_rules(reducta.read("examples/pumps.csv"), max_rules=1)
+    >>> print(rules[0], "else", rules.default)
+    if seal = leaking then state = fault else good
     """
     require_table(table)
     if table.decision is None:
         raise ReductaError("Rules predict a decision, and this table has none. Name one.")
-    _ = table.encoded  # refuses a table whose rows are only on a cluster, before the search
-    names = find_reduct(table).attributes if attributes is None else table.names(table.indices(attributes))
-    report("Drafting rules")
-    examples = Examples.of(table, names)
-    drafts = _pruned(examples) if prune and len(table) >= _FEWEST_ROWS_TO_PRUNE else _exact(examples)
+    if max_rules is not None:
+        require_count("max_rules", max_rules, least=1)
+        if not prune:
+            raise ReductaError("Unpruned rules describe every row, however many it takes. Drop max_rules, or prune.")
+    table = table.local(_MOST_ROWS_FROM_WORKERS)
+    choice: dict[str, Any] = {"k": k, "measure": measure, "rank": rank, "search": search, "epsilon": epsilon}
+    choice = {name: value for name, value in choice.items() if value is not None}
+    choice |= {name: value for name, value in (("keep", keep), ("together", together)) if len(value)}
+    context = RowContext.of(table, time, group, time_format)
+    if attributes is None:
+        time = context.times if time_format else time
+        reduct = choose_attributes(table, screen=screen and prune, time=time, group=group, **choice)
+        names = reduct.attributes
+    elif choice:
+        raise ReductaError(f"Give attributes, or {listed(choice)} for the search that would choose them, not both.")
+    else:
+        reduct, names = None, table.names(table.indices(attributes))
 
-    certain = drafts.certain()
-    drafts = replace(drafts, labels=examples.labels, decisions=drafts.decisions % examples.classes)
-    sizes = np.bincount(examples.labels, examples.weights, examples.classes)
-    unmet = np.bincount(examples.labels, examples.weights * (drafts.first() == NO_RULE), examples.classes)
+    report("Drafting rules")
+    prune = prune and len(table) >= FEWEST_ROWS_TO_PRUNE
+    examples = Examples.of(table, names, context, finer=prune and table.weights is not None)
+    find = _rules_for_classes if table.task == "classes" else _rules_for_a_number
+    rules = find(table, examples, prune, max_rules)
+    recipe, notices = recipe_of(table, rules.columns), (*table.notices, *rules.notices)
+    return replace(rules, attributes=names, recipe=recipe, reduct=reduct, notices=notices)
+
+
+def _rules_for_classes(table: Table, examples: Examples, prune: bool, most: int | None) -> RuleSet:
+    grower = Grower(examples, examples.labels)
+    most_leaves = most and _LEAVES_FOR_EACH_RULE * most + examples.classes
+    tree, complexity, trials = cross_validate(grower, prune=prune, most_leaves=most_leaves)
+    calibration = Calibration.of(examples, trials)
+    drafts = covering_rules(grower, tree, complexity, calibration) if prune else exact_rules(examples)
+    if most is None or len(drafts) <= most:
+        return _described(table, drafts, calibration)
+    drafts = few_rules(grower, tree, complexity, calibration, most)
+    return replace(_described(table, drafts, calibration), partial_matching=False)
+
+
+def _described(table: Table, drafts: Drafts, calibration: Calibration) -> RuleSet:
+    """The drafts in the user's words, with their figures."""
+    assert table.decision is not None
+    examples, target, classes = drafts.examples, table.decision.name, table.decision.values
+    counted = replace(drafts, examples=examples.unweighted())
+    counts, first = counted.tally()[:, -1], drafts.first()
+    confidences = calibration.confidence(drafts.decided(), drafts.decisions)
+
+    rivals: list[list[tuple[int, float]]] = [[] for _ in range(len(drafts))]
+    wrong = (first != NO_RULE) & (np.append(drafts.decisions, 0)[first] != examples.labels)
+    pairs, pair_of = np.unique(first[wrong] * np.int64(len(classes)) + examples.labels[wrong], return_inverse=True)
+    for pair, weight in zip(pairs.tolist(), np.bincount(pair_of, examples.weights[wrong]).tolist(), strict=True):
+        rivals[pair // len(classes)].append((pair % len(classes), weight))
+    figures = zip(
+        drafts.conditions(),
+        drafts.decisions.tolist(),
+        counts.tolist(),
+        confidences.tolist(),
+        counted.certain().tolist(),
+        map(tuple, rivals),
+        strict=True,
+    )
+    sizes = counted.examples.sizes.tolist()
     rules = tuple(
         Rule(
-            tuple(examples.scales[at].condition(accepts[examples.span(at)]) for at in np.flatnonzero(tested).tolist()),
-            table.decision.name,
-            table.decision.values[label],
-            right,
+            ask,
+            target,
+            classes[label],
+            int(right),
+            trust,
+            right / sizes[label],
+            sure,
             right / (right + wrong),
-            right / int(sizes[label]),
-            is_certain,
+            None,
+            others,
         )
-        for accepts, tested, label, (right, wrong), is_certain in zip(
-            drafts.accepts,
-            examples.tested(drafts.accepts),
-            drafts.decisions,
-            drafts.tally()[:, -1].tolist(),
-            certain.tolist(),
-            strict=True,
+        for ask, label, (right, wrong), trust, sure, others in figures
+    )
+
+    priors = (examples.sizes + 0.5) / (examples.sizes + 0.5).sum()
+    unmet = np.bincount(examples.labels, examples.weights * (first == NO_RULE), len(classes)) + priors
+    return RuleSet(
+        rules,
+        target,
+        classes[unmet.argmax()],
+        (),
+        table.options.missing,
+        classes=classes,
+        priors=tuple(priors.tolist()),
+        default_shares=tuple((unmet / unmet.sum()).tolist()),
+        partial_matching=not examples.tolerate or _partial_matching_pays(drafts, rules, first, int(unmet.argmax())),
+        notices=_unpredicted(table, {*drafts.decisions.tolist(), int(unmet.argmax())}),
+    )
+
+
+def _partial_matching_pays(drafts: Drafts, rules: tuple[Rule, ...], first: NDArray[np.int32], default: int) -> bool:
+    """Whether it does no worse than the default on the table's own rows that meet no rule."""
+    examples, unmet = drafts.examples, np.flatnonzero(first == NO_RULE)
+    order, labels = np.array(by_support(rules), np.intp), examples.labels[unmet]
+    found = partial_matches(drafts.accepts, examples.starts, order, examples.codes.take(unmet, axis=1))
+    gains = 1.0 * (np.append(drafts.decisions, default)[found] == labels) - (labels == default)
+    return bool(gains @ examples.weights[unmet] >= 0)
+
+
+def _unpredicted(table: Table, predicted: set[int]) -> tuple[Notice, ...]:
+    assert table.decision is not None
+    lost = [value for label, value in enumerate(table.decision.values) if label not in predicted]
+    advice = "" if table.weights is not None else " With weights 'balanced', a rare class counts as much as any other."
+    return (Notice("class without rules", f"The rules never predict {listed(lost)}.{advice}"),) if lost else ()
+
+
+def _rules_for_a_number(table: Table, examples: Examples, prune: bool, most: int | None) -> RuleSet:
+    """The leaves of a regression tree. Each predicts the mean of its rows."""
+    assert table.decision is not None
+    grower, (mean, deviation) = Grower(examples, examples.labels), examples.moments
+    tree, complexity, trials = cross_validate(grower, prune=prune, most_leaves=most)
+    drafts, nodes = grower.drafts(tree, complexity)
+    leaves = tree.nodes[nodes]
+    # No more digits than mean anything, since a rule must do just what its text says.
+    digits = (4 if prune else 10) - math.floor(math.log10(deviation))
+    figures = zip(
+        drafts.conditions(),
+        (mean + deviation * leaves["value"]).tolist(),
+        replace(drafts, examples=examples.unweighted()).tally()[:, -1, 0].tolist(),
+        (deviation * expected_errors(leaves, trials)).tolist(),
+        strict=True,
+    )
+    rules = tuple(
+        Rule(
+            ask,
+            table.decision.name,
+            round(value, digits) + 0.0,
+            int(rows),
+            None,
+            rows / len(table),
+            False,
+            error=round(error, digits),
         )
+        for ask, value, rows, error in figures
     )
-    default = table.decision.values[(unmet + sizes / len(table)).argmax()]
-    return RuleSet(rules, table.decision.name, default, names, table.options.missing)
-
-
-def _leaves(examples: Examples, labels: Counts, grower: Grower, tree: Tree, price: float) -> tuple[Drafts, Counts]:
-    """A draft for each leaf, and the leaf of each example."""
-    is_split, _ = tree.cut(price)
-    check_size(int(is_split.sum()) + 1, examples.starts[-1])
-    nodes, accepts = zip(*grower.leaves(tree, is_split), strict=True)
-    leaf_of = np.empty(len(labels), np.int64)
-    for leaf, node in enumerate(nodes):
-        leaf_of[tree.rows(node)] = leaf
-    return Drafts(examples, labels, np.array(accepts), tree.nodes[list(nodes), LABEL]), leaf_of
-
-
-def _pruned(examples: Examples) -> Drafts:
-    grower = Grower(examples, examples.labels)
-    tree, price = grower.grow_and_price()
-    leaves, leaf_of = _leaves(examples, examples.labels, grower, tree, price)
-    # Large leaves go first, since once shortened they often do the work of many small ones.
-    owed = np.flatnonzero(leaves.decisions[leaf_of] == examples.labels)
-    drafts, outcomes, waiting = leaves[np.arange(0)], np.empty((0, 2), np.int64), np.arange(len(leaves))
-    if len(leaves) > 1:  # a leaf reached by gaps alone asks nothing, and would push out the rules that do
-        waiting = waiting[~leaves.accepts.all(axis=1)]
-    while len(waiting):
-        debts = np.bincount(leaf_of[owed], examples.weights[owed], len(leaves))
-        waiting = waiting[np.argsort(-debts[waiting], kind="stable")]
-        waiting = waiting[debts[waiting] > price] if len(drafts) else waiting
-        size = max(_BATCH, len(drafts) // 2)
-        batch, counts = leaves[waiting[:size]].shortened(_no_riskier if price else _no_more_wrong)
-        drafts, outcomes, waiting = drafts + batch, np.vstack((outcomes, counts)), waiting[size:]
-        if len(waiting):
-            met = examples.masks(batch.accepts).first(examples.codes.take(owed, axis=1))
-            owed = owed[(met == NO_RULE) | (batch.decisions[met] != examples.labels[owed])]
-    order = _ranking(drafts, outcomes)
-    return drafts[order].thinned(outcomes[order, 0], price if len(drafts) > 1 else 0.0)
-
-
-def _ranking(drafts: Drafts, outcomes: Counts) -> Counts:
-    """Safest first. A broad rule moves behind its exceptions if it does worse on the rows that are left to it."""
-    risks, examples = _risk(outcomes), drafts.examples
-    order = np.argsort(risks, kind="stable")
-    first = drafts[order].first()
-    wrong = drafts.decisions[order[first]] != examples.labels
-    left = np.bincount(2 * order[first] + wrong, examples.weights * (first != NO_RULE), outcomes.size).reshape(-1, 2)
-    smoothed = left + 2 * outcomes / outcomes.sum(axis=1, keepdims=True)
-    return np.argsort(np.maximum(risks, smoothed[:, 1] / smoothed.sum(axis=1)), kind="stable")
-
-
-def _exact(examples: Examples) -> Drafts:
-    """Certain rules for the lower approximations, and possible ones for every decision in the boundary."""
-    grower = Grower(examples, examples.regions)
-    leaves, _ = _leaves(examples, examples.regions, grower, grower.grow(), 0.0)
-    certain, _ = leaves[leaves.certain()].shortened(_no_more_wrong, wary=True)
-    described = _descriptions(examples, certain.first() == NO_RULE)
-    certain += described[described.certain()].shortened(_no_more_wrong, wary=True)[0]
-    doubtful = certain.first() == NO_RULE
-    possible, _ = _descriptions(examples, doubtful).shortened(_same_confidence)
-
-    drafts = certain + possible
-    is_possible = np.arange(len(drafts)) >= len(certain)
-    right, wrong = (
-        replace(drafts, labels=examples.labels, decisions=drafts.decisions % examples.classes).tally()[:, -1].T
-    )
-    order = np.lexsort((-right, wrong / (right + wrong), is_possible))
-    groups = (2 * drafts.decisions + is_possible)[order], 2 * examples.regions + doubtful
-    return drafts[order].thinned(right[order], 0.0, groups)
-
-
-def _descriptions(examples: Examples, chosen: Flags) -> Drafts:
-    """For each chosen example, the rule that asks for all that is known of it."""
-    count = int(chosen.sum())
-    check_size(count, examples.starts[-1])
-    accepts = np.zeros((count, examples.starts[-1]), np.bool_)
-    for variable, (scale, codes) in enumerate(zip(examples.scales, examples.codes[:, chosen], strict=True)):
-        own = accepts[:, examples.span(variable)]
-        own[np.arange(count), codes] = True
-        if examples.tolerate:
-            own[codes == scale.levels] = True
-    return Drafts(examples, examples.regions, accepts, examples.regions[chosen])
-
-
-def _risk(counts: Counts) -> NDArray[np.float64]:
-    """A pessimistic error rate for rules with these right and wrong rows: the upper end of Wilson's interval."""
-    rows, square = counts.sum(axis=-1), _DEVIATIONS**2
-    wrong = np.minimum(counts[..., 1] + 0.5, rows)
-    return (wrong + square / 2 + _DEVIATIONS * np.sqrt(wrong * (1 - wrong / rows) + square / 4)) / (rows + square)
-
-
-def _no_riskier(now: Counts, then: Counts) -> NDArray[np.float64]:
-    return _risk(now) - _risk(then)
-
-
-def _no_more_wrong(now: Counts, then: Counts) -> NDArray[np.float64]:
-    return np.where(then[..., 1] == now[..., 1], then[..., 0], -1.0)
-
-
-def _same_confidence(now: Counts, then: Counts) -> NDArray[np.float64]:
-    return np.where(then[..., 1] * now[..., 0] == now[..., 1] * then[..., 0], then[..., 0], -1.0)
+    return RuleSet(rules, table.decision.name, round(mean, digits) + 0.0, (), table.options.missing)

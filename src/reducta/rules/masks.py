@@ -4,25 +4,26 @@ Each code of each variable has a mask with one bit a rule, set where the rule ac
 meets are the AND of its codes' masks.
 """
 
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reducta.runtime.bits import lowest_bit
-from reducta.runtime.jit import inline, kernel
-from reducta.runtime.threads import map_spans
+from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.threads import map_spans, parallel_map
 
 Codes = NDArray[np.uint16]
 """One row for each variable, one column for each row of the table."""
 Counts = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 Words = NDArray[np.uint64]
 
 MOST_CODES = 65_000
 NO_RULE = -1
 _TILE = 256
+_ROWS_A_PIECE, _MOST_PIECES, _MOST_SUMS = 30_000, 32, 1 << 24
 _ONE = np.uint64(1)
 
 
@@ -50,7 +51,11 @@ class Masks(NamedTuple):
         """For each row the first rule that it meets, or `NO_RULE`."""
         found = np.empty(codes.shape[1], np.int32)
         work = codes.size * (len(self.words) + 1)
-        map_spans(lambda start, stop: _first(*self, codes, start, stop, found), len(found), work)
+
+        def match(start: int, stop: int) -> None:
+            _first(*self, codes, start, stop, np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64), found)
+
+        map_spans(match, len(found), work)
         return found
 
     def first_asking(self, codes: Codes, asked: Flags) -> NDArray[np.int32]:
@@ -60,34 +65,49 @@ class Masks(NamedTuple):
         map_spans(lambda start, stop: _first_asking(*self[:2], wanted, codes, start, stop, found), len(found), work)
         return found
 
-    def tally(self, codes: Codes, labels: Counts, weights: Counts, decisions: Counts) -> Counts:
+    def tally(self, codes: Codes, labels: Counts, weights: Floats, decisions: Counts) -> Floats:
         """For each rule, the weight of the rows that agree with its decision [..., 0] and of the others [..., 1].
 
         Entry [rule, v] counts the rows that fail on variable v alone, and [rule, -1] those that fail on none.
         """
-        total, lock = np.zeros((len(decisions), len(codes) + 1, 2), np.int64), Lock()
+        total = np.zeros((len(decisions), len(codes) + 1, 2))
+        refusing = np.bitwise_or.reduceat(~self.words, self.starts[:-1], axis=1) & self.present[:, None]
+        # In pieces that do not depend on the number of threads, since the order of a sum moves its last digits.
+        pieces = min(
+            len(labels) * len(self.words) // _ROWS_A_PIECE + 1, _MOST_PIECES, 1 + _MOST_SUMS // (total.size + 1)
+        )
 
-        def count(start: int, stop: int) -> None:
-            part = np.zeros_like(total)
-            _tally(*self, codes, labels, weights, decisions, start, stop, part)
-            with lock:
-                np.add(total, part, out=total)
+        def count(piece: int) -> Floats:
+            part, failed = np.zeros_like(total), np.empty((2, _TILE), np.uint64)
+            start, stop = (len(labels) * end // pieces for end in (piece, piece + 1))
+            for word, asking in enumerate(refusing):
+                rules = slice(64 * word, 64 * word + 64)
+                masks, tested = (self.words[word], self.starts, self.present[word]), np.flatnonzero(asking)
+                _tally(*masks, tested, codes, labels, weights, decisions[rules], start, stop, failed, part[rules])
+            return part
 
-        map_spans(count, len(labels), len(self.words) * len(labels) * (len(codes) + 8))
-        return total
+        return sum(parallel_map(count, range(pieces)), total)
 
 
 @kernel
 def _first(
-    words: Words, starts: Counts, present: Words, codes: Codes, start: int, stop: int, found: NDArray[np.int32]
+    words: Words,
+    starts: Counts,
+    present: Words,
+    codes: Codes,
+    start: int,
+    stop: int,
+    waiting: Words,
+    met: Words,
+    found: NDArray[np.int32],
 ) -> None:
-    waiting, met = np.empty(_TILE, np.uintp), np.empty(_TILE, np.uint64)
     for tile in range(start, stop, _TILE):
         left = min(_TILE, stop - tile)
         for at in range(left):
             waiting[at] = tile + at
         for word in range(len(words)):
-            met[:left] = present[word]
+            for at in range(left):
+                met[at] = present[word]
             for variable in range(len(codes)):
                 masks, column = words[word, starts[variable] :], codes[variable]
                 for at in range(left):
@@ -122,53 +142,43 @@ def _first_asking(
 
 @kernel
 def _tally(
-    words: Words,
+    masks: Words,
     starts: Counts,
-    present: Words,
+    present: np.uint64,
+    tested: Counts,
     codes: Codes,
     labels: Counts,
-    weights: Counts,
+    weights: Floats,
     decisions: Counts,
     start: int,
     stop: int,
-    counts: Counts,
+    failed: Words,
+    counts: Floats,
 ) -> None:
-    width = len(codes)
-    once, twice = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
-    for word in range(len(words)):
-        masks = words[word]
-        tested = [variable for variable in range(width) if _any_refusal(masks, starts, variable, present[word])]
-        for tile in range(start, stop, _TILE):
-            size = min(_TILE, stop - tile)
-            once[:], twice[:] = ~present[word], ~present[word]
-            for variable in tested:
-                own, column = masks[starts[variable] :], codes[variable, tile:]
-                for at in range(size):
-                    failed = ~own[column[at]]
-                    twice[at] |= once[at] & failed
-                    once[at] |= failed
+    """For the rules of one word."""
+    once, twice = failed[0], failed[1]
+    for tile in range(start, stop, _TILE):
+        size = min(_TILE, stop - tile)
+        for at in range(size):
+            once[at] = twice[at] = ~present
+        for variable in tested:
+            own, column = masks[starts[variable] :], codes[variable, tile:]
             for at in range(size):
-                if ~twice[at] == 0:
-                    continue
-                row = tile + at
-                _credit(counts, decisions, word, ~once[at], width, labels[row], weights[row])
-                near = once[at] & ~twice[at]
+                failing = ~own[column[at]]
+                twice[at] |= once[at] & failing
+                once[at] |= failing
+        for at in range(size):
+            if ~twice[at]:
+                row, near = np.uintp(tile + at), once[at] & ~twice[at]
+                _credit(counts, decisions, ~once[at], len(codes), labels[row], weights[row])
                 for variable in tested:
-                    failed = near & ~masks[np.uintp(starts[variable] + codes[variable, row])]
-                    _credit(counts, decisions, word, failed, variable, labels[row], weights[row])
+                    failing = near & ~masks[np.uintp(starts[variable] + codes[np.uintp(variable), row])]
+                    _credit(counts, decisions, failing, variable, labels[row], weights[row])
 
 
-@inline
-def _any_refusal(masks: Words, starts: Counts, variable: int, rules: np.uint64) -> bool:
-    accepting = rules
-    for code in range(starts[variable], starts[variable + 1]):
-        accepting &= masks[code]
-    return bool(accepting != rules)
-
-
-@inline
-def _credit(counts: Counts, decisions: Counts, word: int, rules: np.uint64, at: int, label: int, weight: int) -> None:
+@borrowing
+def _credit(counts: Floats, decisions: Counts, rules: np.uint64, at: int, label: int, weight: float) -> None:
     while rules:
-        rule = np.uintp(64 * word + lowest_bit(rules))
+        rule = np.uintp(lowest_bit(rules))
         counts[rule, np.uintp(at), np.uintp(decisions[rule] != label)] += weight
         rules &= rules - _ONE

@@ -11,7 +11,7 @@ from reducta.encoding.cuts import bin_codes
 from reducta.errors import ReductaError
 from reducta.io import Source
 from reducta.prediction.cells import interval_ends, numbers_of, value_codes
-from reducta.rules.masks import MOST_CODES, NO_RULE, Codes, Flags, Masks
+from reducta.rules.masks import MOST_CODES, NO_RULE, Codes, Counts, Flags, Masks
 from reducta.rules.rule import Condition, Rule, Variable
 from reducta.runtime.threads import map_spans
 
@@ -28,12 +28,12 @@ def check_size(rules: int, codes: int) -> None:
 
 
 def by_support(rules: Sequence[Rule]) -> list[int]:
-    """The order in which rules are tried on a row whose gaps keep it from meeting any."""
+    """The order in which rules are tried on a row whose missing values keep it from meeting any."""
     return sorted(range(len(rules)), key=lambda at: -rules[at].support)
 
 
 class Matcher:
-    """A variable's codes are those of the values or ranges that the rules name, then any other, then the gap."""
+    """A variable's codes are those of the values or ranges that the rules name, then any other, then missing."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         marks: dict[Variable, dict[Any, None]] = defaultdict(dict)
@@ -68,8 +68,8 @@ class Matcher:
         accepted[-1] = condition.gap
         return accepted
 
-    def match(self, source: Source, *, through_gaps: bool) -> NDArray[np.int32]:
-        """Each row's first rule, or `NO_RULE`."""
+    def match(self, source: Source, *, partially: bool) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        """Each row's first rule, or `NO_RULE`; and the rows for which partial matching was tried."""
         codes = np.empty((len(self._marks), len(source)), np.uint16)
         variables = list(self._marks)
 
@@ -79,22 +79,23 @@ class Matcher:
 
         map_spans(fill, len(variables), 4 * codes.size)
         found = self._masks.first(codes)
-        if through_gaps and len(unmet := np.flatnonzero(found == NO_RULE)):
-            found[unmet] = self._through_gaps(codes.take(unmet, axis=1))
-        return found
+        unmet = np.flatnonzero(found == NO_RULE if partially else [])
+        if len(unmet):
+            found[unmet] = partial_matches(self._accepts, self._starts, self._order, codes.take(unmet, axis=1))
+        return found, unmet
 
-    def _through_gaps(self, codes: Codes) -> NDArray[np.intp]:
-        """The best supported rule that the known cells do not fail, and that asks about at least one of them."""
-        found = np.full(codes.shape[1], NO_RULE)
-        gaps = codes == np.diff(self._starts)[:, None] - 1
-        rows = np.flatnonzero(gaps.any(axis=0))
-        if len(rows):
-            accepts = self._accepts[self._order]
-            asked = np.repeat(~accepts[:, self._starts[1:] - 1], np.diff(self._starts), axis=1)
-            asked[:, self._starts[1:] - 1], accepts[:, self._starts[1:] - 1] = False, True
-            met = Masks.of(accepts, self._starts).first_asking(codes.take(rows, axis=1), asked)
-            found[rows] = np.where(met == NO_RULE, NO_RULE, self._order[met])
-        return found
+
+def partial_matches(accepts: Flags, starts: Counts, order: NDArray[np.intp], codes: Codes) -> NDArray[np.intp]:
+    """The first rule in `order` that the known cells do not fail, and that asks about at least one of them."""
+    found = np.full(codes.shape[1], NO_RULE)
+    rows = np.flatnonzero((codes == np.diff(starts)[:, None] - 1).any(axis=0))
+    if len(rows) and len(order):
+        accepts = accepts[order]
+        asked = np.repeat(~accepts[:, starts[1:] - 1], np.diff(starts), axis=1)
+        asked[:, starts[1:] - 1], accepts[:, starts[1:] - 1] = False, True
+        met = Masks.of(accepts, starts).first_asking(codes.take(rows, axis=1), asked)
+        found[rows] = np.where(met == NO_RULE, NO_RULE, order[met])
+    return found
 
 
 def _codes(source: Source, variable: Variable, marks: list[Any]) -> NDArray[Any]:

@@ -1,10 +1,12 @@
 """One rule, in the user's own names and units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
+
+from reducta.phrasing import numeral
 
 VariableKind = Literal["nominal", "text", "number", "time", "clock", "low", "high"]
 """A nominal cell counts by what it means, so 1 is also 1.0; a text cell counts by its spelling."""
@@ -12,7 +14,8 @@ VariableKind = Literal["nominal", "text", "number", "time", "clock", "low", "hig
 
 def plain(value: Any) -> str | int | float:
     """A cell's value as JSON and SQL can hold it. Dates and the like become text."""
-    value = float(value) if isinstance(value, Decimal) else value
+    if isinstance(value, Decimal):  # with every digit
+        value = int(value) if value == int(value) else float(value) if Decimal(str(float(value))) == value else value
     return value if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)) else str(value)
 
 
@@ -40,12 +43,12 @@ class Variable:
         if self.is_time:
             moment = datetime(1970, 1, 1) + timedelta(seconds=number)
             return str(moment.time() if self.kind == "clock" else moment)
-        return str(number).removesuffix(".0")
+        return numeral(number)
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A cell is one of `values` (none of them if `negated`), or in the range (`above`, `up_to`], or a gap if `gap`."""
+    """A cell is one of `values` (none if `negated`), or in the range (`above`, `up_to`], or missing if `gap`."""
 
     variable: Variable
     values: tuple[Any, ...] = ()
@@ -62,7 +65,7 @@ class Condition:
 
     @property
     def is_bare(self) -> bool:
-        """Whether it asks only if the cell is a gap: that it is one if `gap`, else that it is not."""
+        """Whether it asks only if the cell is missing: that it is if `gap`, else that it is not."""
         return not self.values and self.above is None and self.up_to is None
 
     def _test(self) -> str:
@@ -88,26 +91,63 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """Its figures are counted on the whole table that it came from, whatever other rules say of those rows."""
+    """One if-then rule of a `RuleSet`. `str` gives its text.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+    target : str
+        The name of the decision column.
+    decision : object
+        A class, or the mean of a numeric decision.
+    support : int
+        The table's rows that meet the conditions and have the decision, whatever other rules say of them. For a
+        number, all that meet the conditions.
+    confidence : float or None
+        An estimate of how often the rule is right on the new rows that it decides. It allows for its support, and
+        counts rows by their weights. None for a number.
+    coverage : float
+        `support` as a share of the rows that have the decision; for a number, of all rows.
+    certain : bool
+        Whether every row of the table that meets the conditions is in the decision's lower approximation.
+    precision : float or None
+        `support` as a share of the table's rows that meet the conditions. None for a number.
+    error : float or None
+        For a number, an estimate of the root mean squared error on new rows.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> rule = reducta.induce_rules(reducta.read("examples/pumps.csv"))[1]
+    >>> print(rule)
+    if seal = leaking then state = fault
+    >>> rule.support, rule.precision, rule.confidence < 1
+    (61, 1.0, True)
+    """
 
     conditions: tuple[Condition, ...]
     target: str
-    """The name of the decision column."""
     decision: Any
     support: int
-    """The rows that meet the conditions and have the decision."""
-    confidence: float
-    """`support` as a share of the rows that meet the conditions."""
+    confidence: float | None
     coverage: float
-    """`support` as a share of the rows that have the decision."""
     certain: bool
-    """Whether every row that meets the conditions is in the decision's lower approximation."""
+    precision: float | None = None
+    error: float | None = None
+    rivals: tuple[tuple[int, float], ...] = field(default=(), repr=False)
+    """The other classes among the rows that it decided, by position in `RuleSet.classes`, each with its weight."""
 
     def __str__(self) -> str:
-        then = f"{self.target} = {self.decision}"
+        then = f"{self.target} = {self.decision if self.error is None else numeral(self.decision)}"
         return f"if {' and '.join(map(str, self.conditions))} then {then}" if self.conditions else f"always {then}"
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {name: getattr(self, name) for name in ("support", "confidence", "coverage", "certain")}
-        conditions = [condition.to_dict() for condition in self.conditions]
-        return {"text": str(self), "conditions": conditions, "decision": plain(self.decision), **figures}
+        """Plain values, as a saved file holds them."""
+        names = ("confidence", "precision", "certain") if self.error is None else ("error",)
+        return {
+            "text": str(self),
+            "conditions": [condition.to_dict() for condition in self.conditions],
+            "decision": plain(self.decision),
+            **{name: getattr(self, name) for name in ("support", "coverage", *names)},
+            **({"rivals": [list(rival) for rival in self.rivals]} if self.rivals else {}),
+        }

@@ -1,24 +1,29 @@
-"""Split the examples again and again by the condition that says most about the decision."""
+"""Grow a CART tree: split by entropy for classes, and by squared error for a number.
+
+The kernel and its few helpers allocate nothing and have one signature each, which more than halves their compile time.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.rules.masks import Counts, Flags
-from reducta.runtime.jit import inline, kernel
+from reducta.rules.masks import Counts, Flags, Floats
+from reducta.runtime.jit import borrowing, kernel
 
-Floats = NDArray[np.float64]
+Nodes = NDArray[np.void]
+_LINKS = ("start", "stop", "parent", "side", "child", "last_child", "variable", "threshold", "missing_left")
+_FIGURES = ("value", "weight", "loss", "held", "held_loss")
+NODE = np.dtype([*((name, np.int32) for name in _LINKS), *((name, np.float64) for name in _FIGURES)], align=True)
+"""A node's examples are `order[start:stop]`. It predicts `value`, a class or a mean, at a `loss`: the weight of the
+other classes, or the squared error. Held-out rows travel down the tree too, but have no say."""
 
-# The columns of the table of nodes. A node's examples are order[START:STOP]; its children, CHILD to LAST_CHILD.
-NODE_COLUMNS = 13
-START, STOP, PARENT, SIDE, LABEL, ERRORS, HELD, HELD_ERRORS = range(8)
-CHILD, LAST_CHILD, VARIABLE, THRESHOLD, WITH_GAP = range(8, NODE_COLUMNS)
 LEFT, RIGHT, UNKNOWN = range(3)
 LEAF = BY_VALUES = -1
 
-_AT_THRESHOLD, _WITH_GAP_BELOW, _ONE_VALUE, _SOME_VALUES = range(4)
+_AT_THRESHOLD, _MISSING_LEFT, _ONE_VALUE, _SOME_VALUES = range(4)
+_BITS_PER_VARIANCE = 0.5 / math.log(2)  # what a normal code saves for a small share of the variance explained
 _WORK_PER_CALL = 30_000_000
 _FEW_CODES = 16
 _TIE = 1e-9
@@ -29,260 +34,240 @@ class Growth(NamedTuple):
 
     cells: NDArray[np.uint16]
     """The codes, example by example, so that one cache line serves all variables."""
-    facts: NDArray[np.uint32]
-    """Each example's label, weight and held-out weight. Held-out rows travel down too, but have no say."""
+    facts: Floats
+    """Each example's class or number, its weight, its held-out weight, and its say in the choice of splits."""
     starts: Counts
-    ordered: Flags
-    """Variables that may be split at a threshold."""
-    nominal: Flags
-    """Variables that may be split into any two sets of values."""
-    tolerate: bool
-    classes: int
+    ways: Flags
+    """For each variable, whether it may be split at a threshold, and whether into any two sets of values."""
     x_log_x: Floats
+    """For whole weights, else empty."""
+    classes: int
+    """0 for a number."""
+    tolerate: bool
+    least_loss: float
+    """Nodes with no more than this stay leaves."""
 
 
 @kernel
-def split_nodes(growth: Growth, nodes: Counts, order: Counts, stack: Counts, top: int, count: int) -> tuple[int, int]:
-    """Split the nodes in `stack[:top]`, depth first, for a bounded time. Returns `top` and the number of nodes."""
-    cells, facts, starts, ordered, nominal, tolerate, classes, x_log_x = growth
-    width, most = len(ordered), 1
-    for variable in range(width):
-        most = max(most, starts[variable + 1] - starts[variable])
-    # A node numbers the classes that it holds from 0, so that the others cost it nothing.
-    counts, total, places = (
-        np.zeros((starts[-1], classes), np.int64),
-        np.empty(classes, np.int64),
-        np.empty(classes, np.int64),
-    )
-    table, sums, keys = np.empty((most, classes), np.int64), np.empty((2, classes), np.int64), np.empty(most)
-    present, ranked, sides = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
-    spare, marks, work = np.empty_like(order), np.zeros(most, np.bool_), 0
-    while top and work < _WORK_PER_CALL:
-        top -= 1
-        node = stack[top]
-        rows = order[nodes[node, START] : nodes[node, STOP]]
-        work += (len(rows) + _FEW_CODES) * width + classes
-        kinds = _describe(nodes, node, rows, facts, total, places)
-        if kinds < 2:
-            continue
-        for row in rows:
-            place, weight = np.uintp(places[facts[np.uintp(row), 0]]), facts[np.uintp(row), 1]
-            for variable in range(width):
-                counts[np.uintp(starts[variable] + cells[np.uintp(row), variable]), place] += weight
+def split_nodes(
+    growth: Growth,
+    nodes: Any,
+    order: Counts,
+    pending: Counts,
+    counts: Floats,
+    table: Floats,
+    sums: Floats,
+    lists: Counts,
+    spare: Counts,
+) -> None:
+    """Split nodes depth first, for a bounded time. `pending` holds the number of nodes, the stack's top, and the stack.
 
-        best, commonest = -np.inf, places[nodes[node, LABEL]]
+    The arguments after it are scratch, and `counts` is left all zero.
+    """
+    cells, facts, starts, ways, x_log_x, classes, tolerate, least_loss = growth
+    present, ranked, sides, places, seen = lists[0], lists[1], lists[2], lists[3], lists[4]
+    width, work = len(ways), 0
+    while pending[1] > 1 and work < _WORK_PER_CALL:
+        number = pending[pending[1]]
+        pending[1] -= 1
+        node = nodes[number]
+        rows = order[node.start : node.stop]
+        work += (len(rows) + _FEW_CODES) * width + classes
+        node.value, node.variable = nodes[node.parent].value, LEAF
+        kinds = _describe(node, rows, facts, classes, sums, places)
+        if node.loss <= least_loss:
+            continue
+
+        # A number counts as two classes, whose shares are 1 - z and z for its z-score in this node.
+        mean, precision = node.value, math.sqrt(node.weight / node.loss)
+        for row in rows:
+            outcome, weight = facts[np.uintp(row), 0], facts[np.uintp(row), 3]
+            place = np.uintp(places[np.uintp(outcome)] if classes else 0)
+            second = 0.0 if classes else weight * (outcome - mean) * precision
+            for variable in range(width):
+                line = np.uintp(starts[variable] + cells[np.uintp(row), variable])
+                counts[line, place] += weight - second
+                if not classes:
+                    counts[line, 1] += second
+
+        best, leading = -np.inf, places[np.uintp(node.value)] if classes else 1
         for variable in range(width):
-            first, gap = starts[variable], starts[variable + 1] - starts[variable] - 1
-            found = _candidates(cells, variable, rows, gap + 1, marks, present)
-            found = _collect(counts, first, present, found, kinds, table)
-            has_gap = found > 0 and present[found - 1] == gap
-            if has_gap and tolerate:
-                found, has_gap = found - 1, False
+            first = starts[variable]
+            missing = starts[variable + 1] - first - 1
+            listed, few_rows = missing + 1, missing > _FEW_CODES and len(rows) * len(rows) < 4 * missing
+            if few_rows:  # looking at them is less work than looking at every code
+                listed, stamp = 0, number * width + variable + 1
+                for row in rows:
+                    code = cells[np.uintp(row), variable]
+                    ranked[listed], sums[2, listed] = code, code
+                    listed += seen[code] != stamp
+                    seen[code] = stamp
+                _sort(sums[2], ranked, listed)
+            found = 0
+            for at in range(listed):
+                present[np.uintp(found)] = ranked[at] if few_rows else at
+                line, size = np.uintp(first + present[np.uintp(found)]), 0.0
+                for kind in range(kinds):
+                    table[np.uintp(found), kind] = counts[line, kind]
+                    size += counts[line, kind]
+                    counts[line, kind] = 0
+                found += size > 0
+            has_missing = found > 0 and present[found - 1] == missing
+            found -= has_missing and tolerate
             if found < 2:
                 continue
-            shape = found, kinds, has_gap, ordered[variable], nominal[variable]
-            gain, how, at = _best_split(table, shape, commonest, best, x_log_x, sums, keys, ranked)
-            if gain > best:
-                best = gain
-                threshold = _set_sides(how, at, present, found, ranked, gap, tolerate, sides)
-                nodes[node, VARIABLE], nodes[node, THRESHOLD] = variable, threshold
-                nodes[node, WITH_GAP] = how == _WITH_GAP_BELOW
-        if nodes[node, VARIABLE] != LEAF:
-            nodes[node, CHILD] = count
-            count = _divide(cells, sides, nodes, node, count, rows, spare)
-            nodes[node, LAST_CHILD] = count - 1
-            for child in range(nodes[node, CHILD], count):
-                stack[top] = child
-                top += 1
-    return top, count
+            shape = found, kinds, leading, has_missing and not tolerate, ways[variable, 0], ways[variable, 1]
+            best, way, at = _best_split(table, shape, best, classes, x_log_x, sums, ranked)
+            if way < 0:
+                continue
+            # Values that the node lacks go right, with the longer list.
+            threshold = (present[at] + present[at + 1] - 1) >> 1 if way <= _MISSING_LEFT else BY_VALUES
+            node.variable, node.threshold, node.missing_left = variable, threshold, way == _MISSING_LEFT
+            for other in range(missing):
+                sides[other] = other > threshold
+            sides[missing] = UNKNOWN if tolerate else way != _MISSING_LEFT
+            if way == _ONE_VALUE:
+                sides[present[at]] = LEFT
+            for rank in range(found if way == _SOME_VALUES else 0):
+                sides[present[ranked[rank]]] = (rank <= at) != (2 * at + 2 <= found)
+        if node.variable != LEAF:
+            _divide(cells, sides, nodes, number, order, pending, spare)
 
 
-@inline
-def _describe(nodes: Counts, node: int, rows: Counts, facts: NDArray[np.uint32], total: Counts, places: Counts) -> int:
-    """Make the node a leaf of its commonest class, or its parent's in a tie. Returns how many classes it holds."""
-    total[:] = 0
+@borrowing
+def _describe(node: Any, rows: Counts, facts: Floats, classes: int, sums: Floats, places: Counts) -> int:
+    """Give a node its figures; in a tie it keeps its class. Number the classes that it holds, and count them."""
+    for label in range(classes):
+        sums[0, label] = 0
+    weight = moment = loss = held = held_loss = 0.0
     for row in rows:
-        total[facts[np.uintp(row), 0]] += facts[np.uintp(row), 1]
-    label = nodes[nodes[node, PARENT], LABEL]
-    kinds = mass = held = held_errors = 0
-    for other in range(len(total)):
-        label = other if total[other] > total[label] else label
-        places[other] = kinds if total[other] else 0
-        kinds += total[other] > 0
-        mass += total[other]
+        outcome, own = facts[np.uintp(row), 0], facts[np.uintp(row), 1]
+        weight += own
+        moment += own * outcome
+        if classes:
+            sums[0, np.uintp(outcome)] += own
+    kinds, value = 0 if classes else 2, node.value if classes else moment / weight
+    for label in range(classes):
+        if sums[0, label] > sums[0, np.uintp(value)]:
+            value = label
+        places[label] = kinds if sums[0, label] else 0
+        kinds += sums[0, label] > 0
     for row in rows:
+        apart = facts[np.uintp(row), 0] - value
+        miss = np.float64(apart != 0) if classes else apart * apart
+        loss += miss * facts[np.uintp(row), 1]
         held += facts[np.uintp(row), 2]
-        held_errors += np.int64(facts[np.uintp(row), 2]) * (facts[np.uintp(row), 0] != label)
-    nodes[node, LABEL], nodes[node, ERRORS], nodes[node, HELD_ERRORS] = label, mass - total[label], held_errors
-    nodes[node, HELD], nodes[node, VARIABLE] = held, LEAF
+        held_loss += miss * facts[np.uintp(row), 2]
+    node.value, node.weight, node.loss, node.held, node.held_loss = value, weight, loss, held, held_loss
     return kinds
 
 
-@inline
-def _candidates(cells: NDArray[np.uint16], variable: int, rows: Counts, size: int, marks: Flags, codes: Counts) -> int:
-    """List in ascending order the codes that the rows may hold: all, unless looking at the rows is less work."""
-    if size <= _FEW_CODES or len(rows) ** 2 >= 4 * size:
-        for code in range(size):
-            codes[code] = code
-        return size
-    found = 0
-    for row in rows:
-        code, at = cells[row, variable], found
-        if not marks[code]:
-            while at and codes[at - 1] > code:
-                codes[at] = codes[at - 1]
-                at -= 1
-            codes[at], marks[code] = code, True
-            found += 1
-    for at in range(found):
-        marks[codes[at]] = False
-    return found
-
-
-@inline
-def _collect(counts: Counts, first: int, codes: Counts, listed: int, kinds: int, table: Counts) -> int:
-    """Move the counts of the codes that have any into `table`, and keep only those in `codes`."""
-    found = 0
-    for at in range(listed):
-        line, size = np.uintp(first + codes[at]), 0
-        for place in range(kinds):
-            table[np.uintp(found), place] = counts[line, place]
-            size += counts[line, place]
-            counts[line, place] = 0
-        codes[np.uintp(found)] = codes[at]
-        found += size > 0
-    return found
-
-
-@inline
-def _add(sums: Counts, target: int, table: Counts, line: int, kinds: int) -> None:
-    for place in range(kinds):
-        sums[np.uintp(target), place] += table[np.uintp(line), place]
-
-
-@inline
-def _clear(sums: Counts, target: int, kinds: int) -> None:
-    for place in range(kinds):
-        sums[np.uintp(target), place] = 0
-
-
-@inline
-def _bits(x_log_x: Floats, left: Counts, line: int, sums: Counts, kinds: int) -> float:
-    """The entropy on both sides of a split, times their rows. One side is `left[line]`, and both are `sums[1]`."""
-    terms, below, rows = 0.0, 0, 0
-    for place in range(kinds):
-        part, whole = left[np.uintp(line), place], sums[1, place]
-        terms += x_log_x[np.uintp(part)] + x_log_x[np.uintp(whole - part)]
-        below += part
-        rows += whole
-    return x_log_x[np.uintp(below)] + x_log_x[np.uintp(rows - below)] - terms
-
-
-@inline
+@borrowing
 def _best_split(
-    table: Counts,
-    shape: tuple[int, int, bool, bool, bool],
-    commonest: int,
+    table: Floats,
+    shape: tuple[int, int, int, bool, bool, bool],
     best: float,
+    classes: int,
     x_log_x: Floats,
-    sums: Counts,
-    keys: Floats,
+    sums: Floats,
     ranked: Counts,
 ) -> tuple[float, int, int]:
-    """The gain, the way and the position of a variable's best split, if that beats `best`.
+    """The gain, the way and the position of a variable's best split if that beats `best`; else the way is -1.
 
-    A split's gain in bits is charged the bits needed to name it, or variables with many values would always win.
+    A split's gain in bits is charged the bits needed to name it (Quinlan 1996), or variables with many values would
+    always win. Sets of values are found by Breiman's ordering, on the share of the leading class or on the mean.
     """
-    found, kinds, has_gap, ordered, nominal = shape
-    _clear(sums, 0, kinds)
-    _clear(sums, 1, kinds)
-    for at in range(found):
-        _add(sums, 1, table, at, kinds)
-    before, how, where = _bits(x_log_x, sums, 0, sums, kinds), 0, 0
-
-    most = before - math.log2(found - 1)
-    for way in range((1 + has_gap) * (ordered and most > best)):
-        _clear(sums, 0, kinds)
-        _add(sums, 0, table, found - 1, kinds * (way == _WITH_GAP_BELOW))
-        for at in range(found - 1 - has_gap):
-            _add(sums, 0, table, at, kinds)
-            gain = most - _bits(x_log_x, sums, 0, sums, kinds)
+    found, kinds, leading, has_missing, ordered, nominal = shape
+    for kind in range(kinds):
+        total = 0.0
+        for at in range(found):
+            total += table[at, kind]
+        sums[0, kind], sums[1, kind] = 0, total
+    before, how, where = _bits(sums, kinds, classes, x_log_x), -1, 0
+    for way in range(4):
+        first, stop, choices = 0, (found - 1 - has_missing) * (ordered and way <= has_missing), found - 1
+        if way == _ONE_VALUE:
+            first, stop, choices = 0 if nominal else found - has_missing, found, found if found > 2 else 1
+        elif way == _SOME_VALUES:
+            stop = (found - 1) * (nominal and found > 3)
+        if first >= stop:
+            continue
+        most = before - (choices if way == _SOME_VALUES else math.log2(choices))
+        if most <= best:
+            continue
+        if way == _SOME_VALUES:
+            for at in range(found):
+                total = 0.0
+                for kind in range(kinds):
+                    total += table[at, kind]
+                sums[2, at], ranked[at] = table[at, leading] / total, at
+            _sort(sums[2], ranked, found)
+        for kind in range(kinds):
+            sums[0, kind] = table[found - 1, kind] * (way == _MISSING_LEFT)
+        for at in range(first, stop):
+            line = np.uintp(ranked[at] if way == _SOME_VALUES else at)
+            for kind in range(kinds):
+                sums[0, kind] = table[line, kind] + (0.0 if way == _ONE_VALUE else sums[0, kind])
+            gain = most - _bits(sums, kinds, classes, x_log_x)
             if gain > best + _TIE:
                 best, how, where = gain, way, at
-    most = before - math.log2(found if found > 2 else 1)
-    for at in range(0 if nominal and most > best else found - has_gap, found):
-        gain = most - _bits(x_log_x, table, at, sums, kinds)
-        if gain > best + _TIE:
-            best, how, where = gain, _ONE_VALUE, at
-    most = before - (found - 1)
-    if nominal and found > 3 and most > best:
-        _rank(table, found, kinds, commonest, keys, ranked)
-        _clear(sums, 0, kinds)
-        for at in range(found - 1):
-            _add(sums, 0, table, ranked[at], kinds)
-            gain = most - _bits(x_log_x, sums, 0, sums, kinds)
-            if gain > best + _TIE:
-                best, how, where = gain, _SOME_VALUES, at
     return best, how, where
 
 
-@inline
-def _rank(table: Counts, found: int, kinds: int, commonest: int, keys: Floats, ranked: Counts) -> None:
-    """Order the lines by their share of the commonest class. Shell's sort compiles far sooner than NumPy's."""
-    for at in range(found):
-        size = 0
-        for place in range(kinds):
-            size += table[at, place]
-        keys[at], ranked[at] = table[at, commonest] / size, at
-    step = found
+@borrowing
+def _bits(sums: Floats, kinds: int, classes: int, x_log_x: Floats) -> float:
+    """What it takes to code the decisions on both sides of a split. One side is `sums[0]`, and both are `sums[1]`."""
+    bits = left = both = 0.0
+    for kind in range(kinds):
+        part, whole = sums[0, kind], sums[1, kind]
+        left += part
+        both += whole
+        if classes:
+            bits -= _x_log_x(part, x_log_x) + _x_log_x(whole - part, x_log_x)
+    if classes:
+        return bits + _x_log_x(left, x_log_x) + _x_log_x(both - left, x_log_x)
+    part, rest = sums[0, 1], sums[1, 1] - sums[0, 1]
+    return _BITS_PER_VARIANCE * (2 * both - part * part / (left + _TIE) - rest * rest / (both - left + _TIE))
+
+
+@borrowing
+def _x_log_x(x: float, known: Floats) -> float:
+    return known[np.uintp(np.int64(x))] if len(known) else x * math.log2(x + _TIE) if x > 0 else 0.0
+
+
+@borrowing
+def _sort(keys: Floats, items: Counts, size: int) -> None:
+    """Shell's sort, which compiles far sooner than NumPy's."""
+    step = size
     while step > 1:
-        step = step // 3 + 1
-        for at in range(step, found):
+        step = (step >> 1) - (step >> 3)
+        for at in range(step, size):
             while at >= step and keys[at - step] > keys[at]:
                 keys[at - step], keys[at] = keys[at], keys[at - step]
-                ranked[at - step], ranked[at] = ranked[at], ranked[at - step]
+                items[at - step], items[at] = items[at], items[at - step]
                 at -= step
 
 
-@inline
-def _set_sides(
-    how: int, at: int, present: Counts, found: int, ranked: Counts, gap: int, tolerate: bool, sides: Counts
-) -> int:
-    """Give every code its side, and return the threshold. Values that the node lacks go right, with the longer list."""
-    threshold = (present[at] + present[at + 1] - 1) // 2 if how <= _WITH_GAP_BELOW else BY_VALUES
-    for code in range(gap):
-        sides[code] = LEFT if code <= threshold else RIGHT
-    sides[gap] = UNKNOWN if tolerate else LEFT if how == _WITH_GAP_BELOW else RIGHT
-    if how == _ONE_VALUE:
-        sides[present[at]] = LEFT
-    elif how == _SOME_VALUES:
-        for rank in range(at + 1) if 2 * (at + 1) <= found else range(at + 1, found):
-            sides[present[ranked[rank]]] = LEFT
-    return threshold
-
-
-@inline
+@borrowing
 def _divide(
-    cells: NDArray[np.uint16], sides: Counts, nodes: Counts, node: int, count: int, rows: Counts, spare: Counts
-) -> int:
-    """Reorder a node's rows by side, keeping their order within each, and add a child for each side that has any."""
-    variable, left, right, unknown = np.uintp(nodes[node, VARIABLE]), 0, 0, 0
-    for row in rows:  # free of branches: each row is written to both places, and stays in one
-        side = sides[cells[np.uintp(row), variable]]
-        rows[np.uintp(left)] = spare[np.uintp(right)] = row
-        if side == UNKNOWN:
-            unknown += 1
-            spare[len(rows) - unknown] = row
-        left += side == LEFT
-        right += side == RIGHT
-    for at in range(right):
-        rows[left + at] = spare[at]
-    for at in range(unknown):
-        rows[left + right + at] = spare[len(rows) - 1 - at]
-    start = nodes[node, START]
-    for side, size in enumerate((left, right, unknown)):
-        if size:
-            nodes[count, START], nodes[count, STOP] = start, start + size
-            nodes[count, PARENT], nodes[count, SIDE] = node, side
-            start, count = start + size, count + 1
-    return count
+    cells: NDArray[np.uint16], sides: Counts, nodes: Any, number: int, order: Counts, pending: Counts, spare: Counts
+) -> None:
+    """Reorder a node's examples by side, in their order within each, and add a child for each side that has any."""
+    node = nodes[number]
+    start, stop, variable = np.int64(node.start), np.int64(node.stop), np.uintp(node.variable)
+    for at in range(stop - start):
+        row = order[np.uintp(start + at)]
+        spare[at] = 4 * row + sides[cells[np.uintp(row), variable]]
+    node.child, end, following = pending[0], start, order[stop]
+    for side in range(3):
+        first = end
+        for at in range(stop - start if end < stop else 0):  # free of branches: a row of another side is overwritten
+            order[np.uintp(end)] = spare[at] >> 2
+            end += spare[at] & 3 == side
+        if end > first:
+            child = nodes[pending[0]]
+            child.start, child.stop, child.parent, child.side = first, end, number, side
+            pending[1] += 1
+            pending[pending[1]] = node.last_child = pending[0]
+            pending[0] += 1
+    order[stop] = following

@@ -182,7 +182,7 @@ class _Fold:
             return Vote(self.table, attributes).shares(self._held).argmax(axis=1)
         assert self.table.decision is not None
         rules = induce_rules(self.table, attributes)
-        return rules.positions_in(self.table.decision.values)[rules.match(self._held)]
+        return rules.labels[rules.match(self._held)]
 
 
 def _default_classifier(subject: Subject, options: TableOptions) -> str:

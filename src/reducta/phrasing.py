@@ -50,7 +50,7 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def numeral(value: float, digits: int | None = None) -> str:
-    """With all its digits or so many, and with an exponent only where the zeros would be hard to count."""
-    text = repr(float(value if digits is None else f"{value:.{digits}g}"))
+def numeral(value: float) -> str:
+    """With all its digits, and with an exponent only where the zeros would be hard to count."""
+    text = repr(float(value))
     return (f"{Decimal(text):f}" if 1e-9 <= abs(value) < 1e16 else text).removesuffix(".0")

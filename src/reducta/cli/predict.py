@@ -11,7 +11,7 @@ from reducta.cli.flags import File, Json
 from reducta.cli.option import option
 from reducta.cli.read_flags import ReadFlags
 from reducta.errors import ReductaError
-from reducta.phrasing import counted, numeral, share
+from reducta.phrasing import amount, counted, share
 
 if TYPE_CHECKING:
     import polars as pl
@@ -89,7 +89,7 @@ def _worded(score: dict[str, Any], noun: str) -> str:
     rows = f"On the {counted(score['rows'], noun)} with a decision and a prediction"
     if "mae" in score:
         explained = "" if score["r2"] is None else f", and R² is {score['r2']:.3f}"
-        return f"{rows}, the mean absolute error is {numeral(score['mae'], 4)}{explained}."
+        return f"{rows}, the mean absolute error is {amount(score['mae'], 4)}{explained}."
     worst = sorted(score["recall"].items(), key=lambda pair: pair[1])[:_MOST_CLASSES_SHOWN]
     recall = ", ".join(f"{share(part)} of {value}" for value, part in worst)
     rest = f", and no less of the other {len(score['recall']) - len(worst):,}" * (len(score["recall"]) > len(worst))
@@ -146,7 +146,7 @@ def _show(source: "Source", found: "pl.DataFrame") -> None:
             source.place(row),
             "" if value is None else str(value),
             rule or "",
-            "" if not rule else numeral(figure, 3) if "error" in found else share(figure),
+            "" if not rule else amount(figure, 3) if "error" in found else share(figure),
             *(text or "" for text in texts),
         )
         for row, (value, rule, figure, *texts) in enumerate(shown.iter_rows())

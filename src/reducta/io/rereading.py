@@ -150,7 +150,7 @@ def _read(written: pl.Series, column: ColumnRecipe, marks: Conventions, source: 
 
 
 def _numbers(words: pl.Series, column: ColumnRecipe, source: Source, written: pl.Series) -> pl.Series:
-    bare = without_signs(words)
+    bare = without_signs(words).str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
     bare = bare.str.replace(column.unit, "", literal=True).str.strip_chars() if column.unit else bare
     own = source.conventions.styles.get(words.name, Style())
     decimal = column.decimal or own.decimal or source.conventions.decimal

@@ -1,6 +1,6 @@
 """Rules as a table of text, for the terminal and the report."""
 
-from reducta.phrasing import numeral, share
+from reducta.phrasing import amount, share
 from reducta.rules.rule import Rule
 from reducta.rules.rule_set import RuleSet
 
@@ -16,5 +16,5 @@ def tabulated(rules: RuleSet, most: int) -> tuple[list[str], list[list[str]]]:
 
 def _figures(rule: Rule) -> list[str]:
     if rule.confidence is None:
-        return [numeral(rule.error or 0, 3)]
+        return [amount(rule.error or 0)]
     return [share(rule.confidence), share(rule.coverage), "certain" if rule.certain else "possible"]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from reducta.errors import ReductaError
 from reducta.io import Recipe, atomic_path
 from reducta.options import require_number
-from reducta.phrasing import counted, numeral
+from reducta.phrasing import amount, counted, numeral
 from reducta.prediction.cells import source_with
 from reducta.reduction.results import Reduct
 from reducta.rules.masks import NO_RULE, Floats
@@ -96,7 +96,7 @@ class RuleSet:
     def __str__(self) -> str:
         def figures(rule: Rule) -> str:
             if rule.confidence is None:
-                return f"error {numeral(rule.error or 0, 3)}"
+                return f"error {amount(rule.error or 0)}"
             kind = "certain" if rule.certain else "possible"
             return f"confidence {min(rule.confidence, 0.999):.3f}, coverage {rule.coverage:.3g}, {kind}"
 

@@ -100,6 +100,7 @@ def test_code_from_outside_the_package_is_never_kept(tmp_path, monkeypatch):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.skipif(numba.version_info.short < (0, 62), reason="an older Numba compiles in its usual way")
 def test_callees_are_not_assembled_alone(tmp_path):
     assert linking.SUPPORTED, "Run the tests and the first_run benchmark with this Numba, then widen SUPPORTED."
     code = """

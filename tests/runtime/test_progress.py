@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 import reducta
-from reducta.runtime.progress import Task, listening, report, track
+from reducta.runtime.progress import Task, listening, pause, report, track
 from reducta.runtime.threads import parallel_map
 
 
@@ -44,6 +44,15 @@ def test_tasks_nest_across_threads_and_end_with_their_loop():
         assert (root.parts, root.step) == ([], "After")
     report("Unheard")
     assert sorted(heard) == sorted(["Folds", *"abcabc", "After"])
+
+
+def test_a_pause_is_on_the_clock_but_not_in_the_estimates():
+    with listening() as root, Task("Folds", 5) as folds:
+        with pause("Compiling"):
+            before = folds.elapsed
+            time.sleep(0.2)
+            assert folds.elapsed == before
+        assert folds.elapsed < root.elapsed - 0.19
 
 
 def test_a_terminal_gets_a_bar_an_estimate_and_a_clock_that_runs_through_silence(monkeypatch):

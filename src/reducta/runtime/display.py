@@ -90,7 +90,7 @@ def _stages(root: Task) -> list[tuple[str, Task | None]]:
     stages: list[tuple[str, Task | None]] = []
     task: Task | None = root
     while task:
-        measured = task if task.total and monotonic() - task.started > _SHOWN_AFTER else None
+        measured = task if task.total and task.elapsed > _SHOWN_AFTER else None
         if task.activity:
             stages.append((task.activity, measured))
         elif measured and stages and not stages[-1][1]:
@@ -106,14 +106,14 @@ def _fraction(task: Task) -> float:
 
 
 def _estimate(task: Task) -> str:
-    fraction, elapsed = _fraction(task), monotonic() - task.started
+    fraction, elapsed = _fraction(task), task.elapsed
     known = 0 < fraction < 0.99 and elapsed > _ESTIMATED_AFTER
     return f"{fraction:.0%}" + (f", about {duration(elapsed * (1 - fraction) / fraction)} left" if known else "")
 
 
 def _line(root: Task) -> str:
     stages = (f"{activity} ({_estimate(task)})" if task else activity for activity, task in _stages(root))
-    return f"[{duration(monotonic() - root.started)}] {': '.join(stages)}"
+    return f"[{duration(root.elapsed)}] {': '.join(stages)}"
 
 
 def _bars(root: Task) -> RenderableType:
@@ -121,7 +121,7 @@ def _bars(root: Task) -> RenderableType:
 
     grid = Grid.grid(padding=(0, 1))
     for depth, (activity, task) in enumerate(_stages(root)):
-        clock = Text("" if depth else duration(monotonic() - root.started), "dim")
+        clock = Text("" if depth else duration(root.elapsed), "dim")
         measure = (ProgressBar(1, _fraction(task), width=20), _estimate(task)) if task else ()
         grid.add_row(clock, Text("  " * depth + activity), *measure)
     return grid

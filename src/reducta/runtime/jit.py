@@ -21,7 +21,7 @@ from numba.core.registry import CPUDispatcher
 
 from reducta.runtime import cache
 from reducta.runtime.linking import linking_callees
-from reducta.runtime.progress import Task
+from reducta.runtime.progress import pause
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -89,7 +89,7 @@ class Kernel(CPUDispatcher):
     def _compile_and_save(self, signature: tuple[Any, ...]) -> None:
         while _before_compiling:
             _before_compiling.pop()()
-        with Task("Compiling"), linking_callees(self.targetctx):
+        with pause("Compiling"), linking_callees(self.targetctx):
             super().compile(signature)
         cache.save(self, signature, self.overloads[signature])
 

@@ -27,12 +27,18 @@ class Task:
         self.step = ""  # what `report` last said inside this task
         self.parts: list[Task] = []
         self.started = monotonic()
+        self.paused_at: float | None = None
         self.listener: Callable[[str], None] | None = None
         self._parent: Task | None = None
         self._closed = False
 
     def advance(self, units: float = 1) -> None:
         self.done += units
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds of work so far, without pauses."""
+        return (self.paused_at or monotonic()) - self.started
 
     def __enter__(self) -> Self:
         if parent := current():
@@ -74,6 +80,21 @@ def track(items: Iterable[Item], activity: str, total: float | None = None) -> I
         for item in items:
             yield item
             task.advance()
+
+
+@contextmanager
+def pause(activity: str) -> Iterator[None]:
+    """A delay that will not recur, so its time is left out of the estimates of the tasks around it."""
+    start, task, around = monotonic(), current(), []
+    while task and task._parent:
+        around.append(task)
+        task.paused_at, task = start, task._parent
+    try:
+        with Task(activity):
+            yield
+    finally:
+        for task in around:
+            task.started, task.paused_at = task.started + monotonic() - start, None
 
 
 @contextmanager

@@ -79,7 +79,8 @@ def released_source() -> Path:
     folder = _ROOT / ".released"
     if not folder.exists():
         archive = subprocess.run(["git", "archive", RELEASED, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as packed:
+            packed.extractall(folder, filter="data")
     return folder / "src"
 
 

@@ -35,5 +35,11 @@ class Deferred(Generic[Value]):
             self._value, self._work = work(), None
         return cast(Value, self._value)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Deferred) and self() == other()
+
+    def __hash__(self) -> int:
+        return hash(self())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Deferred, (None, self())

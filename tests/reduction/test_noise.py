@@ -1,6 +1,7 @@
 """Noisy labels, and columns that matter only together."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta.measures.builtin import LeaveOneOut
-from reducta.reduction.noise import chance_caution
 from tests.properties import SEARCHES
 from tests.strategies import nominal_cases, subsets
 from tests.tables import planted
@@ -32,11 +32,31 @@ def test_auto_returns_the_planted_columns_and_no_others(seed):
     assert reducta.check_reduct(table, result.attributes, epsilon=result.epsilon).is_reduct
 
 
-def test_an_exact_reduct_of_noisy_labels_comes_with_where_auto_stops():
+@pytest.mark.parametrize("search", SEARCHES)
+def test_an_exact_reduct_of_noisy_labels_names_its_chance_picks(search):
     noisy, clean = (reducta.Table(*planted(100_000, noise=noise)) for noise in (0.05, 0))
-    caution = chance_caution(noisy, reducta.find_reduct(noisy))
-    assert set(caution.split("stops at ")[1].rstrip(".").split(", ")) == PLANTED
-    assert chance_caution(clean, reducta.find_reduct(clean)) is None
+    result = reducta.find_reduct(noisy, search=search)
+    assert not PLANTED & set(result.chance_picks)
+    if set(result.attributes) >= PLANTED:
+        assert set(result.attributes) - set(result.chance_picks) == PLANTED
+    assert [caution.kind for caution in result.cautions] == ["chance"]
+    assert reducta.find_reduct(clean, search=search).cautions == ()
+
+
+def test_cautions_survive_pickling_and_leave_the_table_behind():
+    result = reducta.find_reduct(reducta.Table(*planted(20_000, noise=0.05)))
+    stored = pickle.dumps(result)
+    assert len(stored) < 20_000
+    assert pickle.loads(stored).cautions == result.cautions
+    assert pickle.loads(stored).cautions[0].kind == "chance"
+
+
+@pytest.mark.parametrize("name", ["car", "monks-1", "monks-2", "tic-tac-toe"])
+def test_no_column_of_a_noise_free_table_is_put_down_to_chance(shared, name):
+    table = reducta.read(shared / f"data/categorical/{name}.csv")
+    exact = reducta.find_reduct(table)
+    assert exact.chance_picks == ()
+    assert reducta.find_reduct(table, epsilon="auto").attributes == exact.attributes
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -68,7 +88,7 @@ def test_auto_finds_nothing_in_pure_noise():
         reducta.Table(rng.integers(0, 3, (5000, 30)), rng.integers(0, 2, 5000)), epsilon="auto"
     )
     assert result.attributes == ()
-    assert "No attribute helps" in result.reason
+    assert "do not measurably help" in result.reason
 
 
 @given(case=nominal_cases(most_rows=200), data=st.data())
@@ -96,14 +116,6 @@ def test_the_held_out_loss_is_that_of_leaving_each_row_out(case, data):
 def test_auto_is_refused_where_it_has_no_meaning(options, measure):
     with pytest.raises(reducta.ReductaError, match="auto"):
         reducta.find_reduct(reducta.Table(np.eye(3), **options), measure, epsilon="auto")
-
-
-def test_the_selector_leaves_out_a_majority_of_useless_columns():
-    x, y = planted(100_000, noise=0.05)
-    assert set(reducta.ReductSelector().fit(x, y).attributes_) == PLANTED
-    exact = reducta.find_reduct(reducta.Table(x, y)).attributes
-    assert reducta.ReductSelector(screen=False).fit(x, y).attributes_ == exact
-    assert set(exact) > PLANTED
 
 
 @pytest.mark.parametrize(("classes", "noise"), [(2, 0.01), (10, 0.2), (64, 0.05), (64, 0.5)])

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,7 +41,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find a reduct: a few columns that say as much about the decision as all of them."""
-    from reducta.reduction.noise import with_chance_caution
     from reducta.search.greedy import SEARCHES
 
     require_choice("search", goal.search or "forward", SEARCHES)
@@ -77,7 +77,7 @@ def command(
         result = reducta.find_reduct(table, **goal.arguments(table.attributes))
         if output:
             table.write(result.attributes, output)
-        result = with_chance_caution(table, result)
+        result.doubts()  # while progress is shown
         page.write(table, result)
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
@@ -103,23 +103,32 @@ def _show(table: "Table", result: "Reduct") -> None:
     introduce(table)
     chosen = (table.conditions[at] for at in table.indices(result.attributes))
     read_as = {column.name: f"{column.kind}, {column.describe()}".strip(", ") for column in chosen}
-    origins = {"keep": " (kept)", "core": " (core)", "search": ""}
+    origins, lucky = {"keep": " (kept)", "core": " (core)", "search": ""}, result.chance_picks
     if result.steps:
         picks = [
-            (at, step.attribute + origins[step.origin], step.gain, step.loss, read_as[step.attribute])
-            for at, step in enumerate(result.steps, 1)
+            (at, name + origins[origin] + " *" * (name in lucky), gain, loss, read_as[name])
+            for at, (name, loss, gain, origin) in enumerate(map(astuple, result.steps), 1)
         ]
         grid(["", "attribute", "gain", "loss", "read as"], [("", "(none)", "", result.empty_loss, ""), *picks])
-    say(
-        f"Reduct, {len(result.attributes):,} of {len(table.attributes):,}: {', '.join(result.attributes) or '(empty)'}",
-        "bold",
+    size = f"{len(result.attributes):,} of {len(table.attributes):,}"
+    losses = (
+        f"{result.measure} loss {number(result.loss)} against {number(result.full_loss)} "
+        f"({result.measure.measure.unit})"
     )
-    say(
-        f"It keeps {share(result.retained)} of what all attributes say: {result.measure} loss {number(result.loss)} "
-        f"against {number(result.full_loss)} ({result.measure.measure.unit})."
-    )
+    if lucky:
+        helpful = [name for name in result.attributes if name not in lucky]
+        marked = "the 1 marked * only tells" if len(lucky) == 1 else f"the {len(lucky):,} marked * only tell"
+        say(f"Reduct, {size}, but {marked} these rows apart, with no measurable help on held-out rows.", "bold yellow")
+        if helpful:
+            say(f"The rest, {len(helpful):,}: {', '.join(helpful)}", "bold")
+        say(f"On these rows, {losses}. For the attributes that hold on new rows, use 'reducta select'.")
+    else:
+        say(f"Reduct, {size}: {', '.join(result.attributes) or '(empty)'}", "bold")
+        say(f"It keeps {share(result.retained)} of what all attributes say: {losses}.")
     if result.dropped:
         say(f"Picked, then not needed: {', '.join(result.dropped)}.")
-    say(result.reason)
+    if not lucky:
+        say(result.reason)
     for caution in result.cautions:
-        say(caution, "yellow")
+        if caution.kind != "chance":
+            say(caution, "yellow")

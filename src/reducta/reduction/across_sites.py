@@ -26,7 +26,7 @@ class SiteShare:
     worker: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GlobalReduct(Reduct):
     sites: tuple[SiteShare, ...] = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)

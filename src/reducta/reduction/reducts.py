@@ -1,6 +1,6 @@
 """Find one reduct or the core, and check a proposed reduct."""
 
-from itertools import pairwise
+from functools import partial
 from typing import Literal, cast
 
 import numpy as np
@@ -10,10 +10,9 @@ from reducta.measures import Measure
 from reducta.measures.combinations import choose, default_rank
 from reducta.notices import Deferred
 from reducta.options import Names, require_count
-from reducta.reduction.cautions import crowding_cautions, relation_cautions
 from reducta.reduction.goals import goal_of, setting_of
-from reducta.reduction.results import Check, Doubts, Reduct, Step
-from reducta.search.chance import Chance
+from reducta.reduction.noise import chance_of, doubts_about, held_out_test
+from reducta.reduction.results import Check, Losses, Reduct
 from reducta.search.goal import Goal
 from reducta.search.greedy import SEARCHES, Search
 from reducta.search.pruning import indispensable, prune
@@ -67,55 +66,28 @@ def find_reduct(
     ranking = choose(rank, setting, "rank") if rank is not None else goal.measure if measure else default_rank(setting)
     chance = chance_of(table) if table.task == "classes" and not setting.graded else None
     run = Search(goal, ranking, table.indices(keep), chance if measure is None and rank is None else None)
-    if auto and chance:
-        helpful = run.while_helpful(chance)
+    if auto:
+        helpful = run.while_helpful(held_out_test(table, run.keep))
         run.goal = goal = goal.reaching(goal.root.refine([*run.keep, *helpful]).total(goal.measure))
     found = prune(goal, goal.root.refine(run.keep), helpful) if auto and search == "forward" else run.by(search)
-    chosen = [*run.keep, *found]
-
-    losses = [goal.loss(total) for total in run.totals_along(chosen)]
-    steps = tuple(
-        Step(
-            table.attributes[one],
-            after,
-            before - after,
-            "keep" if one in run.keep else "core" if one in run.core else "search",
-        )
-        for one, (before, after) in zip(chosen, pairwise(losses), strict=True)
-    )
+    chosen, kept = [*run.keep, *found], table.names(run.keep)
+    losses = Losses(tuple(map(goal.loss, run.totals_along(chosen))), goal.loss(goal.full_total))
+    ordered = search == "forward" and ranking == default_rank(setting)
     return Reduct(
         attributes=table.names(chosen),
         measure=goal.measure.label,
-        loss=losses[-1],
-        full_loss=goal.loss(goal.full_total),
-        empty_loss=losses[0],
-        steps=steps,
+        origins=tuple("keep" if one in run.keep else "core" if one in run.core else "search" for one in chosen),
+        losses=Deferred(None, losses),
         dropped=table.names(run.dropped),
         reason=_reason(table, goal, len(chosen), auto),
-        doubts=Deferred(
-            lambda: Doubts(
-                (*relation_cautions(table), *crowding_cautions(table, (table.conditions[one] for one in chosen)))
-            )
-        ),
-        request={
-            "screen": False,
-            "measure": measure,
-            "rank": rank,
-            "search": search,
-            "epsilon": epsilon,
-            "keep": table.names(run.keep),
-        },
+        doubts=Deferred(partial(doubts_about, table, run.keep, found, ordered=ordered, tested=auto)),
+        request={"screen": False, "measure": measure, "rank": rank, "search": search, "epsilon": epsilon, "keep": kept},
         rank=ranking.label,
         search=search,
         epsilon=goal.epsilon,
         rows=len(table),
         columns=table.columns,
     )
-
-
-def chance_of(table: Table) -> Chance:
-    assert table.decision is not None
-    return Chance(table.granules(), lambda: table.granules(decided=False), table.decision.levels)
 
 
 def _auto_goal(table: Table, measure: str | Measure | None) -> Goal:
@@ -133,18 +105,16 @@ def _auto_goal(table: Table, measure: str | Measure | None) -> Goal:
     return goal
 
 
-def _plain(epsilon: float) -> str:
-    return np.format_float_positional(epsilon, 4, fractional=False, trim="-")
-
-
 def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
+    epsilon = np.format_float_positional(goal.epsilon, 4, fractional=False, trim="-")
     if auto and goal.epsilon:
-        return f"No {'further ' if size else ''}attribute helps on held-out rows, which sets epsilon = {_plain(goal.epsilon)}."
+        picks = "The next picks" if size else "The search's picks"
+        return f"{picks} do not measurably help on held-out rows, which sets epsilon = {epsilon}."
     if size and goal.epsilon:
-        return f"The loss is within epsilon = {_plain(goal.epsilon)} of that of all attributes."
+        return f"The loss is within epsilon = {epsilon} of that of all attributes."
     if size and goal.full_total == 0 and goal.measure.strict:
         return "These attributes " + (
-            "determine the decision of every row." if table.decision else "tell all rows apart."
+            "determine the decision of every row of this table." if table.decision else "tell all rows apart."
         )
     if size:
         return "The loss is as low as with all attributes."
@@ -155,7 +125,7 @@ def _reason(table: Table, goal: Goal, size: int, auto: bool) -> str:
     if goal.root.total(goal.measure) == 0 and (why := goal.measure.why_none_is_needed()):
         return why
     if goal.epsilon:
-        return f"All attributes together lower the loss by no more than epsilon = {_plain(goal.epsilon)}, so none is needed."
+        return f"All attributes together lower the loss by no more than epsilon = {epsilon}, so none is needed."
     return f"All attributes together do no better than none under the measure {str(goal.measure)!r}."
 
 

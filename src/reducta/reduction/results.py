@@ -1,12 +1,16 @@
 """What the search for one reduct, and the check of one, give back."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from reducta.encoding import Column
 from reducta.granules import Pair
 from reducta.measures.base import Label
 from reducta.notices import Deferred, Notice
+from reducta.selection.result import Selection
+
+Origin = Literal["keep", "core", "search"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,13 @@ class Step:
     attribute: str
     loss: float
     gain: float
-    origin: Literal["keep", "core", "search"]
+    origin: Origin
+
+
+class Losses(NamedTuple):
+    along: tuple[float, ...]
+    """Under no attributes, the first, the first two, and so on."""
+    full: float
 
 
 class Doubts(NamedTuple):
@@ -41,7 +51,7 @@ class Doubts(NamedTuple):
     chance_picks: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Reduct:
     """What `find_reduct` found.
 
@@ -60,11 +70,11 @@ class Reduct:
     reason : str
         Why the search stopped, or why the reduct is empty.
     chance_picks : tuple of str
-        The members that only tell this table's rows apart, and do not help to predict held-out ones.
+        The members that only tell this table's rows apart, and do not measurably help to predict held-out ones.
     cautions : tuple of str
         What could make the result mislead. Each has a `kind`. These and `chance_picks` are worked out when first read.
     selection : Selection or None
-        Where an estimator took its attributes from `select_attributes`, that result.
+        Where an estimator took its attributes from `select_attributes`, that result. They need not be a reduct then.
 
     Examples
     --------
@@ -76,21 +86,40 @@ class Reduct:
 
     attributes: tuple[str, ...]
     measure: Label
-    loss: float
-    full_loss: float
-    empty_loss: float = field(repr=False)
-    steps: tuple[Step, ...] = field(repr=False)
-    dropped: tuple[str, ...] = field(repr=False)
-    reason: str = field(repr=False)
-    rank: str = field(repr=False)
-    search: str = field(repr=False)
-    epsilon: float = field(repr=False)
-    rows: int = field(repr=False)
-    columns: tuple[Column, ...] = field(repr=False)
-    doubts: Deferred[Doubts] = field(repr=False, compare=False)
-    request: dict[str, Any] = field(repr=False, compare=False)
+    origins: tuple[Origin, ...]
+    losses: Deferred[Losses]
+    dropped: tuple[str, ...]
+    reason: str
+    rank: str
+    search: str
+    epsilon: float
+    rows: int
+    columns: tuple[Column, ...]
+    doubts: Deferred[Doubts] = field(compare=False)
+    request: dict[str, Any] = field(compare=False)
     """The arguments with which `choose_attributes` repeats this search on another table."""
-    selection: Any = field(default=None, repr=False, compare=False, kw_only=True)
+    selection: Selection | None = field(default=None, compare=False, kw_only=True)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in ("attributes", "measure", "loss", "full_loss"))
+        return f"{type(self).__name__}({shown})"
+
+    @property
+    def loss(self) -> float:
+        return self.losses().along[-1]
+
+    @property
+    def empty_loss(self) -> float:
+        return self.losses().along[0]
+
+    @property
+    def full_loss(self) -> float:
+        return self.losses().full
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        picks = zip(self.attributes, pairwise(self.losses().along), self.origins, strict=True)
+        return tuple(Step(name, after, before - after, origin) for name, (before, after), origin in picks)
 
     @property
     def retained(self) -> float:

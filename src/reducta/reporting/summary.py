@@ -5,7 +5,6 @@ from typing import Any
 
 from reducta.errors import ReductaError
 from reducta.reduction.all_reducts import substitutes
-from reducta.reduction.noise import with_chance_caution
 from reducta.reduction.reducts import find_core
 from reducta.reduction.regions import approximate
 from reducta.reduction.results import Reduct
@@ -23,7 +22,7 @@ def summarise(table: Table, result: Reduct, evaluation: Evaluation | None) -> di
         "unit": result.measure.measure.unit,
         "decision": table.decision.name if table.decision else None,
         "width": len(table.attributes),
-        "cautions": [*table.notices, *with_chance_caution(table, result).cautions],
+        "cautions": [*table.notices, *result.cautions],
         "substitutes": substitutes(table, result.attributes, result.measure, epsilon=result.epsilon, keep=kept),
         "core": find_core(table, result.measure, result.epsilon),
         "validation": evaluation.to_dict() if evaluation else None,

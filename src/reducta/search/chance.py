@@ -1,13 +1,12 @@
-"""Tell attributes that help from attributes that were lucky.
+"""Tell attributes that help from attributes that were lucky, by class counts alone.
 
-Everything here is a function of class counts, so it needs no random split, and gives the same answer for any order
-of rows and on any engine.
+That makes it the same on every engine, so it steers the exact search's look-ahead. It sees little once granules are
+small, so it stands in for the held-out test only at sites, whose cells cannot be brought together.
 """
 
 import math
 from collections.abc import Callable, Sequence
-
-import numpy as np
+from itertools import accumulate
 
 from reducta.granules import Granules
 from reducta.measures import ENTROPY, FREEDOM
@@ -25,6 +24,10 @@ _BUDGET = 1 << 28
 _ALWAYS_PAIRED = 64
 _COST_OF_A_CANDIDATE = 1000
 _PAIRS_OF_ROWS_PER_VISIT = 128
+
+
+def _with_one(granules: Granules, attribute: int) -> Granules:
+    return granules.refine([attribute])
 
 
 class Chance:
@@ -57,9 +60,11 @@ class Chance:
         return self._cost(granules, self._blind.refine(granules.attributes))
 
     def helpful(self, keep: Sequence[int], attributes: Sequence[int]) -> list[int]:
-        """What is left after dropping, the least useful first, each attribute that does not pay its penalty."""
-        kept, base, blind = list(attributes), self._root.refine(keep), self._blind.refine(keep)
-        current = self._cost(base.refine(kept), blind.refine(kept))
+        """The picks up to the lowest cost, less those that the others make unhelpful, the least useful first."""
+        base, blind = self._root.refine(keep), self._blind.refine(keep)
+        along = zip(*(accumulate(attributes, _with_one, initial=start) for start in (base, blind)), strict=True)
+        current, count = min((self._cost(*both), count) for count, both in enumerate(along))
+        kept = list(attributes[:count])
         while kept:
             others = zip(leave_one_out(base, kept[::-1]), leave_one_out(blind, kept[::-1]), strict=True)
             costs = {one: self._cost(rest, blind_rest) for (one, rest), (_, blind_rest) in others}
@@ -69,15 +74,6 @@ class Chance:
             kept.remove(weakest)
             current = costs[weakest]
         return kept
-
-    def helpful_alone(self) -> list[int]:
-        """The attributes that each pay their penalty with no help from another."""
-        everything = range(self._root.width)
-        root, blind = self._root, self._blind
-        losses = [
-            root.totals(everything, excess) - blind.totals(everything, support) for excess, support in self._held_out
-        ]
-        return np.flatnonzero(np.min(losses, axis=0) + self._penalty < self.cost(root)).tolist()
 
     def paired_candidates(self, candidates: int) -> int:
         """Of how many candidates the look-ahead can afford to try all pairs."""

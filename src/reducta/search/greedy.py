@@ -1,8 +1,7 @@
 """The greedy searches: forward, core-first and backward."""
 
-import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -96,15 +95,18 @@ class Search:
         self.dropped = [attribute for attribute in self.core + picks if attribute not in kept]
         return kept
 
-    def while_helpful(self, chance: Chance) -> list[int]:
-        """The forward picks up to the lowest loss on held-out rows, less those that the others make unhelpful."""
-        best, lowest, misses = self._base.attributes, math.inf, 0
+    def while_helpful(self, helpful: Callable[[list[int]], list[int]]) -> list[int]:
+        """What `helpful` keeps of the forward picks. Picking ends once it has dropped the last few."""
+        picks, due = list[int](), _PATIENCE
         for granules in self._grow():
-            cost = chance.cost(granules)
-            best, lowest, misses = (granules.attributes, cost, 0) if cost < lowest else (best, lowest, misses + 1)
-            if misses == _PATIENCE:
-                break
-        return chance.helpful(self.keep, best[len(self.keep) :])
+            picks = list(granules.attributes[len(self.keep) :])
+            if len(picks) >= due:
+                kept = helpful(picks)
+                reached = picks.index(kept[-1]) + 1 if kept else 0
+                due = reached + max(reached, _PATIENCE)  # a long climb is slow and uneven
+                if len(picks) >= due:
+                    return kept
+        return helpful(picks)
 
     def core_first(self) -> list[int]:
         report("Finding the core")
@@ -156,6 +158,16 @@ class Search:
                 total = granules.total(self.goal.measure)
             totals.append(total)
         return totals
+
+
+def in_greedy_order(base: Granules, attributes: Sequence[int]) -> list[int]:
+    """The order in which a forward search by entropy would pick these attributes."""
+    left, ordered = sorted(attributes), list[int]()
+    while left:
+        ordered.append(_lowest_first(left, base.totals(left, ENTROPY), ENTROPY.slack(base.rows))[0])
+        left.remove(ordered[-1])
+        base = base.refine(ordered[-1:])
+    return ordered
 
 
 def _lowest_first(attributes: list[int], totals: NDArray[np.int64], slack: int) -> list[int]:

@@ -274,6 +274,7 @@ class Table:
         unwanted = as_names("ignore", ignore)
         used = [name for one in self.conditions for name in one.sources if not {name, one.name} & {*unwanted}]
         needed = {*used, *(self.decision.sources if self.decision else ())}
+        needed |= {one.name for one in self.columns if one.is_timestamp and one.name not in unwanted}
         roles: dict[str, Any] = {"include": used, "ignore": [name for name in source.names if name not in needed]}
         return Table(source, decision, weights=weights, **vars(self.options) | roles | changes)
 

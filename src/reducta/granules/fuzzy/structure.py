@@ -67,8 +67,9 @@ class FuzzyGranules(Granules):
     def losses(self) -> NDArray[np.int64]:
         """For each row, 1 less its membership of the positive region, as an integer."""
         if self._losses is None:
-            self.within(GRADED_POSITIVE, self.rows * _WHOLE, _first=self.rows)
-        assert self._losses is not None
+            search, losses = _Search(self._table, self.attributes, self._doubtful), np.zeros(self.rows, np.int64)
+            losses[search.rows] = search.losses(0, len(search.rows))
+            self._losses = losses
         return self._losses
 
     def total(self, measure: Measure) -> int:
@@ -76,10 +77,11 @@ class FuzzyGranules(Granules):
             raise ReductaError(f"Under Fuzzy, rows are similar to a degree, so there is no {measure} to count.")
         return int(self.losses().sum())
 
-    def within(self, measure: Measure, bound: int, _first: int = 4 * LEAF) -> bool:
+    def within(self, measure: Measure, bound: int) -> bool:
+        """Most sets that miss a goal show it in their first few rows."""
         if self._losses is None:
             search, losses = _Search(self._table, self.attributes, self._doubtful), np.zeros(self.rows, np.int64)
-            start, stop = 0, _first
+            start, stop = 0, 4 * LEAF
             while start < len(search.rows):
                 losses[search.rows[start:stop]] = search.losses(start, min(stop, len(search.rows)))
                 start, stop = stop, 8 * stop

@@ -24,7 +24,7 @@ class RankedAttribute:
     chosen : float
         The share of selections, each on a part of the rows, that pick it.
     only_with : tuple of str
-        Empty, unless it beats chance only beside these attributes.
+        If it is relevant but does not beat chance alone: the attributes beside which it does so best.
     stand_ins : tuple of str
         The attributes that can replace it, closest first. Empty unless it is relevant.
 

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reducta
-from reducta.backends.sites import granules, strips
+from reducta.backends.sites.granules import Limits
 from reducta.backends.sites.joined import open_sites
 from reducta.datasets import simulated_plant
 from tests.properties import MEASURES, SEARCHES
+from tests.tables import planted
 
 KINDS = {
     "nominal": ["nominal", "text"],
@@ -95,19 +96,32 @@ def test_no_decision(kind, search):
 
 @pytest.mark.parametrize("budget", [0, 3000, 20_000])
 @pytest.mark.parametrize("kind", ["incomplete", "intervals", "mixed"])
-def test_pairs_beyond_the_budget_are_found_again_in_small_strips(monkeypatch, kind, budget):
-    monkeypatch.setattr(strips, "STRIP_PAIRS", 1500)
-    monkeypatch.setattr(granules, "KEPT_BYTES", budget)
+def test_pairs_beyond_the_budget_are_found_again_in_small_strips(kind, budget):
     joined, sites = scattered(kind, 5, rows=120)
-    for search in SEARCHES:
-        found = reducta.global_reduct(sites, "id", measure="entropy", search=search)
-        assert_same(found, reducta.find_reduct(reducta.Table(joined), "entropy", search=search))
+    with open_sites(sites, "id") as apart:
+        apart.limits = Limits(listed=500, kept_bytes=budget)
+        for search in SEARCHES:
+            found, wanted = (
+                reducta.find_reduct(reducta.Table(one), "entropy", search=search) for one in (apart, joined)
+            )
+            assert_same(found, wanted)
 
 
-def test_too_many_pairs_are_refused(monkeypatch):
-    monkeypatch.setattr(granules, "MOST_PAIRS", 1000)
-    with pytest.raises(reducta.ReductaError, match="14,400 pairs of rows would have to travel"):
-        reducta.global_reduct(scattered("intervals", 5, rows=120)[1], "id")
+def test_too_many_pairs_are_refused():
+    ids = pl.int_range(200_001, eager=True)
+    sites = [pl.DataFrame({"id": ids, name: (ids % 3).scatter(0, None), "d": ids % 2}) for name in "ab"]
+    with pytest.raises(reducta.ReductaError, match="40,000,400,001 pairs of rows could have to travel"):
+        reducta.global_reduct(sites, "id")
+
+
+@pytest.mark.parametrize("measure", [None, "upper", reducta.Precision(0.8)])
+def test_rows_with_the_same_codes_travel_as_one(measure):
+    x, y = planted(10_000, 30)
+    cells = pl.DataFrame(np.where(np.random.default_rng(2).random(x.shape) < 0.01, np.nan, x)).with_columns(d=y)
+    sites = [cells.select(*cells.columns[at : at + 10], "d").with_row_index("id") for at in (0, 10, 20)]
+    found = reducta.global_reduct(sites, "id", measure=measure)
+    assert_same(found, reducta.find_reduct(reducta.Table(cells), measure))
+    assert found.bytes_sent < 60e6
 
 
 def two_sites():

@@ -16,7 +16,6 @@ from reducta.backends.sites import network
 from reducta.backends.sites.classes import Classes
 from reducta.backends.sites.joined import open_sites
 from reducta.backends.sites.site import Site
-from reducta.backends.sites.strips import Strip
 from reducta.runtime.progress import listening
 from tests.backends.test_sites import KINDS, assert_same, scattered
 from tests.properties import SEARCHES
@@ -81,14 +80,14 @@ def test_what_travels_does_not_depend_on_the_values(transcript, tmp_path, kind, 
 
 
 def test_codes_do_not_travel_under_other_names(transcript, tmp_path):
-    """Rows that are settled, here by their values 2, 3 and 4, are not even told apart."""
+    """Rows of the positive region, here by their values 2, 3 and 4, are not even told apart."""
     first = pl.DataFrame({"id": range(8), "a": [1, 1, 0, 0, 2, 2, 3, 4], "d": [0, 1, 0, 1, 0, 0, 0, 1]})
     paths = saved([first, first.select("id", "d", b=pl.col("id") % 2)], tmp_path)
     classes = next(
         answer for site, question, answer in transcript(paths, "id", keep="a") if question[0] is Site.split and not site
     )
     assert isinstance(classes, Classes)
-    assert (classes.rows().tolist(), classes.blocks().tolist()) == ([0, 1, 2, 3], [0, 0, 1, 1])
+    assert (classes.rows().tolist(), classes.granules().tolist()) == ([0, 1, 2, 3], [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize("kind", ["binned", "mixed"])
@@ -100,7 +99,7 @@ def test_sites_on_workers(engine, transcript, tmp_path, kind):
     assert {site.worker for site in result.sites} == set(engine.nthreads())
     travelled = transcript(paths, "id", engine=engine)
     assert contents(travelled) == contents(transcript(paths, "id"))
-    assert any(isinstance(answer, Strip) for *_, answer in travelled) == (kind == "mixed")
+    assert any(question[0] is Site.sift for _, question, _ in travelled) == (kind == "mixed")
 
 
 def sites_alive():

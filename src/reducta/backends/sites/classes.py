@@ -1,4 +1,4 @@
-"""An equivalence as it travels: which unsettled rows are still alike, and nothing of why."""
+"""An equivalence as it travels: which rows of the boundary region are still alike, and nothing of why."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,12 +12,12 @@ from reducta.granules.layout import ALL_ROWS, Indices, Layout
 
 
 class Classes(NamedTuple):
-    """A `Layout` with its blocks numbered by their first rows.
+    """A `Layout` with its granules numbered by their first rows.
 
     A site's own numbering follows the order of its values. This one depends on the relation alone.
     """
 
-    unsettled: NDArray[np.uint8]
+    boundary: NDArray[np.uint8]
     """One bit for each row."""
     cell: NDArray[Any]
     counts: Indices
@@ -30,8 +30,8 @@ class Classes(NamedTuple):
         if len(cell) < partition.rows or len(layout.rows):
             cell = np.full(partition.rows, cells, np.uint32)
             cell[layout.rows] = layout.cell
-        unsettled = cell < cells
-        cell = cell if unsettled.all() else cell[unsettled]
+        boundary = cell < cells
+        cell = cell if boundary.all() else cell[boundary]
         first_row = np.full(cells, len(cell), np.uint32)
         np.minimum.at(first_row, cell, np.arange(len(cell), dtype=np.uint32))
         heads, lengths = layout.starts[:-1].astype(np.intp), np.diff(layout.starts).astype(np.intp)
@@ -40,14 +40,14 @@ class Classes(NamedTuple):
         old_cell = np.repeat(heads[order] - starts[:-1], lengths[order]) + np.arange(cells)
         new_cell = np.empty(cells, np.min_scalar_type(cells))
         new_cell[old_cell] = np.arange(cells)
-        return cls(np.packbits(unsettled), new_cell.take(cell), layout.counts[old_cell], starts.astype(np.uint32))
+        return cls(np.packbits(boundary), new_cell.take(cell), layout.counts[old_cell], starts.astype(np.uint32))
 
     def rows(self) -> Indices:
-        """The unsettled rows."""
-        return np.flatnonzero(np.unpackbits(self.unsettled).view(np.bool_)).astype(np.uint32)
+        """Those of the boundary region."""
+        return np.flatnonzero(np.unpackbits(self.boundary).view(np.bool_)).astype(np.uint32)
 
-    def blocks(self) -> Indices:
-        """The block of each of `rows`."""
+    def granules(self) -> Indices:
+        """The granule of each of `rows`."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), np.diff(self.starts)).take(self.cell)
 
     def partition(self, root: Partition) -> Partition:
@@ -69,12 +69,12 @@ def with_columns(encoded: Encoded, *relations: Classes) -> Encoded:
 
 
 def _as_codes(classes: Classes, encoded: Encoded) -> Indices:
-    """A settled row costs nothing in any block of its own decision, so such rows can share one, or stand alone."""
-    blocks = np.uint32(len(classes.starts) - 1)
+    """A positive row costs nothing in any granule of its own decision, so such rows can share one, or stand alone."""
+    granules = np.uint32(len(classes.starts) - 1)
     if encoded.labels is not None and encoded.is_equivalence:
-        codes = encoded.labels + blocks
+        codes = encoded.labels + granules
     else:
-        settled = 1 - np.unpackbits(classes.unsettled, count=encoded.rows)
-        codes = settled.cumsum(dtype=np.uint32) - settled + blocks
-    codes[classes.rows()] = classes.blocks()
+        positive = 1 - np.unpackbits(classes.boundary, count=encoded.rows)
+        codes = positive.cumsum(dtype=np.uint32) - positive + granules
+    codes[classes.rows()] = classes.granules()
     return codes

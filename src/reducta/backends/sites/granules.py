@@ -9,23 +9,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.backends.sites import strips
+from reducta.backends.sites import scoring, strips
 from reducta.backends.sites.classes import Classes, with_columns
 from reducta.backends.sites.network import Network
-from reducta.backends.sites.site import Site, labels_of
+from reducta.backends.sites.site import Site
 from reducta.backends.sites.strips import Integers, Strip
 from reducta.encoding import Encoded
 from reducta.errors import ReductaError
 from reducta.granules import Granules, Partition
 from reducta.measures import Count, Measure, Signature
 
-KEPT_BYTES = 1 << 29
-MOST_PAIRS = 200_000**2
+
+class Limits(NamedTuple):
+    listed: int = 1 << 23
+    """Rows in the lists of one strip."""
+    kept_bytes: int = 1 << 29
+    pairs: int = 200_000**2
 
 
 @dataclass(eq=False)
@@ -37,6 +42,7 @@ class Holdings:
     """For each attribute, its site and its number there."""
     transitive: Sequence[bool]
     decisions: Encoded
+    limits: Limits
     keepers: "WeakSet[SiteGranules]" = field(default_factory=WeakSet)
     """The granules that keep strips."""
 
@@ -94,10 +100,10 @@ class SiteGranules(Granules):
             yield from self._kept
             return
         kept: list[Strip] = []
-        keepers = self._holdings.keepers
+        keepers, limits = self._holdings.keepers, self._holdings.limits
         keepers.add(self)
-        for strip in strips.coalesced(self._sifted()):
-            self._overflowed |= sum(granules._kept_bytes for granules in keepers) + strip.nbytes > KEPT_BYTES
+        for strip in strips.coalesced(self._sifted(), limits.listed):
+            self._overflowed |= sum(granules._kept_bytes for granules in keepers) + strip.nbytes > limits.kept_bytes
             kept, self._kept_bytes = ([], 0) if self._overflowed else ([*kept, strip], self._kept_bytes + strip.nbytes)
             yield strip
         if not self._overflowed:
@@ -115,22 +121,30 @@ class SiteGranules(Granules):
         pairs = math.inf if ancestor._kept is None else sum(strip.pairs for strip in ancestor._kept)
         return ancestor if pairs <= strips.pairs_within(self._classes) else None
 
-    def _sifted(self) -> Iterator[Strip]:
+    def _sifted(self) -> Iterable[Strip]:
         if ancestor := self._shortcut():
-            source, attributes = ancestor._strips(), self._since(ancestor)
-        else:
-            source, attributes = strips.strips_of(self._classes), self._loose
-            if (pairs := strips.pairs_within(self._classes)) > MOST_PAIRS:
-                raise ReductaError(
-                    f"With gaps or intervals at several sites, {pairs:,} pairs of rows would have to travel, and the "
-                    f"limit is {MOST_PAIRS:,}. Use missing='value', longer blocks or fewer rows, or join the tables."
-                )
-        route = self._holdings.by_site(attributes)
-        for strip in source:
-            for site, own in route.items():
-                if len(strip.rows):
-                    strip = self._ask(site, Site.sift, self.decided, strip, own)
-            yield strip
+            return self._through_sites(ancestor._strips(), self._since(ancestor), self.decided)
+        if (pairs := strips.pairs_within(self._classes)) > (most := self._holdings.limits.pairs):
+            raise ReductaError(
+                f"With missing values or intervals at several sites, {pairs:,} pairs of rows could have to travel, and "
+                f"the limit is {most:,}. Use missing='value', longer blocks or fewer rows, or join the tables."
+            )
+        return self._through_sites(
+            [strips.strip_of(self._classes, self.rows)] if pairs else [], self._loose, self.decided
+        )
+
+    def _through_sites(self, source: Iterable[Strip], attributes: Sequence[int], decided: bool) -> Iterable[Strip]:
+        def through(source: Iterable[Strip], site: int, own: list[int]) -> Iterator[Strip]:
+            for strip in source:
+                found, ticket = self._ask(site, Site.sift, decided, strip, own, self._holdings.limits.listed)
+                yield from [found] if found else []
+                while ticket is not None:
+                    found, ticket = self._ask(site, Site.resume, ticket)
+                    yield found
+
+        for site, own in self._holdings.by_site(attributes).items():
+            source = through(source, site, own)
+        return source
 
     def _needs_strips(self, site: int) -> bool:
         """A site can do without them while it holds every attribute that is not an equivalence."""
@@ -149,8 +163,7 @@ class SiteGranules(Granules):
         site, own = next(iter(self._holdings.by_site(self._loose).items()))
         if not self._needs_strips(site):
             return self._ask(site, Site.total_within, self.decided, self._classes, own, measure)
-        decisions, formula = self._holdings.decisions, measure.formula(self.rows)
-        return sum(strips.total(strip, labels_of(decisions), decisions.classes, formula) for strip in self._strips())
+        return sum(scoring.total(strip, self._holdings.decisions, measure) for strip in self._strips())
 
     def totals(self, candidates: Sequence[int], measure: Measure) -> Integers:
         holdings, decided = self._holdings, self.decided
@@ -183,16 +196,13 @@ class SiteGranules(Granules):
         return Partition.of(both).refine([0]).changed_rows(signature)
 
     def boundary(self) -> NDArray[np.bool_]:
-        unsettled = np.zeros(self.rows, np.bool_)
+        boundary = np.zeros(self.rows, np.bool_)
         for rows in (strip.rows for strip in self._strips()) if self._loose else [self._classes.rows()]:
-            unsettled[rows] = True
-        return unsettled
+            boundary[rows] = True
+        return boundary
 
     def similar(self, row: int) -> NDArray[np.intp]:
-        everyone = np.arange(self.rows, dtype=np.uint32)
-        strip = Strip(np.array([row], np.uint32), np.zeros(1, np.int64), np.array([self.rows], np.int64), everyone)
-        for site, own in self._holdings.by_site(self.attributes).items():
-            strip = self._ask(site, Site.sift, False, strip, own)
-            if not len(strip.rows):
-                return np.array([row], np.intp)
-        return strip.others.astype(np.intp)
+        everyone = np.arange(self.rows, dtype=strips.row_type(self.rows))
+        strip = Strip.of(everyone[row : row + 1], np.array([1]), everyone, np.array([self.rows]))
+        found = next(iter(self._through_sites([strip], self.attributes, decided=False)), None)
+        return found.others.astype(np.intp) if found else np.array([row], np.intp)

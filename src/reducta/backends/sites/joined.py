@@ -11,7 +11,7 @@ import polars as pl
 
 from reducta.backends.base import Backend
 from reducta.backends.sites import matching
-from reducta.backends.sites.granules import Holdings, SiteGranules
+from reducta.backends.sites.granules import Holdings, Limits, SiteGranules
 from reducta.backends.sites.network import Network, connected
 from reducta.backends.sites.site import Site
 from reducta.blocks import BlockOptions
@@ -29,6 +29,8 @@ from reducta.phrasing import counted
 
 class Sites(Backend):
     """Its attributes are those of the first site, then of the second, and so on. Made by `open_sites`."""
+
+    limits = Limits()
 
     def __init__(
         self,
@@ -97,7 +99,7 @@ class Sites(Backend):
 
     def granules(self, decided: bool) -> Granules:
         decisions = self._decisions if decided else self._decisions.relabel(None)
-        return SiteGranules(Holdings(self.network, self._homes, self._transitive, decisions))
+        return SiteGranules(Holdings(self.network, self._homes, self._transitive, decisions, self.limits))
 
     def original(self, columns: Sequence[Column]) -> pl.DataFrame:
         """With the key. This, and nothing else, makes cells leave their sites."""

@@ -164,7 +164,7 @@ def _missing(lacking: str, having: str, keys: pl.DataFrame) -> ReductaError:
 
 
 def _agreed(held: Mapping[str, pl.Series], keys: pl.DataFrame) -> pl.Series:
-    """Each row's decision. A site that has a gap there takes the others' word."""
+    """Each row's decision. A site where it is missing takes the others' word."""
     columns = [frame.to_series() for frame in _alike([cells.to_frame() for cells in held.values()], "decisions")]
     agreed = columns[0]
     for site, cells in zip(held, columns, strict=True):

@@ -1,15 +1,16 @@
 """What runs where the cells are. The arguments and results of these methods are all that ever travels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.backends.sites import strips
+from reducta.backends.sites import scoring, strips
 from reducta.backends.sites.classes import Classes, with_columns
 from reducta.backends.sites.strips import Integers, Strip
 from reducta.blocks import BlockOptions, Blocks, Log, cut_blocks
@@ -52,10 +53,19 @@ class Summary(NamedTuple):
     """For each attribute, whether it alone is an equivalence."""
 
 
+class Sifted(NamedTuple):
+    strip: Strip | None
+    ticket: int | None
+    """With which to `resume`, if the answer is too long for one strip."""
+
+
 class Site:
     """Call `open`, `roster` and `encode` in turn; then ask about attributes, which count from 0 at each site."""
 
-    _blocks: Blocks | None = None
+    def __init__(self) -> None:
+        self._blocks: Blocks | None = None
+        self._sifting: dict[int, tuple[Strip | None, Iterator[Strip]]] = {}
+        self._tickets = count()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A site stays where it is: Dask must not copy it to another worker.")
@@ -87,7 +97,7 @@ class Site:
         )
 
     def encode(self, places: Integers, labels: Indices | None, classes: int, options: dict[str, Any]) -> Summary:
-        """`places[i]` is row i's place in the order that all sites share, or -1. The label `classes` is a gap."""
+        """`places[i]` is row i's place in the order that all sites share, or -1. The label `classes` means none."""
         nominal = self._source.names if options.get("nominal") == "all" else options.get("nominal", ())
         source, self._places = with_codes(self._source, nominal), places
         frame = source.frame[[name for name in source.names if name not in self._shared]]
@@ -159,16 +169,23 @@ class Site:
     def _boxes(self) -> Keys:
         return Candidates(self._shapes).boxes
 
-    def sift(self, decided: bool, strip: Strip, attributes: Sequence[int]) -> Strip:
+    def sift(self, decided: bool, strip: Strip, attributes: Sequence[int], most_listed: int) -> Sifted:
         """Refine a similarity by any attributes."""
         encoded = self._encoded[decided]
         marks = np.arange(encoded.rows, dtype=np.uint32) if encoded.labels is None else encoded.labels
-        return strips.refined(strip, self._shapes, attributes, marks)
+        found = strips.coalesced(strips.refined(strip, self._shapes, attributes, marks, most_listed), most_listed)
+        ticket = next(self._tickets)
+        self._sifting[ticket] = next(found, None), found
+        return self.resume(ticket)
+
+    def resume(self, ticket: int) -> Sifted:
+        strip, rest = self._sifting.pop(ticket)
+        if following := next(rest, None):
+            self._sifting[ticket] = following, rest
+        return Sifted(strip, ticket if following else None)
 
     def score_strip(self, decided: bool, strip: Strip, candidates: Sequence[int], measure: Measure) -> Integers:
-        encoded = self._encoded[decided]
-        formula = measure.formula(encoded.rows)
-        return strips.totals(strip, self._boxes, labels_of(encoded), encoded.classes, formula)[list(candidates)]
+        return scoring.totals(strip, self._shapes, self._boxes, self._encoded[decided], candidates, measure)
 
     def release(self, names: Sequence[str]) -> pl.DataFrame:
         """The cells of these columns, in the shared order. Only a user who wants the reduced table asks for them."""
@@ -180,10 +197,6 @@ def rows_in_order(places: Integers) -> NDArray[np.intp]:
     row_at = np.full(places.max() + 2, -1)
     row_at[places] = np.arange(len(places))
     return row_at[:-1][row_at[:-1] >= 0]
-
-
-def labels_of(encoded: Encoded) -> Indices:
-    return np.zeros(encoded.rows, np.uint32) if encoded.labels is None else encoded.labels
 
 
 def _in_order(encoded: Encoded, order: NDArray[np.intp]) -> Encoded:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
+from reducta.encoding.encoded import NARROW_CODES
 from reducta.granules import Partition
 from reducta.granules.layout import ALL_ROWS, Indices, Layout
 
@@ -58,14 +59,21 @@ class Classes(NamedTuple):
 
 def with_columns(encoded: Encoded, *relations: Classes) -> Encoded:
     """`encoded` with one more attribute for each relation, which makes the same rows alike."""
-    columns = [_as_codes(classes, encoded) for classes in relations]
-    return replace(
-        encoded,
-        slots=np.append(encoded.slots, np.zeros(len(columns), np.int64)),
-        sizes=np.append(encoded.sizes, [int(codes.max()) + 1 for codes in columns]),
-        has_gaps=np.append(encoded.has_gaps, np.zeros(len(columns), np.bool_)),
-        wide=encoded.wide | dict(enumerate(columns, encoded.width)),
-    )
+    for codes in [_as_codes(classes, encoded) for classes in relations]:
+        size, narrow, wide = int(codes.max()) + 1, encoded.narrow, encoded.wide
+        if size > NARROW_CODES or encoded.is_equivalence:  # a partition takes either kind, and this spares a copy
+            wide = wide | {encoded.width: codes}
+        else:
+            narrow = np.vstack([narrow, codes.astype(np.uint8)])
+        encoded = replace(
+            encoded,
+            narrow=narrow,
+            wide=wide,
+            slots=np.append(encoded.slots, max(len(narrow) - 1, 0)),
+            sizes=np.append(encoded.sizes, size),
+            has_gaps=np.append(encoded.has_gaps, False),
+        )
+    return encoded
 
 
 def _as_codes(classes: Classes, encoded: Encoded) -> Indices:

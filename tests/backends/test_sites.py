@@ -61,7 +61,6 @@ def assert_same(found, expected):
 
 def goals(table):
     yield {}
-    yield from ({"epsilon": "auto", "search": search} for search in SEARCHES)
     yield {"keep": table.attributes[-1:], "rank": "positive"}
     for measure in MEASURES[: None if table.is_equivalence else -1]:
         for search in SEARCHES:
@@ -105,6 +104,16 @@ def test_pairs_beyond_the_budget_are_found_again_in_small_strips(kind, budget):
                 reducta.find_reduct(reducta.Table(one), "entropy", search=search) for one in (apart, joined)
             )
             assert_same(found, wanted)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_auto_stops_at_the_planted_columns(search):
+    x = np.random.default_rng(0).integers(0, 3, (3000, 9))
+    cells = pl.DataFrame(x).with_columns(d=np.where(np.arange(3000) % 10, x[:, 1] + x[:, 7] > 2, x[::-1, 0] > 1))
+    sites = [cells.select(*cells.columns[at : at + 3], "d").with_row_index("id") for at in (0, 3, 6)]
+    found = reducta.global_reduct(sites, "id", epsilon="auto", search=search)
+    assert set(found.attributes) == {"column_1", "column_7"}
+    assert reducta.check_reduct(reducta.Table(cells), found.attributes, epsilon=found.epsilon)
 
 
 def test_too_many_pairs_are_refused():

@@ -45,6 +45,7 @@ class Backend(ABC):
     """The files that the table came from, which no output may replace."""
     holds_cells = False
     """Whether this process has the cells, and so `source`, `encoded` and `decision`."""
+    can_sample = False
     weights: str | None = None
     """A column or "balanced", where only a sample's rows get their weights."""
 

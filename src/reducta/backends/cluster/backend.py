@@ -30,6 +30,8 @@ from reducta.runtime.progress import report
 class FilesOnWorkers(Backend):
     """This process never holds the cells."""
 
+    can_sample = True
+
     def __init__(
         self,
         files: Files,

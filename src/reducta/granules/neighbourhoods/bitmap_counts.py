@@ -6,6 +6,7 @@ and each costs one comparison for 64 candidates.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.bitmaps import LANES, MISSING, STRIPE, VECTOR, WORDS, Bits, Index
 from reducta.granules.neighbourhoods.pair_scoring import Scores, add_losses
-from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts
+from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts, uneven_spans
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.measures import Formula
 from reducta.runtime.jit import borrowing, kernel
@@ -31,10 +32,10 @@ from reducta.runtime.lanes import (
     take_lowest,
     total_of,
 )
-from reducta.runtime.threads import map_spans
+from reducta.runtime.threads import parallel_map
 
 _LINES_AT_ONCE = 8
-_DENSE = 8  # neighbours to a vector. Times `STRIPE`, it is no more than a byte can count
+_DENSE = 6  # neighbours to a vector, from which listing takes longer. Times `STRIPE`, it must fit a byte
 _COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 16, 1024
 
 Tallies = NDArray[np.int32]
@@ -99,7 +100,8 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
     size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
     labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
 
-    def count_span(start: int, stop: int) -> Bits:
+    def count_span(span: tuple[int, int]) -> Bits:
+        start, stop = span
         batch = _Batch(
             np.empty(size, np.int32),
             np.empty((size, encoded.classes), np.int32),
@@ -119,8 +121,8 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
                 break
         return batch.seen
 
-    work = len(positions) * (len(index.rows) // VECTOR + 8) * (4 + width // 8)
-    return np.bitwise_or.reduce(map_spans(count_span, len(positions), work))
+    work = len(positions) * (len(index.rows) // VECTOR + 8) * (4 + width // 4)
+    return np.bitwise_or.reduce(parallel_map(count_span, uneven_spans(len(positions), work)))
 
 
 @borrowing
@@ -139,6 +141,8 @@ def _list_lines(index: Index, position: int, lines: Rows, columns: Rows) -> None
         lines[used + known], columns[known] = index.first_lines[index.chosen + candidate] + code, candidate
         known += code != MISSING
     lines[1] = known
+    for at in range(known, known + 3):
+        lines[used + at] = columns[at] = 0
 
 
 @borrowing
@@ -173,22 +177,18 @@ def _find_similar(index: Index, stripe: int, lines: Rows, similar: Bits, words: 
 @borrowing
 def _count_dense(bits: Bits, lines: Rows, columns: Rows, similar: Bits, words: Counts, live: int, counts: Any) -> None:
     """Four candidates at a time, whose counts share a word so that the lanes are added up only once."""
-    start, known = np.uintp(lines[0]), np.uintp(lines[1])
-    for first in range(np.uintp(0), known, np.uintp(4)):
-        last = start + known - np.uintp(1)
-        one, two = lines[start + first], lines[min(start + first + np.uintp(1), last)]
-        three, four = lines[min(start + first + np.uintp(2), last)], lines[min(start + first + np.uintp(3), last)]
+    for first in range(0, lines[1], 4):
+        at = np.uintp(lines[0] + first)
         ones = twos = threes = fours = filled(load8(similar, (0, 0)), 0)
         for vector in range(np.uintp(live)):
             rows, word = load8(similar, (vector, 0)), words[vector]
-            ones = ones + bits_in(rows & load8(bits, (one, word)))
-            twos = twos + bits_in(rows & load8(bits, (two, word)))
-            threes = threes + bits_in(rows & load8(bits, (three, word)))
-            fours = fours + bits_in(rows & load8(bits, (four, word)))
+            ones = ones + bits_in(rows & load8(bits, (lines[at], word)))
+            twos = twos + bits_in(rows & load8(bits, (lines[at + np.uintp(1)], word)))
+            threes = threes + bits_in(rows & load8(bits, (lines[at + np.uintp(2)], word)))
+            fours = fours + bits_in(rows & load8(bits, (lines[at + np.uintp(3)], word)))
         found = total_of(ones | twos << 16 | threes << 32 | fours << 48)
-        for at in range(first, min(first + np.uintp(4), known)):
-            counts[columns[at]] += found & 0xFFFF
-            found >>= 16
+        for part in range(4):
+            counts[columns[np.uintp(first + part)]] += (found >> 16 * part & 0xFFFF) * (first + part < lines[1])
 
 
 @borrowing
@@ -226,7 +226,7 @@ def _line_of(label: int, own: int, lines: int) -> int:
     return signed(label == own) if lines == 2 else (label - own + 1) % lines
 
 
-@kernel
+@partial(borrowing, inline=False)
 def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _Batch) -> None:
     """A label of -1 stands for no decision, where a row conflicts with every neighbour but itself."""
     conflicts, by_class, counts, seen, lines, columns, similar, words, _, _ = batch

@@ -16,7 +16,7 @@ from reducta.granules.neighbourhoods.search import (
     Found,
     asked_lanes,
     new_found,
-    tile_spans,
+    uneven_spans,
     visit,
 )
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, ball_costs
@@ -80,7 +80,7 @@ def score_by_pairs(
         _score(tiles, *span, asked, task, chunks, formula, counts, batch, totals, reached)
         return totals
 
-    return Scores(np.sum(parallel_map(score_span, tile_spans(len(tiles.rows), work)), axis=0), reached[0], reached[1])
+    return Scores(np.sum(parallel_map(score_span, uneven_spans(len(tiles.rows), work)), axis=0), reached[0], reached[1])
 
 
 @borrowing

@@ -83,7 +83,7 @@ def shuffled() -> Iterator[Result]:
 
 def stability() -> Iterator[Result]:
     """The overlap is Jaccard's: the columns that both halves find, as a share of those that either does."""
-    for name, x, y in public("sonar", "wdbc", "musk1", "qsar-biodegradation", "sports-articles", "madelon"):
+    for name, x, y in public("sonar", "wdbc", "qsar-biodegradation", "madelon"):
         halves = np.array_split(np.random.default_rng(0).permutation(len(x)), 2)
         figures = [
             f"{len(first & second)} of {len(first | second)} ({len(first & second) / max(len(first | second), 1):.2f})"

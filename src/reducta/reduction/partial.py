@@ -72,7 +72,7 @@ def bireducts(
     seed : int
         The same seed gives the same bireducts, and a larger `count` only adds to them.
     candidates : int, optional
-        Each pick is the best by entropy of so many random attributes, judged on a sample where granules are many.
+        Each pick is the best by entropy of so many random attributes, judged on a sample of a tall table.
         By default the square root of the number of attributes, rounded up.
 
     Returns

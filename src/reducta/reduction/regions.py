@@ -119,7 +119,7 @@ class Regions:
     @property
     def positive_membership(self) -> NDArray[np.float64]:
         """For each row that has a decision, its degree in the positive region: 0 or 1, except under `Fuzzy`."""
-        return self._granules.positive_membership() if self._precision.strict else 1.0 - self._doubtful
+        return self._granules.positive_membership() if self._precision.strict else (~self._doubtful).astype(float)
 
     def lower_membership(self, decision: Any) -> NDArray[np.float64]:
         """Degrees in the lower approximation of a class: 0 or 1, except under `Fuzzy`.

@@ -34,7 +34,7 @@ class LevelSets:
     `levels[a, row]` and `labels[row]` count from 0. One more attribute, `nothing`, has a single level.
     """
 
-    def __init__(self, levels: NDArray[np.uint8], labels: Integers) -> None:
+    def __init__(self, levels: NDArray[np.uint8], labels: NDArray[Any]) -> None:
         self.nothing, rows = levels.shape
         self._starts = np.cumsum([0, *(levels.max(axis=1).astype(np.int64) + 1), 1])
         self._first_words = np.cumsum([0, *(-(-np.bincount(labels) // 64))])
@@ -61,9 +61,8 @@ class LevelSets:
     def given(self, partners: Sequence[int]) -> Information:
         sums, scratch = np.zeros((len(partners), 2, self._starts[-1])), np.empty((2, self._starts[-1]), np.int64)
         for lines, partner in zip(sums, partners, strict=True):
-            _add_up(
-                self._bits, self._first_words, *self._starts[partner : partner + 2], self._x_log_x, *scratch, *lines
-            )
+            first, last = self._starts[partner : partner + 2]
+            _add_up(self._bits, self._first_words, first, last, self._x_log_x, scratch[0], scratch[1], *lines)
         by_class, by_level = self._by_attribute(sums).transpose(1, 0, 2)
         doubt, those = by_level - by_class, np.array(partners, np.intp)[:, None]
         freedom = self._classes[those] * self._levels

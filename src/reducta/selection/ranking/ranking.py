@@ -101,7 +101,8 @@ def rank_attributes(
         )
         for one, line in best_line.items()
     )
-    cautions = *of_kind("sample", table.notices), *leaks_in(table, Fit(sample)), *_cautions(found, len(tested))
+    sampled = of_kind("sample", table.notices)  # type: ignore[arg-type]
+    cautions = *sampled, *leaks_in(table, Fit(sample)), *_cautions(found, len(tested))
     return Ranking(entries, len(tested), int(runs), cautions, request)
 
 

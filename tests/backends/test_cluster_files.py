@@ -259,3 +259,15 @@ def test_cautions_name_rows_as_in_one_process(engine, tmp_path):
     spread, local = (reducta.find_reduct(reducta.read(tmp_path / "*.csv", engine=one)) for one in (engine, None))
     assert spread == local
     assert "1.csv" in " ".join(spread.cautions)
+
+
+@pytest.mark.parametrize(("decision", "options"), [("d", {"nominal": "x"}), ("x", {})])
+def test_codes_and_folders_that_differ_between_files(engine, tmp_path, decision, options):
+    for lot, code in (("a", "2.1"), ("b", "2.10")):
+        (tmp_path / f"lot={lot}").mkdir()
+        (tmp_path / f"lot={lot}/t.csv").write_text("x;n;d\n" + f"{code};1,5;p\n3;1.500;q\n" * 2)
+    here, there = (reducta.read(tmp_path / "*/t.csv", decision, engine=one, **options) for one in (None, engine))
+    assert there.columns == here.columns and there.columns[1].values == ("2.1", "2.10", "3")
+    assert there.backend.recipe == here.backend.recipe and there.backend.recipe.columns["n"].decimal == ","
+    with pytest.raises(reducta.ReductaError, match="--numbers"):
+        reducta.read(tmp_path / "*/t.csv", engine=engine)

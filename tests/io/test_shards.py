@@ -4,7 +4,9 @@ import gzip
 import io
 import pickle
 import sys
+import zipfile
 from datetime import date
+from pathlib import Path
 
 import fsspec
 import polars as pl
@@ -13,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reducta
-from reducta.io import agree, conform, list_files, read_shard, read_source, scan_source, streaming, survey
+from reducta.io import agree, check_output, conform, list_files, read_shard, read_source, scan_source, streaming, survey
 
 
 def write_shards(folder, *shards):
@@ -111,3 +113,26 @@ def test_parquet_streams_in_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "PIECE_BYTES", 10)
     pl.DataFrame({"x": ["1"] * 30 + ["2.5"], "n": range(31)}).write_parquet(tmp_path / "t.parquet")
     assert scan_source(tmp_path / "t.parquet").frame.collect().rows() == [*((1, at) for at in range(30)), (2.5, 30)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "zip://*.csv::{}/z.zip",
+        "zip://a?.csv::file://{}/z.zip",
+        "simplecache::zip://*.csv::{}/z.zip",
+        "simplecache::file://{}/a*.csv",
+        "file://{}/a?.csv",
+        "file://{}/a[12].csv",
+    ],
+)
+def test_urls_are_read_as_fsspec_reads_them_and_never_written_over(tmp_path, url):
+    with zipfile.ZipFile(tmp_path / "z.zip", "w") as archive:
+        for at in (1, 2):
+            (tmp_path / f"a{at}.csv").write_text(f"x,d\n{at},a\n")
+            archive.write(tmp_path / f"a{at}.csv", f"a{at}.csv")
+    source = read_source(url.format(tmp_path))
+    assert source.frame["x"].to_list() == source.original(["x"])["x"].cast(int).to_list() == [1, 2]
+    for inputs in (source.paths, [Path(url.format(tmp_path))]):
+        with pytest.raises(reducta.ReductaError, match="is an input"):
+            check_output(tmp_path / ("z.zip" if "zip" in url else "a2.csv"), inputs)

@@ -45,6 +45,8 @@ SAME = {
     "CR": (CLEAN.replace("\n", "\r"), 2),
     "UTF-16": (CLEAN.replace(",", "\t").encode("utf-16"), 2),
     "UTF-16 without a mark": (CLEAN.encode("utf-16-le"), 2),
+    "UTF-32": (CLEAN.encode("utf-32"), 2),
+    "UTF-16 with the high byte first": (("\ufeff" + CLEAN).encode("utf-16-be"), 2),
     "gzip": (gzip.compress(CLEAN.encode()), 2),
     "bzip2": (bz2.compress(CLEAN.encode()), 2),
     "xz": (lzma.compress(CLEAN.encode()), 2),
@@ -106,6 +108,23 @@ def test_a_header_alone_gives_the_encoding_away(read, encoding, header):
     source = read(lines(header, *(f"{at / 7:.3f},{at % 5},low" for at in range(3000))).encode(encoding))
     assert source.names == header.split(",")
     assert "--encoding" in source.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "values"),
+    [
+        *(("gbk", values) for values in ("是否", "男女", "高中低", "有无", "优良差", ("合格", "不合格"))),
+        ("big5", "是否"),
+        ("cp932", ("はい", "いいえ")),
+        ("cp949", ("예", "아니오")),
+        ("cp1251", ("да", "нет")),
+        ("cp1252", ("sí", "no")),
+        ("utf-32", "是否"),
+    ],
+)
+def test_a_few_short_values_give_the_encoding_away(read, encoding, values):
+    source = read(lines("n,x,d", *(f"{at},{value},bad" for at, value in enumerate([*values] * 20))).encode(encoding))
+    assert source.frame["x"].to_list() == [*values] * 20
 
 
 def test_the_encoding_is_found_late_and_can_be_given(read):

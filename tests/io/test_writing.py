@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import subprocess
+import sys
 import zipfile
 
 import polars as pl
@@ -73,3 +75,50 @@ def test_a_failed_write_leaves_the_old_file_and_a_good_one_its_mode(tmp_path):
 def test_a_bad_output_is_refused_early(tmp_path, name, message):
     with pytest.raises(reducta.ReductaError, match=message):
         check_output(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "given", ["file://{}/t.csv", "file://t.csv", "local://{}/*.csv", "simplecache::file://{}/t.csv"]
+)
+@pytest.mark.parametrize("action", [["reduce"], ["blocks", "--rows", 1]])
+def test_an_input_behind_a_url_is_never_the_output(tmp_path, monkeypatch, command, given, action):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text(content := "x,y,d\n1,1,a\n2,1,b\n")
+    outcome = command(*action, given.format(tmp_path), "-o", "t.csv")
+    assert (outcome.status, "is an input" in outcome.err, (tmp_path / "t.csv").read_text()) == (2, True, content)
+
+
+def test_an_input_is_known_after_a_change_of_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("x,d\n1,a\n2,b\n")
+    table = reducta.read("t.csv")
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.raises(reducta.ReductaError, match="is an input"):
+        table.write("x", tmp_path / "t.csv")
+
+
+NO_ROOM = """
+import pathlib, resource, sys
+import numpy as np, polars as pl
+from reducta.io import write_frame
+frame = pl.DataFrame(np.random.default_rng(0).random((3000, 2)))
+for room in (0, 20_000):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    for path in pathlib.Path(sys.argv[1]).iterdir():
+        for rows in (frame, iter([frame])):
+            try:
+                write_frame(rows, path)
+            except ValueError as error:
+                print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the size of files as Linux does")
+def test_no_room_ends_in_a_message_and_leaves_the_old_file(tmp_path):
+    paths = {tmp_path / f"t.{ending}" for ending in ("csv", "csv.gz", "parquet", "arrow", "xlsx")}
+    for path in paths:
+        path.write_text("old")
+    done = subprocess.run([sys.executable, "-c", NO_ROOM, tmp_path], capture_output=True, text=True, timeout=120)
+    assert done.stderr == ""
+    assert sorted(done.stdout.splitlines()) == sorted([f"Cannot write {path}: File too large." for path in paths] * 4)
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(paths, "old")

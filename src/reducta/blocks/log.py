@@ -12,10 +12,10 @@ import polars as pl
 
 from reducta.io import ReadOptions, Recipe, Source, as_source, read_source, scan_source, with_codes
 from reducta.io.batches import spellings_across_parts
+from reducta.io.columnar import explaining_polars
 from reducta.io.conventions import Conventions
 from reducta.io.findings import worded
-from reducta.io.formats import explaining_polars
-from reducta.io.locations import local_files
+from reducta.io.locations import local_files, local_paths
 from reducta.io.streaming import Scan
 from reducta.notices import Notice
 
@@ -45,7 +45,14 @@ class Log:
             data = read_source(data, options)
         elif isinstance(data, str | os.PathLike):
             scan = scan_source(data, options)
-            return cls(scan.frame, (Path(data),), scan.notices, scan.doubts, scan.conventions, rescan=scan.with_codes)
+            return cls(
+                scan.frame,
+                local_paths(data) or (Path(data),),
+                scan.notices,
+                scan.doubts,
+                scan.conventions,
+                rescan=scan.with_codes,
+            )
         source = as_source(data)
         return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.conventions, source)
 

@@ -94,6 +94,11 @@ def left_out_notices(columns: Sequence[Column]) -> list[Notice]:
         for column in columns
         if column.kind == "decision" and column.gaps
     ]
+    rows += [
+        Notice("declared", f"Left out {column.name!r}: {column.note}. List it under include to use it.")
+        for column in columns
+        if getattr(column.note, "kind", None) == "declared"
+    ]
     return rows + [
         Notice("identifier", f"Left out {column.name!r}: it looks like {column.note}. List it under include to use it.")
         for column in columns

@@ -78,6 +78,7 @@ def with_roles(source: Source, decision: Any, options: TableOptions) -> Source:
             _, values, gaps = number_values(name, cells)
             is_classes = task_of(Column(name, "decision", values, gaps=gaps), len(source), options) == "classes"
             labels += [name] * is_classes
+    source = source.without_findings(source.conventions.roles.unused.keys() - {*options.named, *columns})
     return with_codes(source.without_findings(options.ignore, SPELLING_KINDS), nominal, labels)
 
 

@@ -17,6 +17,7 @@ from reducta.encoding.options import TableOptions
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source
+from reducta.notices import Notice
 from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map
 
@@ -48,6 +49,17 @@ def ignored_columns(options: TableOptions, *decisions: str | None) -> dict[str, 
     return {name: Column(name, "ignored", note="as asked") for name in options.ignore}
 
 
+def unused_columns(source: Source, options: TableOptions, *decision: str | None) -> dict[str, Column]:
+    """Those that their file says are no attributes, such as Orange's metas, unless the user gives them a role."""
+    roles = source.conventions.roles
+    unused, named = roles.unused, {*options.named, *(decision if any(decision) else roles.outputs)}
+    return {
+        name: Column(name, "ignored", note=Notice("declared", f"its file declares it {role}"))
+        for name, role in unused.items()
+        if name not in named and name in source.names
+    }
+
+
 def original_positions(rows: NDArray[np.intp], undecided: NDArray[np.intp]) -> NDArray[np.intp]:
     """Where encoded rows are in a table from which the rows at `undecided`, which ascend, were left out."""
     return rows + np.searchsorted(undecided - np.arange(len(undecided)), rows, "right") if len(undecided) else rows
@@ -76,6 +88,7 @@ def encode(
             labels, classes = decision.cells if positions is None else decision.cells[positions], decision.column.levels
     taken = decision.column.sources if decision else ()
     columns |= {position_of[name]: column for name, column in ignored_columns(options, *taken).items()}
+    columns |= {position_of[name]: column for name, column in unused_columns(source, options, *taken).items()}
     if weights is not None:
         columns[position_of[weights]] = Column(weights, "weights")
 
@@ -83,7 +96,7 @@ def encode(
         return source.place(row if positions is None else int(positions[row]))
 
     wanted = {name: position for name, position in position_of.items() if position not in columns and name not in taken}
-    store = _Store(cells, names, ColumnFitter(options, labels, classes, place))
+    store = _Store(cells, names, ColumnFitter(options, labels, classes, place, source.conventions.codes))
     if options.pair_adjacent or named_pairs:
         free = [name for name, at in wanted.items() if not options.is_nominal(name) and _may_be_end(store.cells_of(at))]
         pairs, usable = paired_by_position(free) if options.pair_adjacent else named_pairs, set(free)

@@ -1,6 +1,6 @@
 """Decide what one column is, from its cells alone, and code it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +27,16 @@ class Fitted(NamedTuple):
 
 
 class ColumnFitter:
-    def __init__(self, options: TableOptions, labels: NDArray[np.uint32] | None, classes: int, place: Place) -> None:
-        self._options, self._place = options, place
+    def __init__(
+        self,
+        options: TableOptions,
+        labels: NDArray[np.uint32] | None,
+        classes: int,
+        place: Place,
+        codes: Set[str] = frozenset(),
+    ) -> None:
+        """`codes` are the columns that their format declares nominal."""
+        self._options, self._place, self._codes = options, place, codes
         self._cutter = Cutter(options.numeric, labels, classes) if isinstance(options.numeric, Bins) else None
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
@@ -40,12 +48,17 @@ class ColumnFitter:
             return _nominal(name, cells)
         if isinstance(cells, np.ndarray):
             return self._fit_numbers(name, cells)
+        if name in self._codes:
+            return self._fit_text(name, cells)
         if ends := parse_cells(name, cells, self._place):
             return next(self.fit_intervals([name], np.array(ends[:1]), np.array(ends[1:]), [()]))
         if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:
             return Fitted(Column(name, "identifier", note=TIMESTAMP))
         if cells.dtype.is_numeric() or cells.dtype.is_temporal():
             return self._fit_numbers(name, cells)
+        return self._fit_text(name, cells)
+
+    def _fit_text(self, name: str, cells: pl.Series) -> Fitted:
         fitted = _nominal(name, cells)
         column = _unless_identifier(fitted.column, len(cells), self._options)
         return fitted if column.is_attribute else Fitted(column)

@@ -196,8 +196,8 @@ class Batch:
 
     def _padding(self, wanted: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], dict[int, list[Finding]]]:
         """Which columns have needless zeros, and by position those that spell a number with and without them."""
-        cells, options = self._cells, self._conventions.options
-        wanted = wanted & ~np.array([options.reads_as_number(name) for name in self._names])
+        cells = self._cells
+        wanted = wanted & ~np.array([self._conventions.is_number(name) for name in self._names])
         padded = is_padded(cells, self._numbers)
         if not (has_padding := self._having(padded) & wanted).any():
             return has_padding, {}

@@ -1,5 +1,6 @@
 """Give text columns their real types, and mark their missing values."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import polars as pl
@@ -10,16 +11,30 @@ from reducta.io.findings import worded
 from reducta.io.forks import require_polars_threads
 from reducta.io.mixtures import settle
 from reducta.io.source import Source, with_replaced
+from reducta.io.spellings import MOST_CODES
 from reducta.runtime.threads import parallel_map
 
 _SAMPLE = 1000
+_PLAIN = {
+    pl.Int8,
+    pl.Int16,
+    pl.Int32,
+    pl.Int64,
+    pl.UInt8,
+    pl.UInt16,
+    pl.UInt32,
+    pl.UInt64,
+    pl.Float32,
+    pl.Float64,
+    pl.Boolean,
+}
 
 
 def typed(source: Source) -> Source:
     """The source with its text and unusual columns typed by its conventions, and told of what was done."""
     frame, conventions = source.frame, source.conventions
     dtypes = frame.dtypes
-    if not all(dtype.is_integer() or dtype in (pl.Float64, pl.Float32, pl.Boolean) for dtype in set(dtypes)):
+    if not set(dtypes) <= _PLAIN:
         require_polars_threads()
         frame, conventions = _usual_types(frame, dtypes, conventions)
         frame, conventions, findings = _typed_text(frame, conventions)
@@ -32,12 +47,14 @@ def _usual_types(
     frame: pl.DataFrame, dtypes: list[pl.DataType], conventions: Conventions
 ) -> tuple[pl.DataFrame, Conventions]:
     usual = {"Categorical": pl.String, "Enum": pl.String, "Binary": pl.String, "Null": pl.Int64}
-    usual |= {"Decimal": pl.Float64, "Float16": pl.Float32}
+    usual |= {"Decimal": pl.Float64, "Int128": pl.Int64, "UInt128": pl.Int64, "Float16": pl.Float32}
     unusual = [frame.to_series(at) for at, dtype in enumerate(dtypes) if type(dtype).__name__ in usual]
 
     def as_usual(cells: pl.Series) -> pl.Series:
         if isinstance(cells.dtype, pl.Enum):  # shares the categories' bytes, which a cast copies for each row
             return cells.dtype.categories.gather(cells.to_physical()).alias(cells.name)
+        if cells.dtype.is_decimal() or cells.dtype.is_integer():
+            return _exactly(cells)
         try:
             return cells.cast(usual[type(cells.dtype).__name__])
         except pl.exceptions.PolarsError:  # bytes that are not text can still be compared
@@ -46,6 +63,16 @@ def _usual_types(
     cast = {cells.name: cells for cells in parallel_map(as_usual, unusual)}
     declared = {cells.name for cells in unusual if cast[cells.name].dtype == pl.String}
     return with_replaced(frame, cast), replace(conventions, declared=conventions.declared | declared)
+
+
+def _exactly(cells: pl.Series) -> pl.Series:
+    """Long numbers in a type that keeps them apart: text, if they are whole or few and no number type does."""
+    is_whole = not getattr(cells.dtype, "scale", 0)
+    numbers = cells.cast(pl.Int64 if is_whole else pl.Float64, strict=False)
+    if is_whole:
+        return numbers if numbers.null_count() == cells.null_count() else cells.cast(pl.String)
+    is_lossy = cells.head(_SAMPLE).n_unique() <= MOST_CODES and numbers.n_unique() < cells.n_unique()
+    return cells.cast(pl.String) if is_lossy else numbers
 
 
 def without_missing_numbers(frame: pl.DataFrame, conventions: Conventions) -> pl.DataFrame:
@@ -66,7 +93,14 @@ def _typed_text(frame: pl.DataFrame, conventions: Conventions) -> tuple[pl.DataF
     conventions = replace(
         conventions, dates=conventions.options.dates or conventions.dates, decimal=_decimal_mark(frame, conventions)
     )
-    sorted_out = parallel_map(lambda batch: Batch(batch, conventions).sort_out(), batches(unsettled(text, conventions)))
+    groups = defaultdict(list)
+    for cells in text:
+        groups[conventions.roles.symbols.get(cells.name, ())].append(cells)
+    tasks = []
+    for symbols, group in groups.items():
+        own = conventions.with_values(symbols)
+        tasks += [(batch, own) for batch in batches(unsettled(group, own))]
+    sorted_out = parallel_map(lambda task: Batch(*task).sort_out(), tasks)
     changed = {name: column for columns, _ in sorted_out for name, column in columns.items()}
 
     # What one column proves about the file's habits settles others.
@@ -78,18 +112,18 @@ def _typed_text(frame: pl.DataFrame, conventions: Conventions) -> tuple[pl.DataF
         }
     findings = [finding for column in changed.values() for finding in column.findings]
     noted = [finding for _, found in sorted_out for finding in found]
-    cells = {name: column.cells for name, column in changed.items()}
+    typed = {name: column.cells for name, column in changed.items()}
     na_is_missing = conventions.na_is_missing or any("NA" in finding.marks for finding in findings)
     for finding in noted:
         if na_is_missing and finding[2:4] == ("kept", "NA"):
-            column = cells.get(finding.column, frame.get_column(finding.column))
-            cells[finding.column] = column.replace("NA", None)
+            column = typed.get(finding.column, frame.get_column(finding.column))
+            typed[finding.column] = column.replace("NA", None)
             finding = finding._replace(kind="missing", value="", marks=("NA",))
         findings.append(finding)
     undecided = {name: column.undecided for name, column in changed.items() if column.undecided}
     styles = {**conventions.styles, **{name: column.style for name, column in changed.items() if column.style}}
     conventions = replace(conventions, na_is_missing=na_is_missing, undecided=undecided, styles=styles)
-    return with_replaced(frame, cells), conventions, findings
+    return with_replaced(frame, typed), conventions, findings
 
 
 def _decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str | None:

@@ -1,13 +1,14 @@
 """The spellings of a missing value, and what is known about a table's text cells before and after they are typed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
 from reducta.io.options import ReadOptions
+from reducta.io.roles import Roles
 
 BLANKS = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 MISSING_MARKS = frozenset({"", "?", "*"})
@@ -52,6 +53,7 @@ class Conventions:
     """Columns whose type or format calls them categories, and which stay text."""
     codes: frozenset[str] = frozenset()
     """Columns of text or numbers that their user or format calls nominal, so that each spelling is a value."""
+    roles: Roles = field(default_factory=Roles)
     styles: Mapping[str, Style] = field(default_factory=dict)
     text: frozenset[str] = frozenset()
     """Columns that are text in other shards."""
@@ -80,6 +82,18 @@ class Conventions:
     @cached_property
     def missing_in_numbers(self) -> list[str]:
         return self._without_values(_NEVER_NUMBERS)
+
+    def with_roles(self, roles: Roles) -> "Conventions":
+        return replace(self, roles=roles, declared=frozenset(roles.symbols), codes=roles.nominal)
+
+    def with_values(self, marks: tuple[str, ...]) -> "Conventions":
+        """With these marks as values, unless the user says that they are missing."""
+        not_gaps = (*self.options.not_gaps, *(mark for mark in marks if mark not in self.options.gaps))
+        return replace(self, options=replace(self.options, not_gaps=not_gaps)) if marks else self
+
+    def is_number(self, name: str) -> bool:
+        """Whether the user or the format says that 2.1 and 2.10 are one value here."""
+        return name in self.roles.numeric or name in self.options.numbers or self.options.numbers == ("all",)
 
     def is_padded(self, name: str) -> bool:
         return name in self.styles and self.styles[name].is_padded

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,20 +13,25 @@ from reducta.io.limits import check_shape
 from reducta.io.locations import open_content
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, split_records, text_lines
+from reducta.io.roles import Roles
 from reducta.io.rows import Rows, parse_records, source_of
-from reducta.io.source import Source, pick, unique_names
+from reducta.io.source import Source, unique_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _RSES_ATTRIBUTE = re.compile(rf"({_QUOTED}|\S+)\s+(numeric|symbolic|string)\b.*", re.IGNORECASE)
-_SMALL_CODES = re.compile(r"\{\s*('?-?\d+'?\s*,\s*){0,9}'?-?\d+'?\s*\}")  # read as categories even as numbers
+_SMALL_CODE = re.compile(r"0|-?[1-9]\d{0,8}")
+_MOST_SMALL_CODES = 10
+# As in Weka, commas and blanks both end a value, and % starts a comment anywhere but in quotes.
+_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+""")
+_NOT_PLAIN = re.compile(r"""['"%{}]""")
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 
 
 class _Declared(NamedTuple):
     names: list[str]
-    nominal: set[str]
     records: Iterator[Record]
-    outputs: tuple[str, ...] = ()
+    roles: Roles = Roles()
     rows: int | None = None
 
 
@@ -39,9 +42,17 @@ def declaring_format(file: str, head: list[str]) -> Declare | None:
     """The reader for these first lines; None if they are plain delimited text."""
     lines = [line.strip() for line in head if line.strip() and not line.lstrip().startswith(("%", "!"))]
     first, second = [*lines, "", ""][:2]
+    statements = [line for line in lines if not line.startswith("#")][:2]
+    is_rseslib = [re.match(r"\S+\s+(conditional|decision)\s*,\s*(numeric|nominal)", line) for line in statements]
+    lers_names = re.fullmatch(r"\[([^\[\],;]+)\]", first)
     for name, is_it in (
-        ("Rseslib's own", first.startswith("\\beginheader")),
-        ("the LERS", re.match(r"<[\sadx]+(>|$)", first)),
+        ("Rseslib's own", first.startswith("\\beginheader") or any(is_rseslib)),
+        (
+            "the LERS",
+            re.match(r"<[\sadx]+(>|$)", first)
+            or (lers_names and len(lers_names[1].split()) == len(second.split()) > 1 and "," not in second),
+        ),
+        ("jMAF's ISF", any(line.upper() == "**ATTRIBUTES" for line in lines[:20])),
         ("the LIBSVM", re.fullmatch(r"\S+( +\d+:[-+.\deE]+){2,}", first) and " 1:" in "".join(lines)),
         ("the JSON", re.match(r'\[?\s*\{\s*"|[\[{]$', first)),
         ("the XML or HTML", re.match(r"<(\?xml|!doctype|html|table)", first, re.IGNORECASE)),
@@ -62,15 +73,13 @@ def read_declared(file: str, content: Path | bytes, declare: Declare, options: R
     if not declared.names:
         raise ReductaError(f"{file} declares no attributes.")
     names, notices = unique_names(declared.names)
-    layout = Layout(names, 1, notices=tuple(notices))
-    conventions = Conventions(options, file, "text", frozenset(declared.nominal), decimal=".")
+    layout = Layout(names, 1, notices=tuple(notices), roles=declared.roles)
+    conventions = Conventions(options, file, "text", decimal=".").with_roles(declared.roles)
     source = source_of(partial(_parse, content, declare, layout, conventions), layout, conventions)
     if declared.rows not in (None, len(source)) and not options.ragged:
         raise ReductaError(
             f"{file} declares {declared.rows:,} rows but holds {len(source):,}. Correct it, or give --ragged skip."
         )
-    if declared.outputs and tuple(names[-len(declared.outputs) :]) != declared.outputs:
-        return replace(source, cells=pick(source.frame, sorted(names, key=declared.outputs.__contains__)))
     return source
 
 
@@ -83,72 +92,111 @@ def _statements(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     return ((at, text) for at, line in enumerate(lines, 1) if (text := line.strip()) and not text.startswith("%"))
 
 
-def _unquoted(name: str) -> str:
-    return re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] in "'\"" else name
+def _unquoted(token: str) -> str:
+    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
+        return token
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+
+
+def _tokens(line: str) -> list[str]:
+    if not _NOT_PLAIN.search(line):
+        return line.replace(",", " ").split()
+    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
 
 
 def _arff(file: str, lines: Iterator[str]) -> _Declared:
     """KEEL is ARFF with ranges after the types, lists of inputs and outputs, and plain comma-separated rows."""
-    names, kinds, is_keel = [], [], False
-    outputs: tuple[str, ...] = ()
+    names, kinds, lists, is_keel = list[str](), list[list[str]](), dict[str, list[str]](), False
     for at, statement in _statements(lines):
         keyword, *rest = statement.split(maxsplit=1)
+        keyword = keyword.lower().partition("%")[0]
         if found := _ATTRIBUTE.fullmatch(statement):
             names.append(_unquoted(found[1]))
-            kinds.append(found[2])
-            is_keel |= found[2].endswith("]")
-            if found[2].lower().startswith("relational"):
+            kinds.append(_tokens(found[2]) or [""])
+            is_keel |= kinds[-1][0] != "{" and kinds[-1][-1].endswith("]")
+            if kinds[-1][0].lower() == "relational":
                 raise ReductaError(f"Line {at} of {file} declares a relational attribute, which Reducta does not read.")
-        elif keyword.lower().startswith(("@input", "@output")):
-            is_keel = True
-            if keyword.lower().startswith("@output"):
-                outputs = tuple(name.strip() for name in "".join(rest).split(","))
-        elif keyword.lower() == "@data":
-            pairs = zip(names, kinds, strict=True)
-            nominal = {name for name, kind in pairs if kind.startswith("{") and not _SMALL_CODES.fullmatch(kind)}
-            records = _keel_records(file, lines, at + 1) if is_keel else _arff_records(file, lines, at + 1, kinds)
-            return _Declared(names, nominal, records, outputs)
-        elif keyword.lower() != "@relation":
+        elif keyword.startswith(("@input", "@output")):
+            is_keel, lists[keyword.rstrip("s")] = True, [_unquoted(name.strip()) for name in "".join(rest).split(",")]
+        elif keyword == "@data":
+            values = [list(map(_unquoted, kind[1:-1])) if kind[0] == "{" else None for kind in kinds]
+            roles = _arff_roles(names, [kind[0].lower() for kind in kinds], values, lists, is_keel)
+            if is_keel:
+                rows = (line.replace("<null>", "?") for line in lines)
+                return _Declared(names, split_records(file, rows, ",", at + 1), roles)
+            missing = ["" if "?" in roles.symbols.get(name, ()) else "?" for name in names]
+            return _Declared(names, _arff_records(file, lines, at + 1, values, missing), roles)
+        elif keyword != "@relation":
             raise ReductaError(f"Line {at} of {file} should declare an attribute or say @data: {statement[:60]!r}.")
     raise ReductaError(f"{file} has no @data line.")
 
 
-def _keel_records(file: str, lines: Iterator[str], first_line: int) -> Iterator[Record]:
-    return split_records(file, (line.replace("<null>", "?") for line in lines), ",", first_line)
+def _arff_roles(
+    names: list[str], kinds: list[str], values: list[list[str] | None], lists: dict[str, list[str]], is_keel: bool
+) -> Roles:
+    nominal, symbols = set(), {}
+    for name, kind, own in zip(names, kinds, values, strict=True):
+        if own is not None or kind == "string":
+            nominal.add(name)
+            # A few plain whole numbers lose nothing as numbers, and classes 0 and 1 are then predicted as such.
+            if own is None or len(own) > _MOST_SMALL_CODES or not all(map(_SMALL_CODE.fullmatch, own)):
+                symbols[name] = ("*", "?") if not is_keel and (own is None or "?" in own) else ("*",)
+    numeric = frozenset(
+        name for name, kind in zip(names, kinds, strict=True) if kind.startswith(("num", "real", "int"))
+    )
+    outputs = tuple(name for name in names if name in lists.get("@output", ()))
+    inputs = set(lists.get("@input", names))
+    if not inputs <= set(names):  # such lists often lag behind the names, and then say nothing
+        inputs = set(names)
+    unused = {name: "not an input" for name in names if name not in inputs} | dict.fromkeys(outputs, "an output")
+    return Roles(frozenset(nominal), numeric, outputs, unused, symbols)
 
 
-def _arff_records(file: str, lines: Iterator[str], first_line: int, kinds: list[str]) -> Iterator[Record]:
-    """The library is told that all but nominal attributes are strings, so that it hands back cells as written."""
-    import arff
+def _arff_records(
+    file: str, lines: Iterator[str], first_line: int, values: list[list[str] | None], missing: list[str]
+) -> Iterator[Record]:
+    width, zeros = len(values), [own[0] if own else "0" for own in values]  # what a sparse row leaves out
+    allowed = [(position, {*own, missing[position]}) for position, own in enumerate(values) if own is not None]
 
-    at = first_line - 1
+    def cell(position: int, token: str) -> str:
+        return missing[position] if token in ("?", "") else _unquoted(token)
 
-    def numbered() -> Iterator[str]:
-        nonlocal at
-        for line in lines:
-            at += 1
-            yield line
-
-    types = (kind[: kind.rfind("}") + 1] if kind.startswith("{") else "string" for kind in kinds)
-    header = ["@relation table", *(f"@attribute a{position} {kind}" for position, kind in enumerate(types)), "@data"]
-    try:
-        for row in arff.load(chain(header, numbered()), return_type=arff.DENSE_GEN)["data"]:
-            yield Record(at, ["?" if cell is None else cell for cell in row])
-    except (arff.ArffException, ValueError) as error:
-        if at < first_line:
-            raise ReductaError(f"{file} has a list of nominal values that is not valid ARFF.") from error
-        is_value = isinstance(error, arff.BadNominalValue)
-        fault = (
-            "has a value that its attribute does not declare" if is_value else f"is not a row of {len(kinds):,} values"
-        )
-        raise ReductaError(f"Line {at} of {file} {fault}. Correct it.") from error
+    for at, line in enumerate(lines, first_line):
+        if not (tokens := _tokens(line)):
+            continue
+        if tokens[-1] == "}" and "{" in tokens[1:]:
+            raise ReductaError(f"Line {at} of {file} has a row weight, which Reducta does not read. Make it a column.")
+        if tokens[0] == "{":
+            cells, pairs = zeros.copy(), tokens[1:-1]
+            if (
+                tokens[-1] != "}"
+                or len(pairs) % 2
+                or not all(one.isdecimal() and int(one) < width for one in pairs[::2])
+            ):
+                raise ReductaError(f"Line {at} of {file} is not a sparse row of {width:,} values. Correct it.")
+            for position, token in zip(map(int, pairs[::2]), pairs[1::2], strict=True):
+                cells[position] = cell(position, token)
+        else:
+            if len(tokens) != width:  # some programs leave a missing value empty
+                tokens = [token.strip() for token in line.split(",")]
+            if len(tokens) != width:
+                raise ReductaError(f"Line {at} of {file} is not a row of {width:,} values. Correct it.")
+            is_plain = "?" not in line and all(tokens) and not _NOT_PLAIN.search(line)
+            cells = tokens if is_plain else list(map(cell, range(width), tokens))
+        for position, known in allowed:
+            if cells[position] not in known:
+                raise ReductaError(
+                    f"Line {at} of {file} has {cells[position][:60]!r}, which its attribute does not declare."
+                )
+        yield Record(at, cells)
 
 
 def _rses(file: str, lines: Iterator[str]) -> _Declared:
     names, nominal = list[str](), set[str]()
     for at, statement in _statements(lines):
         if found := re.fullmatch(r"OBJECTS\s+(\d+)", statement, re.IGNORECASE):
-            return _Declared(names, nominal, _rses_records(file, lines, at + 1), rows=int(found[1]))
+            roles = Roles(frozenset(nominal), frozenset(names) - nominal, symbols=dict.fromkeys(nominal, ()))
+            return _Declared(names, _rses_records(file, lines, at + 1), roles, int(found[1]))
         if names or not statement.upper().startswith(("TABLE", "ATTRIBUTES")):
             if not (found := _RSES_ATTRIBUTE.fullmatch(statement)):
                 raise ReductaError(
@@ -163,7 +211,7 @@ def _first_rses(file: str, lines: Iterator[str]) -> _Declared:
     """The first version of RSES gave only the numbers of rows and columns."""
     at, sizes = next(_statements(lines))
     rows, columns = map(int, sizes.split())
-    return _Declared([""] * columns, set(), _rses_records(file, lines, at + 1), rows=rows)
+    return _Declared([""] * columns, _rses_records(file, lines, at + 1), rows=rows)
 
 
 def _rses_records(file: str, lines: Iterator[str], first_line: int) -> Iterator[Record]:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from functools import partial
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import IO
 
 import chardet
@@ -15,18 +15,27 @@ _LIKELY = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"),
 )
-_TELLING = re.compile(rb"[\x80-\xff]|\0[^\0]\0")
+_BETWEEN_CELLS = re.compile(rb"[,;\t\r\n]")
 
 
 def detect_encoding(name: str, stream: IO[bytes]) -> str:
-    """The detector sees only lines that are not plain ASCII: rows of numbers would drown out a Chinese header."""
-    blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
-    lines = (line for block in blocks if not block.isascii() or 0 in block for line in block.splitlines(keepends=True))
-    sample = b"".join(islice(filter(_TELLING.search, lines), 200))
-    encoding = chardet.detect(sample, max_bytes=1 << 20, include_encodings=_LIKELY, no_match_encoding=None)["encoding"]
+    encoding = chardet.detect(_sample(stream), include_encodings=_LIKELY, no_match_encoding=None)["encoding"]
     if encoding is None:
         raise ReductaError(f"{name} is not text in a known encoding. If it is text, name its encoding with --encoding.")
     return encoding
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """Each cell that is not ASCII, once: numbers drown out a Chinese header, and repeats make 是 look Latin."""
+    head = stream.read(1 << 12)
+    cells = _BETWEEN_CELLS.split(head)
+    if 2 * sum(0 in cell for cell in cells) > len(cells):  # no single byte ends a cell here
+        return head
+    blocks = chain(
+        [head + stream.readline(1 << 24)], iter(lambda: stream.read(1 << 16) + stream.readline(1 << 24), b"")
+    )
+    cells = _BETWEEN_CELLS.split(b"".join(islice(filterfalse(bytes.isascii, blocks), 4)))
+    return b"".join(cell + b"\n" for cell in dict.fromkeys(filterfalse(bytes.isascii, cells)))
 
 
 def is_utf8(encoding: str) -> bool:

@@ -17,6 +17,7 @@ from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
 from reducta.io.locations import open_content, size_of
 from reducta.io.options import ReadOptions
+from reducta.io.padding import outline
 from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
 from reducta.io.rows import Rows, parse_csv, parse_records, source_of
 from reducta.io.source import Source
@@ -28,8 +29,8 @@ class Dialect(NamedTuple):
     separator: str
     layout: Layout
     conventions: Conventions
-    gaps: list[str]
-    """The gap marks seen. Looking for one slows Polars down, so others are left to the typing of text."""
+    missing: list[str]
+    """The marks for a missing value that were seen. Each slows Polars down, so others are left to typing."""
     bytes_per_row: float
     is_regular: bool
 
@@ -38,11 +39,11 @@ def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     separator = options.separator or find_separator(file, head)
     records = sample_records(file, head, separator, mend=True)
     layout = find_layout(file, records, options)
-    conventions = Conventions(options, file, "text", decimal="." if separator == "," else None)
+    conventions = Conventions(options, file, "text", decimal="." if separator == "," else None).with_roles(layout.roles)
     seen = {cell for _, fields in records for cell in fields}
     is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
-    gaps = [mark for mark in conventions.missing_anywhere if mark and mark in seen]
-    return Dialect(separator, layout, conventions, gaps, sum(map(len, head)) / len(head), is_regular)
+    missing = [mark for mark in conventions.missing_anywhere if mark and mark in seen]
+    return Dialect(separator, layout, conventions, missing, sum(map(len, head)) / len(head), is_regular)
 
 
 def _suits_polars(line: str, separator: str) -> bool:
@@ -83,50 +84,39 @@ class Piece:
 
     def _parse_regular(self, as_text: bool) -> Rows | None:
         """None unless every line is a full row or blank."""
-        separator, layout, conventions, gaps, _, _ = self.dialect
+        separator, layout, conventions, missing, _, _ = self.dialect
+        text = outline(self.content, separator, self._skipped, len(layout.names))
+        typing = None if as_text else conventions
         frame = parse_csv(
-            self.content,
-            layout.names,
-            None if as_text else conventions,
-            gaps,
-            separator=separator,
-            skip_lines=self._skipped,
+            self.content, layout.names, typing, text.as_text, missing, separator=separator, skip_lines=self._skipped
         )
         start = self.first_line + self._skipped
-        if pl.String in frame.dtypes and self._has_irregular_text(frame):
+        if pl.String in frame.dtypes and (
+            text.has_loose_quotes or text.lines != len(frame) or self._has_odd_rows(frame)
+        ):
             return None
         # Polars fills a short row with nulls, so any row that ends in one needs its fields counted.
         suspects = frame.to_series(-1).is_null().arg_true()
         if suspects.is_empty():
-            return Rows(frame, range(start, start + len(frame)))
+            return Rows(frame, range(start, start + len(frame)), padded=text.padded)
         lines = self._lines().gather(suspects).fill_null("").str.replace_all('"[^"]+"', "x")
         is_blank = lines.str.strip_chars(f' \t\r"{separator}') == ""
         if not (is_blank | (lines.str.count_matches(separator, literal=True) == frame.width - 1)).all():
             return None
         if not is_blank.any():
-            return Rows(frame, range(start, start + len(frame)))
+            return Rows(frame, range(start, start + len(frame)), padded=text.padded)
         is_kept = np.ones(len(frame), np.bool_)
         is_kept[suspects.filter(is_blank).to_numpy()] = False
-        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept))
+        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept), padded=text.padded)
 
-    def _has_irregular_text(self, frame: pl.DataFrame) -> bool:
-        """Whether a row repeats the header, a cell spans lines, or blanks hide a quote or make up a row."""
+    def _has_odd_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether a row repeats the header, or blanks make up a row."""
         header, first = self.dialect.layout.header, frame.to_series(0)
-        at = frame.width - len(self.dialect.layout.unnamed) - 1 if frame.width > 1 else 0
-        last = frame.to_series(at)
-        if first.dtype == last.dtype == pl.String:
-            cells = last.str.strip_chars()
-            if (
-                cells.is_in(["", *header[-1:]])
-                & first.fill_null("").str.strip_chars(" \t\ufeff").is_in(["", *header[:1]])
-            ).any():
-                return True
-        lines, has_loose_quotes = 0, False
-        with open_content(self.content) as stream:
-            for block in iter(lambda: stream.read(1 << 18) + stream.readline(), b""):
-                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + (block[-1:] != b"\n")
-                has_loose_quotes |= b'"' in block and self.dialect.separator.encode() + b' "' in block
-        return has_loose_quotes or lines != self._skipped + len(frame)
+        last = frame.to_series(frame.width - len(self.dialect.layout.unnamed) - 1 if frame.width > 1 else 0)
+        if first.dtype != pl.String or last.dtype != pl.String:
+            return False
+        is_odd = last.str.strip_chars().is_in(["", *header[-1:]]).fill_null(False)
+        return first.filter(is_odd).fill_null("").str.strip_chars(" \t\ufeff").is_in(["", *header[:1]]).any()
 
     def _lines(self) -> pl.Series:
         return pl.read_csv(

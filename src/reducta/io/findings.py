@@ -121,5 +121,6 @@ def in_file(file: str, notice: Notice) -> Notice:
     """A notice about one of a table's files."""
     if notice.kind in ("encoding", "variables", "mismatch"):  # these name their file
         return notice
-    found = [one._replace(place=f"{one.place} of {file}") for one in getattr(notice, "findings", ())]
+    where = f" of {file}"
+    found = [one._replace(place=one.place.removesuffix(where) + where) for one in getattr(notice, "findings", ())]
     return told(notice.kind, f"{file}: {notice}", getattr(notice, "gist", notice), found)

@@ -1,8 +1,8 @@
 """Read one file, telling its format by its content: extensions such as .dat, .txt and .xls say little."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,22 +11,26 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.columnar import Columnar
 from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format, read_declared
 from reducta.io.decoding import detect_encoding, is_utf8, undecodable
 from reducta.io.delimited import Piece, find_dialect
 from reducta.io.findings import told
 from reducta.io.forks import require_polars_threads
-from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
+from reducta.io.limits import check_memory
 from reducta.io.locations import Stored, open_content, size_of
 from reducta.io.options import ReadOptions
+from reducta.io.partitions import with_partitions
 from reducta.io.records import first_lines, text_lines
-from reducta.io.source import Source, pick
-from reducta.io.stored_index import with_index_first
+from reducta.io.source import Source
 from reducta.notices import Notice
 
 _FORMATS = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _FORMATS |= {b"MATLAB 5.0 MAT": "matlab", b"MATLAB 7.3 MAT": "matlab"}
+_MATLAB_4 = re.compile(
+    rb"[\0-\x34]\0{3}.{8}[\0\1]\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]", re.DOTALL
+)  # type, shape, is complex
 _UNREAD = {b"\x89HDF": "HDF5", b"\x93NUMPY": "NumPy", b"%PDF": "PDF", b"SQLite format": "SQLite"}
 _UNREAD |= {b"\x28\xb5\x2f\xfd": "Zstandard", b"$FL2": "SPSS", b"RDX": "R data", b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
 
@@ -38,6 +42,8 @@ def format_of(file: str, start: bytes) -> str:
             raise ReductaError(
                 f"{file} is in the {name} format, which Reducta does not read. Save it as CSV or Parquet."
             )
+    if _MATLAB_4.match(start) and any(start):
+        return "matlab"
     is_text = start.startswith(b"PAR1") and start[4:5] in b",; _0123456789"
     return "text" if is_text else next((name for magic, name in _FORMATS.items() if start.startswith(magic)), "text")
 
@@ -47,6 +53,8 @@ def read_file(stored: Stored, options: ReadOptions) -> Source:
     file, content = stored.name, stored.content()
     with open_content(content) as stream:
         format = format_of(file, stream.read(16))
+    if format in ("parquet", "arrow"):
+        return Columnar(stored if isinstance(content, Path) else replace(stored, held=content), format, options).read()
     if format == "text":
         stamp = _stamp(content)
         source = _read_text(file, content, options)
@@ -55,19 +63,12 @@ def read_file(stored: Stored, options: ReadOptions) -> Source:
         from reducta.io.workbooks import read_workbook
 
         source = read_workbook(file, content, options)
-    elif format == "matlab":
+    else:
         from reducta.io.matlab import read_matlab
 
         frame, notice = read_matlab(file, content, options.sheet)
         source = typed(Source(frame, notices=(notice,), conventions=Conventions(options, file)))
-    else:
-        with explaining_polars(file):
-            scan = scan_columnar(content, format)
-            rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-            check_shape(file, rows, width)
-            check_memory(file, rows * width * BYTES_PER_CELL / 4)  # its columns may be as narrow as a byte
-            source = columnar_source(scan.collect(), Conventions(options, file))
-    return replace(source, paths=(stored.path,))
+    return with_partitions(replace(source, paths=stored.paths), stored.partitions)
 
 
 def _stamp(content: Path | bytes) -> tuple[int, int] | None:
@@ -80,30 +81,6 @@ def _original_if_unchanged(source: Source, content: Path | bytes, stamp: object,
     if _stamp(content) != stamp:
         raise ReductaError(f"{source.conventions.file} has changed or gone since it was read. Read it again.")
     return source.original(names)
-
-
-def scan_columnar(content: Path | bytes, format: str) -> pl.LazyFrame:
-    if format != "parquet":
-        return with_index_first(pl.scan_ipc(content if isinstance(content, bytes) else content.open("rb")))
-    scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-    return with_index_first(scan, pl.read_parquet_metadata(content).get("pandas"))
-
-
-def columnar_source(frame: pl.DataFrame, conventions: Conventions, first_row: int = 0) -> Source:
-    locate = partial(_row_from, first_row)
-    return typed(Source(frame, locate=locate, read_original=partial(pick, frame), conventions=conventions))
-
-
-def _row_from(first_row: int, row: int) -> str:
-    return f"row {first_row + row}"
-
-
-@contextmanager
-def explaining_polars(file: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise ReductaError(f"Cannot read {file}: {str(error).splitlines()[0].rstrip('.')}.") from error
 
 
 def encoding_notice(file: str, encoding: str, options: ReadOptions) -> tuple[Notice, ...]:

@@ -11,6 +11,7 @@ from reducta.io.findings import told
 from reducta.io.limits import check_shape
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, usual_width
+from reducta.io.roles import Roles, is_orange_header, is_spelt_out, orange_roles, without_prefixes
 from reducta.io.source import unique_names
 from reducta.notices import Notice
 from reducta.phrasing import counted
@@ -40,6 +41,7 @@ class Layout(NamedTuple):
     has_index: bool = False
     """Whether the first field only numbers the rows."""
     notices: tuple[Notice, ...] = ()
+    roles: Roles = Roles()
 
 
 class _Votes(NamedTuple):
@@ -58,6 +60,8 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
         raise ReductaError(f"{file} is empty" + (f" after {counted(options.skip, unit)}." if options.skip else "."))
     check_shape(file, 0, usual_width(records))
     notices: list[Notice] = []
+    if options.header is not False and (layout := _orange_layout(records)):
+        return layout
     records = records if options.header is False else _with_header_uncommented(records)
     if options.skip is None and (start := _table_start(records)):
         records = records[start:]
@@ -82,6 +86,24 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
         notices.append(told("units", said))
         first_line, rows = rows[0].line + 1, rows[1:]
     return _named_layout(first.fields, rows[0].line if rows else first_line, rows, notices)
+
+
+def _orange_layout(records: list[Record]) -> Layout | None:
+    (line, header), rows = records[0], records[1:]
+    if prefixed := without_prefixes(header):
+        given, types, flags = prefixed
+    elif rows and rows[0].line == line + 1:
+        given, types, has_flags = header, rows[0].fields, len(rows) > 1 and rows[1].line == line + 2
+        flags, rows = rows[1].fields if has_flags else [], rows[1 + has_flags :]
+        if not is_orange_header(types, flags):
+            return None
+        if not is_spelt_out([*types, *flags]) and (_vote(records[1], rows).known_categories or all(flags or [""])):
+            return None
+    else:
+        return None
+    names, renamed = unique_names(given)
+    first_line = line + (1 if prefixed else 3)
+    return Layout(names, first_line, header, notices=tuple(renamed), roles=orange_roles(names, types, flags))
 
 
 def _with_header_uncommented(records: list[Record]) -> list[Record]:
@@ -130,6 +152,9 @@ def _has_repeats(record: Record) -> bool:
 
 def _table_start(records: list[Record]) -> int:
     """How many records are titles, export details or group names."""
+    for at, record in enumerate(records[: min(_MOST_TITLE_ROWS, len(records) - 1)]):
+        if record.fields[0].lower() == "@data" and _filled(record) == 1:
+            return at + 1
     width = usual_width(records)
     full = max(_filled(record) for record in records if len(record.fields) <= width)
     for at, record in enumerate(records[:_MOST_TITLE_ROWS]):

@@ -34,7 +34,7 @@ def read_matlab(file: str, content: Path | bytes, variables: str | int | None) -
         raise ReductaError(f"{file} is a MATLAB 7.3 file, which Reducta does not read. Save it with -v7.") from None
     except Exception as error:  # a damaged file fails in SciPy in many ways
         raise ReductaError(f"Cannot read {file} as a MATLAB file: {error}.") from error
-    first, *others = (_as_array(loaded[name]) for name in names)
+    first, *others = (_as_array(file, name, loaded[name]) for name in names)
     if others and len(first) != others[0].size == first.shape[1]:
         first = first.T
     check_shape(file, *first.shape)
@@ -64,12 +64,18 @@ def _chosen(file: str, shapes: dict[str, tuple[int, ...]], variables: str | int 
         if len(labels) < 2:
             return matrices + labels
     if not matrices:
-        raise ReductaError(f"{file} holds no matrix. Save a MATLAB table or struct as CSV, with writetable.")
+        raise ReductaError(
+            f"{file} holds no matrix. Save a table, struct or cell array as CSV, with writetable or writecell."
+        )
     raise ReductaError(f"{file} holds {listed(shapes)}. Name the attributes and the labels, as in --variables X,Y.")
 
 
-def _as_array(variable: Any) -> Any:
+def _as_array(file: str, name: str, variable: Any) -> Any:
     array = variable.toarray() if hasattr(variable, "toarray") else variable
     if array.dtype == object:  # each cell of a cell array is an array again
+        if any(np.size(cell) > 1 for cell in array.flat):
+            raise ReductaError(
+                f"In {file}, {name} is a cell array of arrays. Save one matrix, or one value in each cell."
+            )
         array = np.frompyfunc(lambda cell: np.ravel(cell)[0] if np.size(cell) else None, 1, 1)(array)
     return array.reshape(len(array), -1)

@@ -1,6 +1,7 @@
 """Take a table that is already in memory."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -13,10 +14,10 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.columnar import explaining_polars, with_index_first, with_known_types
 from reducta.io.forks import require_polars_threads
 from reducta.io.limits import check_memory, check_shape
 from reducta.io.source import Source, pick, unique_names
-from reducta.io.stored_index import with_index_first
 from reducta.notices import Notice
 from reducta.phrasing import counted
 
@@ -40,7 +41,9 @@ def as_source(data: Any) -> Source:
         check_shape("The array", *data.shape)
         if data.dtype.kind in "iufb":
             return Source(_numeric_matrix(data))
-    frame, notices = _frame(data)
+    with explaining_polars("the table"):
+        frame, notices = _frame(data)
+        frame = with_known_types(frame)
     check_shape("The table", *frame.shape)
     if hasattr(data, "column_names") and hasattr(data, "schema"):
         frame = with_index_first(frame, (data.schema.metadata or {}).get(b"pandas"))
@@ -86,7 +89,7 @@ def _frame(data: Any) -> tuple[pl.DataFrame, list[Notice]]:
     if isinstance(data, Mapping):
         return _from_columns(list(data), list(data.values()))
     if hasattr(data, "column_names") and hasattr(data, "columns"):  # Arrow, whose names may repeat
-        return _from_columns(data.column_names, [pl.Series(cells) for cells in data.columns])
+        return _from_columns(data.column_names, list(map(_from_arrow, data.column_names, data.columns)))
     if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
         return pl.DataFrame(data), []
     raise ReductaError(f"Expected a pandas, Polars or Arrow frame or a 2-D array, not {type(data).__name__}.")
@@ -121,6 +124,15 @@ def _series(name: str, cells: Any) -> pl.Series:
     return _from_objects(name, cells.tolist())
 
 
+def _from_arrow(name: str, cells: Any) -> pl.Series:
+    kind = str(cells.type)
+    if re.search(r"tz=[-+]", kind):  # Polars knows time zones only by name
+        return pl.Series(name, cells.cast(f"timestamp[{cells.type.unit}]")).dt.replace_time_zone("UTC")
+    if kind.startswith(("decimal256", "run_end", "month_day_nano", "sparse_union", "dense_union")):  # nor these types
+        return _from_objects(name, cells.to_pylist())
+    return pl.Series(name, cells)
+
+
 def _from_pandas(name: str, cells: Any) -> pl.Series:
     """Without Polars' own conversion, which needs pyarrow for most types."""
     dtype = cells.dtype
@@ -141,7 +153,7 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
         zone = str(dtype.tz) if "/" in str(dtype.tz) and "(" not in str(dtype.tz) else "UTC"  # Polars knows only names
         return _series(name, cells.dt.tz_convert(None).to_numpy()).dt.convert_time_zone(zone)
     if getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(name, cells.array.__arrow_array__())
+        return _from_arrow(name, cells.array.__arrow_array__())
     if dtype.kind in "iufb" and hasattr(dtype, "numpy_dtype"):
         filled = _series(name, cells.to_numpy(dtype.numpy_dtype, na_value=0))
         return filled.scatter(np.flatnonzero(cells.isna()), None)

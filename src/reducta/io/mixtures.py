@@ -75,7 +75,7 @@ def _as_numbers_or_text(cells: pl.Series, values: pl.Series, conventions: Conven
         elif not commas.any() and conventions.decimal == ",":
             findings += (first_finding(cells, points, "points"),)
     typed = values.replace_strict(distinct, numbers, default=None, return_dtype=numbers.dtype)
-    if padded := not conventions.options.reads_as_number(cells.name) and is_padded(plain, numbers).any():
+    if padded := not conventions.is_number(cells.name) and is_padded(plain, numbers).any():
         findings += tuple(
             twin_spellings([cells.name], cells, values.replace_strict(distinct, plain, default=None), typed)
         )

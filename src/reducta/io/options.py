@@ -13,32 +13,56 @@ _CHOICES = {"ragged": ("pad", "skip"), "decimal": (".", ","), "dates": ("dmy", "
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is also a keyword of `reducta.read`. What is left at None is worked out from the file."""
+    """How to read a file. Each field is also a keyword of `reducta.read`; what is None is worked out from the file.
+
+    Parameters
+    ----------
+    encoding : str, optional
+        Any that Python knows, such as "gbk".
+    separator : str, optional
+        One character, or "comma", "semicolon", "tab" or "space", which stands for any run of blanks.
+    header : bool, optional
+        Whether the table's first row holds the column names.
+    skip : int, optional
+        The number of lines above the table.
+    sheet : str or int, optional
+        A workbook's sheet, by name or position from 0; or a MATLAB file's variables, such as "X,Y".
+    ragged : {"pad", "skip"}, optional
+        Fill short rows with missing values, or leave out rows of the wrong length. By default they are refused.
+    gaps : list of str or numbers
+        More cells that mean a missing value, such as -999.
+    not_gaps : list of str
+        Cells that are values although they look missing, such as "NA".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    dates : {"dmy", "mdy"}, optional
+        Whether 01/02/2024 has the day first or the month.
+    case : {"fold", "keep"}, optional
+        Merge values that differ only in letter case, or accept them as different.
+    numbers : list of str, or "all"
+        Columns in which 2.1 and 2.10, or 01 and 1, are one number. `nominal` of `Table` says the opposite.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> from reducta.io import ReadOptions, read_source
+    >>> source = read_source("examples/pumps.csv", ReadOptions(gaps=["leaking"]))
+    >>> "leaking" in source.frame["seal"]
+    False
+    """
 
     encoding: str | None = None
     separator: str | None = None
-    """One character, or "comma", "semicolon", "tab" or "space", which stands for any run of blanks."""
     header: bool | None = None
-    """Whether the table's first row holds the column names."""
     skip: int | None = None
-    """The number of lines above the table."""
     sheet: str | int | None = None
-    """A workbook's sheet, by name or position from 0; or a MATLAB file's variables, such as "X,Y"."""
     ragged: str | None = None
-    """Fill short rows with gaps ("pad"), or leave out rows of the wrong length ("skip")."""
     gaps: Iterable[str | float] = ()
-    """More cells that mean a gap."""
     not_gaps: Iterable[str] = ()
-    """Cells that are values although they look like gaps."""
     decimal: str | None = None
     dates: str | None = None
-    """Whether 01/02/2024 has the day first ("dmy") or the month ("mdy")."""
     case: str | None = None
-    """Merge values that differ only in letter case ("fold"), or accept them as different ("keep")."""
     numbers: Iterable[str] = ()
-
-    def reads_as_number(self, name: str) -> bool:
-        return name in self.numbers or self.numbers == ("all",)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

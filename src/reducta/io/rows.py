@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,15 +21,16 @@ from reducta.io.conventions import Conventions, Style
 from reducta.io.findings import told
 from reducta.io.layout import Layout
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
+from reducta.io.padding import outline
 from reducta.io.records import Record
+from reducta.io.roles import Roles
 from reducta.io.source import Source, pick
 from reducta.notices import Notice
 from reducta.phrasing import counted
 from reducta.runtime.progress import report
 
 _TOTAL = re.compile(r"(?i:(grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
-_REMARK = re.compile(r"[#%\x1a]|```|\(\d+ rows?( affected)?\)")
-_ODD_NUMBER = r'(?m)(^|[,;|\t "])(-?0\d+(\.\d*)?|-?\d*\.\d*[1-9]0+|\+[\d.]+|-0)($|[,;|\t "\r])'
+_REMARK = re.compile(r"[#%\x1a]|(?i:@end)|```|\(\d+ rows?( affected)?\)")
 _COMPARED_COLUMNS = 30
 _REPORT_CELLS = 1 << 20
 
@@ -38,6 +39,8 @@ class Rows(NamedTuple):
     frame: pl.DataFrame
     lines: NDArray[np.int64] | range
     notices: tuple[Notice, ...] = ()
+    padded: Sequence[int] = ()
+    """The columns that were parsed as numbers although they have needless zeros."""
 
 
 Parse = Callable[[bool], Rows]
@@ -48,26 +51,24 @@ def parse_csv(
     content: Path | bytes,
     names: list[str],
     conventions: Conventions | None,
-    gaps: Sequence[str] = (),
-    **dialect: object,
+    as_text: list[int] | None,
+    missing: Sequence[str] = (),
+    **dialect: Any,
 ) -> pl.DataFrame:
-    """Polars types the columns, given `conventions`, unless a cell does not fit the type of the first ones."""
-    read = partial(pl.read_csv, content, has_header=False, glob=False, raise_if_empty=False, **dialect)  # type: ignore[arg-type]
+    """Given `conventions`, Polars types all columns but those `as_text`, unless a cell does not fit the first ones."""
+    read = partial(pl.read_csv, content, has_header=False, glob=False, raise_if_empty=False, **dialect)
     frame = None
-    if conventions and not conventions.declared and not _may_be_padded(content):
+    if conventions and not conventions.declared and as_text is not None:
+        first = int(pl.read_csv(b"0", has_header=False).columns[0].removeprefix("column_")) if as_text else 0
+        text = {f"column_{first + at}": pl.String for at in as_text}
         with suppress(pl.exceptions.ComputeError):
-            frame = read(null_values=list(gaps) or None)
+            frame = read(null_values=list(missing) or None, schema_overrides=text or None)
     if frame is None or conventions is None or _is_mistyped(frame, conventions):
         frame = read(infer_schema=False)
     if frame.width != len(names):
         raise pl.exceptions.ShapeError("the first row has another number of fields")
     frame.columns = names
     return frame
-
-
-def _may_be_padded(content: Path | bytes) -> bool:
-    text = content.read_bytes() if isinstance(content, Path) else content
-    return pl.Series([text]).cast(pl.String, strict=False).str.contains(_ODD_NUMBER).any()
 
 
 def _is_mistyped(frame: pl.DataFrame, conventions: Conventions) -> bool:
@@ -101,8 +102,10 @@ def parse_records(
     if not lines:
         return Rows(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
     # The blank first line keeps Polars from taking a cell such as "x^" for the start of a packed file.
-    frame = parse_csv(b"\n" + tidy.getvalue().encode(), layout.names, None if as_text else conventions, skip_lines=1)
-    return Rows(frame, np.array(lines), notices)
+    content = b"\n" + tidy.getvalue().encode()
+    _, _, suspects, padded = outline(content, ",", 1, width)
+    frame = parse_csv(content, layout.names, None if as_text else conventions, suspects, skip_lines=1)
+    return Rows(frame, np.array(lines), notices, padded)
 
 
 def _checked(
@@ -153,7 +156,7 @@ def source_of(
     parse: Parse, layout: Layout, conventions: Conventions, unit: str = "line", is_last: bool = True
 ) -> Source:
     """The typed table. `parse` is kept, to give the original cells on request."""
-    frame, lines, notices = parse(False)
+    frame, lines, notices, padded = parse(False)
     check_shape(conventions.file, *frame.shape)
     if is_last and layout.header and _ends_with_total(frame):
         notices += (told("totals", f"Left out {unit} {lines[-1]}, which is a row of totals."),)
@@ -168,8 +171,21 @@ def source_of(
         for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
         if type(dtype) in written
     }
+    fixed = [
+        layout.names[at] for at in padded if layout.names[at] in styles and not conventions.is_number(layout.names[at])
+    ]
+    styles |= dict.fromkeys(fixed, Style(".", is_padded=True))
     conventions = replace(conventions, unnamed=layout.unnamed, styles=styles)
-    return typed(Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions))
+    source = Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions)
+    return _in_roles(typed(source), layout.roles)
+
+
+def _in_roles(source: Source, roles: Roles) -> Source:
+    """With the decision last, where it is looked for."""
+    if not roles.outputs and not roles.unused:
+        return source
+    last = roles.outputs or [name for name in source.names if name not in roles.unused][-1:]
+    return replace(source, cells=pick(source.frame, sorted(source.names, key=last.__contains__)))
 
 
 def _is_blank(cells: pl.Series) -> bool:

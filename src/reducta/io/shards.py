@@ -18,12 +18,15 @@ import polars as pl
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
 from reducta.io.conventions import Conventions, Style
+from reducta.io.findings import worded
 from reducta.io.formats import read_file
 from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
+from reducta.io.numbers import with_mark
 from reducta.io.options import ReadOptions
 from reducta.io.rereading import spelt_out
 from reducta.io.source import Source, pick, with_replaced
+from reducta.io.spellings import MOST_CODES, twin_spellings
 from reducta.notices import Notice
 from reducta.phrasing import listed
 
@@ -43,6 +46,8 @@ class Survey(NamedTuple):
     statuses: Set[str] = frozenset()
     """Text columns that could be a measurement whose sensor had no reading."""
     doubts: Mapping[str, Notice] = {}
+    spellings: Mapping[str, frozenset[str]] = {}
+    """The distinct cells of columns of a few padded numbers, which another shard may spell without the padding."""
 
 
 def read_shard(file: str, options: ReadOptions | None = None) -> Source:
@@ -50,11 +55,13 @@ def read_shard(file: str, options: ReadOptions | None = None) -> Source:
     return read_file(Stored.at(file), options or ReadOptions())
 
 
-def survey(shard: Source) -> Survey:
+def survey(shard: Source, *, with_spellings: bool = True) -> Survey:
     frame = shard.frame
     vacant = {name for name, gaps in zip(shard.names, frame.null_count().row(0), strict=True) if gaps == len(frame)}
     sample = frame.gather_every(1 + len(frame) // _SAMPLE).select(pl.selectors.numeric().n_unique())
     measured = {cells.name for cells in sample if cells[0] > MANY_NUMBERS}
+    few = [cells.name for cells in sample if cells[0] <= MOST_CODES and shard.conventions.is_padded(cells.name)]
+    spellings = {cells.name: frozenset(cells.drop_nulls().unique()) for cells in spelt_out(shard, few * with_spellings)}
     statuses = set()
     for cells in (
         cells for cells in frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared
@@ -70,7 +77,9 @@ def survey(shard: Source) -> Survey:
             vacant.add(cells.name)
         elif are_statuses(words, shard.conventions):
             statuses.add(cells.name)
-    return Survey(dict(frame.schema), shard.conventions, len(frame), vacant, measured, statuses, shard.doubts)
+    return Survey(
+        dict(frame.schema), shard.conventions, len(frame), vacant, measured, statuses, shard.doubts, spellings
+    )
 
 
 def agree(surveys: Sequence[Survey]) -> Survey:
@@ -117,7 +126,11 @@ def agree(surveys: Sequence[Survey]) -> Survey:
         numbers=frozenset(name for name in numbers if schema[name].is_numeric()),
         styles={**retyped, **conventions.styles},
     )
-    return Survey(schema, conventions, sum(one.rows for one in surveys), doubts=doubts)
+    spellings = {}
+    for name in {name for one in surveys for name in one.spellings if schema[name].is_numeric()}:
+        if len(own := {one.spellings.get(name, frozenset()) for one in surveys}) > 1:
+            spellings[name] = frozenset[str]().union(*own)
+    return Survey(schema, conventions, sum(one.rows for one in surveys), doubts=doubts, spellings=spellings)
 
 
 def _joint_styles(shards: Iterable[Mapping[str, Style]]) -> dict[str, Style]:
@@ -159,8 +172,31 @@ def conform(shard: Source, agreed: Survey) -> Source:
         frame = _with_all(shard.frame, list(agreed.schema))
         cells = pl.DataFrame([cells.cast(agreed.schema[cells.name], strict=False) for cells in frame])
         shard = replace(shard, cells=cells, read_original=partial(_original, shard))
+    if agreed.spellings and len(shard):
+        shard = _with_twins_doubted(shard, agreed)
     notices = tuple(doubt for name, doubt in agreed.doubts.items() if name not in shard.doubts)
     return replace(shard, notices=shard.notices + notices, doubts={**agreed.doubts, **shard.doubts})
+
+
+def is_conformed(own: Survey, agreed: Survey) -> bool:
+    """Whether `conform` would leave a shard's cells as they are, and find nothing new in them."""
+    learns_of_na = (
+        agreed.conventions.na_is_missing and not own.conventions.na_is_missing and pl.String in own.schema.values()
+    )
+    return list(own.schema.items()) == list(agreed.schema.items()) and not learns_of_na and not agreed.spellings
+
+
+def _with_twins_doubted(shard: Source, agreed: Survey) -> Source:
+    """Look for a number that this shard and another spell differently, as 2.1 and 2.10."""
+    findings = []
+    for own in spelt_out(shard, [name for name in agreed.spellings if name not in shard.doubts]):
+        others = pl.Series(sorted(agreed.spellings[own.name] - set(own.unique())), dtype=pl.String)
+        written = pl.concat([others.alias(own.name), own])
+        plain = with_mark(written, agreed.conventions.styles[own.name].decimal or ".")
+        found = twin_spellings([own.name], written, plain, plain.cast(pl.Float64))
+        findings += [one._replace(row=one.row - len(others)) for one in found if one.row >= len(others)]
+    notices, doubts = worded(findings, lambda row: f"{shard.place(row)} of {shard.conventions.file}", in_file=True)
+    return replace(shard, notices=shard.notices + notices, doubts={**shard.doubts, **doubts})
 
 
 def _retyped(shard: Source, names: list[str], agreed: Survey) -> Source:

@@ -15,22 +15,17 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from reducta.errors import ReductaError
+from reducta.io.columnar import Columnar
 from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format
 from reducta.io.decoding import detect_encoding, undecodable
 from reducta.io.delimited import find_dialect, pieces
 from reducta.io.files import named_notices
 from reducta.io.findings import without_repeats
-from reducta.io.formats import (
-    columnar_source,
-    encoding_notice,
-    explaining_polars,
-    format_of,
-    read_file,
-    scan_columnar,
-)
+from reducta.io.formats import encoding_notice, format_of, read_file
 from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
 from reducta.io.options import ReadOptions
+from reducta.io.partitions import with_partitions
 from reducta.io.records import first_lines, text_lines
 from reducta.io.rereading import with_codes
 from reducta.io.shards import agree, conform, survey
@@ -76,7 +71,7 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
 
     surveys, notices, held, size = [], list[Notice](), list[Source](), 0.0
     for shard in shards():
-        surveys.append(survey(shard))
+        surveys.append(survey(shard, with_spellings=False))  # a block keeps only the range of a number
         notices += named_notices(shard) if len(files) > 1 else shard.notices
         size += shard.frame.estimated_size()
         held = [*held, shard] if size < _HELD_PIECES * PIECE_BYTES else []
@@ -133,12 +128,9 @@ class _Streamed:
         )
 
     def _columnar(self, format: str) -> Iterator[Source]:
-        file = self._stored.name
-        with explaining_polars(file):
-            scan = scan_columnar(self._stored.content(), format)
-            step = 1 + PIECE_BYTES // len(scan.collect_schema())
-            for start in range(0, max(1, scan.select(pl.len()).collect().item()), step):
-                yield columnar_source(scan.slice(start, step).collect(), Conventions(self._options, file), start)
+        file = Columnar(self._stored, format, self._options)
+        step = 1 + PIECE_BYTES // file.width
+        return (file.read(range(start, min(start + step, file.rows))) for start in range(0, max(1, file.rows), step))
 
     def _text(self) -> Iterator[Source]:
         stored, options = self._stored, self._options
@@ -154,7 +146,7 @@ class _Streamed:
             with stored.open() as stream:
                 for piece, following in pairwise(chain(pieces(stream, encoding, dialect, PIECE_BYTES), [None])):
                     assert piece is not None
-                    shard = piece.read(is_last=following is None)
+                    shard = with_partitions(piece.read(is_last=following is None), stored.partitions)
                     yield replace(shard, notices=encoding_notice(stored.name, encoding, options) + shard.notices)
         except UnicodeError:
             with stored.open() as stream:

@@ -43,7 +43,7 @@ def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Sou
     head = list(islice((record for record in records[options.skip or 0 :] if any(record.fields)), _HEAD_ROWS))
     layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
     has_fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
-    conventions = Conventions(options, file, "workbook", has_native_numbers=has_fractions)
+    conventions = Conventions(options, file, "workbook", has_native_numbers=has_fractions).with_roles(layout.roles)
     source = source_of(partial(_parse, records, layout, conventions), layout, conventions, "sheet row")
     return replace(source, notices=notices + source.notices)
 

@@ -1,21 +1,24 @@
 """Write results whole or not at all, and never over an input."""
 
 import gzip
+import io
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 from decimal import Context, Decimal
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import clear_frames
 
 import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.conventions import MISSING_MARKS
-from reducta.io.locations import STANDARD_INPUT, local_files, optional_module
+from reducta.io.locations import STANDARD_INPUT, local_paths, optional_module
 from reducta.io.numbers import plainly
 from reducta.io.recipe import Recipe
 
@@ -29,17 +32,13 @@ _SHEET_DIGITS = 15
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 
 
-def check_output(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
-    """Refuse an output that cannot be written or is one of the inputs, which may be globs. Call it before long work."""
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> Path:
+    """Refuse an output that cannot be written or is one of the inputs, however spelt. Call it before long work."""
     target = Path(path).expanduser()
     try:
         if (target.exists() and not target.is_file()) or not target.parent.is_dir() or str(path) == STANDARD_INPUT:
             raise ReductaError(f"Cannot write {target}: name a file in a folder that exists.")
-        files = (
-            file
-            for given in map(str, inputs)
-            for file in local_files("/dev/stdin" if given == STANDARD_INPUT else given)
-        )
+        files = (file for given in inputs for file in local_paths(given))
         if target.exists() and any(map(target.samefile, files)):
             raise ReductaError(f"{target} is an input. Name another file for the output.")
     except OSError as error:
@@ -54,7 +53,7 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> P
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def atomic_path(path: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> Iterator[Path]:
     """A path to write to, which replaces `path` only if the block ends well."""
     target = check_output(path, inputs)
     real = target.resolve()  # a link stays a link
@@ -62,17 +61,22 @@ def atomic_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> It
         with TemporaryDirectory(dir=real.parent, prefix=".reducta-") as folder:
             draft = Path(folder, target.name)
             yield draft
+            with draft.open("ab") as written:
+                os.fsync(written.fileno())  # some disks say only now that they are full
             if real.exists():
                 shutil.copymode(real, draft)
             draft.replace(real)
-    except OSError as error:
-        raise ReductaError(f"Cannot write {target}: {error.strerror or error}.") from error
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        if found := re.search(r"os error (\d+)", reason):  # as Polars passes one on
+            reason = os.strerror(int(found[1]))
+        raise ReductaError(f"Cannot write {target}: {reason.rstrip('.')}.") from error
 
 
 def write_frame(
     rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
     path: str | os.PathLike[str],
-    inputs: Iterable[Path] = (),
+    inputs: Iterable[str | Path] = (),
     *,
     recipe: Recipe | None = None,
 ) -> None:
@@ -176,17 +180,33 @@ def _write_workbook(rows: pl.LazyFrame, path: Path) -> None:
             "Write .csv or .parquet instead."
         )
     settings = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with xlsxwriter.Workbook(path, settings) as workbook:
+    packed = io.BytesIO()  # on a full disk the library would leave its archive open, to fail again when collected
+    with _as_os_errors(), xlsxwriter.Workbook(packed, settings | {"tmpdir": path.parent}) as workbook:
         sheet = workbook.add_worksheet()
         # Left to itself, the library would turn some text into formulas and links.
         sheet.add_write_handler(str, lambda sheet, row, column, text, *_: sheet.write_string(row, column, text))
         sheet.write_row(0, 0, frame.columns)
         for at, row in enumerate(frame.fill_nan(None).iter_rows(), 1):
             sheet.write_row(at, 0, [str(cell) if _is_beyond_sheet(cell) else cell for cell in row])
+    path.write_bytes(packed.getbuffer())
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    from xlsxwriter.exceptions import XlsxWriterException
+
+    try:
+        yield
+    except XlsxWriterException as error:
+        cause = next((cause for cause in error.args if isinstance(cause, OSError)), OSError(error))
+        clear_frames(cause.__traceback__)  # closes the library's archive while its buffer is still open
+        raise cause from None
 
 
 def _is_beyond_sheet(cell: object) -> bool:
-    """A sheet holds no infinity, and rounds a number to 15 digits."""
+    """A sheet holds no infinity and no date before 1900, and rounds a number to 15 digits."""
+    if isinstance(cell, date):
+        return cell.year < 1900
     if isinstance(cell, Decimal):
         return len(cell.normalize(Context(prec=99)).as_tuple().digits) > _SHEET_DIGITS
     return abs(cell) >= 10**_SHEET_DIGITS if isinstance(cell, int) else cell in (inf, -inf)

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,8 @@ from reducta.backends.cluster.spread import even_spans
 from reducta.backends.cluster.tasks import Cluster
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
-from reducta.io.conventions import Conventions
-from reducta.io.formats import columnar_source, explaining_polars, scan_columnar
-from reducta.io.locations import is_url
+from reducta.io.columnar import Columnar
+from reducta.io.locations import Stored, is_url
 
 _PART_CELLS = 1 << 25
 
@@ -32,11 +31,7 @@ class Part:
     def read(self, reading: ReadOptions) -> Source:
         if self.rows is None:
             return read_shard(self.file, reading)
-        with explaining_polars(self.file):
-            frame = scan_columnar(Path(self.file), "parquet").slice(self.rows.start, len(self.rows)).collect()
-        return replace(
-            columnar_source(frame, Conventions(reading, self.file), self.rows.start), paths=(Path(self.file),)
-        )
+        return Columnar(Stored.at(self.file), "parquet", reading).read(self.rows)
 
 
 def parts_of(files: Sequence[str]) -> list[Part]:
@@ -47,9 +42,9 @@ def _cut(file: str) -> list[Part]:
     if is_url(file) or Path(file).suffix.lower() not in (".parquet", ".pq"):
         return [Part(file)]
     try:
-        scan = scan_columnar(Path(file), "parquet")
-        rows, step = scan.select(pl.len()).collect().item(), 1 + _PART_CELLS // max(len(scan.collect_schema()), 1)
-    except (OSError, pl.exceptions.PolarsError):
+        whole = Columnar(Stored.at(file), "parquet", ReadOptions())
+        rows, step = whole.rows, 1 + _PART_CELLS // max(whole.width, 1)
+    except ReductaError:
         return [Part(file)]  # reading it says what is wrong
     return [Part(file, range(*span)) for span in even_spans(rows, -(-rows // step))] if rows > step else [Part(file)]
 
@@ -107,7 +102,7 @@ def changed(file: str) -> ReductaError:
 
 def listed_files(cluster: Cluster, path: str | os.PathLike[str]) -> list[str]:
     try:
-        return [file if "://" in file else str(Path(file).absolute()) for file in list_files(path)]
+        return [file.absolute() for file in list_files(path)]
     except ReductaError:  # perhaps only the workers can see them
         return cluster.fetch(cluster.submit(list_files, path=path))
 

@@ -6,7 +6,6 @@ from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from reducta.backends.cluster import pieces
@@ -18,6 +17,7 @@ from reducta.errors import ReductaError
 from reducta.io import Source, Survey, agree, conform
 from reducta.io.files import named_notices
 from reducta.io.findings import without_repeats
+from reducta.io.shards import is_conformed
 from reducta.runtime.progress import report
 
 _MOST_ROWS = (1 << 31) - 1  # so that a total over pairs of rows fits 64 bits
@@ -90,7 +90,9 @@ def take_in(cluster: Cluster, path: str | os.PathLike[str], request: Request) ->
         raise ReductaError(f"{path} has no rows.")
     if agreed.rows > _MOST_ROWS:
         raise ReductaError(f"A table can have at most {_MOST_ROWS:,} rows, and {path} has {agreed.rows:,}.")
-    if odd := {at: bundled(*read(at, agreed)) for at, one in enumerate(digests) if not _conforms(one.survey, agreed)}:
+    if odd := {
+        at: bundled(*read(at, agreed)) for at, one in enumerate(digests) if not is_conformed(one.survey, agreed)
+    }:
         started = [odd.get(at, own) for at, own in enumerate(started)]
         digests = cluster.gather([own[0] for own in started])
 
@@ -111,14 +113,6 @@ def _plan_bundles(sizes: dict[str, int], parts: int) -> dict[str, int]:
     """Where cells may not fit in memory, a few columns at a time must come back from disk without the others."""
     count = min(sum(sizes.values()) * parts // _BUNDLE_BYTES, len(sizes), _MOST_BUNDLES)
     return {name: 1 + at * count // len(sizes) for at, name in enumerate(sizes)} if count > 1 else {}
-
-
-def _conforms(own: Survey, agreed: Survey) -> bool:
-    """Whether `conform` would leave every cell as it is."""
-    learns_of_missing = (
-        agreed.conventions.na_is_missing and not own.conventions.na_is_missing and pl.String in own.schema.values()
-    )
-    return list(own.schema.items()) == list(agreed.schema.items()) and not learns_of_missing
 
 
 def _joined(headings: list[Source], files: Files) -> Source:

@@ -24,7 +24,7 @@ from reducta.backends.cluster.whole_columns import WholeColumns, batches, requir
 from reducta.encoding import Column, Encoded
 from reducta.encoding.decision import is_column, task_of
 from reducta.encoding.encoded import NARROW_CODES, Measured
-from reducta.encoding.encoder import ignored_columns, resolved
+from reducta.encoding.encoder import ignored_columns, resolved, unused_columns
 from reducta.encoding.fitting import fit_distinct
 from reducta.encoding.identifiers import TIMESTAMP
 from reducta.encoding.nominal import number_values
@@ -69,7 +69,7 @@ class _Loader:
         self._labels: list[Future] = []
 
         sources = request.decision_names(names)
-        self._columns = ignored_columns(options, *sources)
+        self._columns = ignored_columns(options, *sources) | unused_columns(heading, options, *sources)
         self._decision = self._read_decision(sources) if sources else None
         if self._decision:
             self._columns[sources[0]] = self._decision

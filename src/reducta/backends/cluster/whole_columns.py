@@ -81,7 +81,7 @@ class WholeColumns:
     def _source(self, parts: Sequence[pl.DataFrame]) -> Source:
         frame = pl.concat(parts)
         notices, doubts = worded(self.misspellings(frame), self._place, True)
-        return Source(frame, notices=notices, locate=self._place, doubts=doubts)
+        return Source(frame, notices=notices, locate=self._place, doubts=doubts, conventions=self.heading.conventions)
 
     def misspellings(self, frame: pl.DataFrame) -> list[Finding]:
         """Values that files spell differently, which no file shows alone."""

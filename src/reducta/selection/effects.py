@@ -54,7 +54,9 @@ class Errors:
         if sample.is_number:
             spread = squares + (weights**2 * (squares.sum() / (weights**2).sum()))[:, None]
         else:
-            spread = (shares * (1 - shares) + 0.02 * prior[classes]) * (weights**2)[:, None]
+            # A row could have been of any class, so what its weight owes to its class is no guide to its variance.
+            own = weights / (np.bincount(labels, weights) / np.bincount(labels))[labels]
+            spread = (shares * (1 - shares) + 0.02 * prior[classes]) * (own**2)[:, None]
         self.variances = self._rows[:, count : 2 * count]
         self.variances[:] = spread * (squares.sum(0) / (spread.sum(0) + 1e-30))
 

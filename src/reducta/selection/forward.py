@@ -35,7 +35,7 @@ class Forward:
                 break
             report(f"Choosing attribute {len(path.fit.attributes) + 1:,}")
             helpful = sum(len(pick.attributes) for pick in path.picks[: path.helpful])
-            is_open = len(path.picks) - path.helpful < Q["patience"] and (self._is_free & self._varies).any()
+            is_open = path.is_open and (self._is_free & self._varies).any()
             if count is not None and helpful >= count:
                 break
             if is_open:

@@ -21,9 +21,7 @@ from reducta.selection.scoring import Fit
 
 Evidence = Literal["vote", "effect", "pair", "granules", "design"]
 
-Q = dict(  # noqa: C408
-    least=0.002, lstrict=1.0, lleast=0.0005, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=2.5, patience=3, effect=1
-)
+Q = dict(lstrict=1.0, lleast=0.0005, least=0.005, floor=0.0002, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=4, gl=1.25, patience=3, grow=0.7, most=10, dense=0.2)  # noqa
 _INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 
 
@@ -74,11 +72,12 @@ class Path:
         self.is_established = False
         """Whether anything has been shown to help."""
         self._boundary: tuple[int, int, Boundary] | None = None
+        self._losses = self.root.losses
         self._mark(self.root)
 
     def _mark(self, fit: Fit) -> None:
         """Later picks are measured from here."""
-        self._losses, self._margin = fit.losses, 0.0
+        self._losses, self._margin = min(self._losses, fit.losses, key=np.sum), 0.0
         self._log_loss, self._marked = fit.log_loss, len(fit.attributes)
 
     @cached_property
@@ -94,6 +93,20 @@ class Path:
         passed &= self.alone[order] > 1
         return set(self.sample.owners[order[: np.flatnonzero(passed).max(initial=-1) + 1]].tolist())
 
+    @property
+    def _spare(self) -> float:
+        """Of the attributes not picked, the share that say something alone."""
+        return len(self._relevant.difference(self.fit.attributes)) / max(self._candidates - len(self.fit.attributes), 1)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more picks could still move the stop. A long climb is slow and uneven, so it gets more patience."""
+        pending = len(self.picks) - self.helpful
+        if pending < Q["patience"]:
+            return True
+        is_level = self.fit.loss < self._losses.sum() + 0.03 * self.root.loss
+        return is_level and self._spare > 0 and pending < min(Q["patience"] + Q["grow"] * self.helpful, Q["most"])
+
     def is_significant(self, surprise: float) -> bool:
         """Whether the best of so many useless candidates would reach this about once in a hundred times."""
         return surprise > self.luck + Q["strict"]
@@ -104,7 +117,7 @@ class Path:
         if self._vote_improves(fit, unit):
             return fit, "vote"
         lines = self.sample.coordinates(unit)
-        if Q["effect"] and self.is_significant(self.fit.errors.surprises(lines).max() - math.log(len(lines))):
+        if len(self.picks) - self.helpful < Q["patience"] and self.is_significant(self.fit.errors.surprises(lines).max() - math.log(len(lines))):
             return fit, "effect"
         if self.needed.intersection(unit) or {*unit} & {*self._exact.needed(fit.attributes, self.sample.is_number)}:
             return fit, "design"
@@ -125,20 +138,23 @@ class Path:
         """What a pick must gain. One that says nothing alone is probably lucky, and must gain more than luck does."""
         gains = self.fit.losses - fit.losses
         deviation = math.sqrt(len(gains)) * float(gains.std())
-        margin = (Q["lleast"] if self._lenient else Q["least"]) * self.root.loss + (
-            0 if self._relevant.intersection(unit) else Q["z"] * deviation
-        )
+        margin = Q["lleast" if self._lenient else "least"] * self.fit.loss + Q["floor"] * self.root.loss
+        if not self._relevant.intersection(unit):
+            margin += Q["z"] * deviation * max(1 - self._spare / Q["dense"], 0)
         # Where rows move together, the gain must hold from one period or group to the next.
         return margin + Q["zc"] * deviation * math.sqrt(self.sample.dependence(gains[:, None]) - 1)
 
     def _vote_improves(self, fit: Fit, unit: Sequence[int]) -> bool:
         if not self.is_established:
-            nats = (self._log_loss - fit.log_loss) / self.root.errors.dependence
-            return fit.loss < self._losses.sum() and nats > (len(self.picks) + 1 - self.helpful) * self.luck + Q["gate"]
+            nats, gains = (self._log_loss - fit.log_loss) / self.root.errors.dependence, self._losses - fit.losses
+            # A number's errors may be far from normal, and then two outliers that meet are worth many nats.
+            least = 2.5 * math.sqrt(len(gains)) * gains.std() if self.sample.is_number else 0
+            toll = (len(self.picks) + 1 - self.helpful) * Q["gl"] * self.luck + Q["gate"]
+            return bool(gains.sum() > least and nats > toll)
         return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
 
     def _sorts_equal_rows(self, attributes: Sequence[int]) -> bool:
-        """Whether those since the mark sort the rows that were equal at it, more than the best such set would by luck."""
+        """Whether those since the mark sort the rows that were equal at it, more than luck does at best."""
         columns = [codes for one in attributes if (codes := self._exact.codes(one)) is not None]
         if self.sample.is_number or len(columns) < len(attributes) or self.fit.errors.dependence > _INDEPENDENT:
             return False

@@ -13,7 +13,7 @@ from reducta.selection.sample import Sample
 from reducta.selection.voting import LANES, Ballots, Tiles, ballots, best_smoothing, candidate_losses, vote
 
 P = dict(  # noqa: C408
-    sharp=3.0, strength=1.0, pseudo=0.05, gamma=0.0, alpha=0.3, first=256, keep=3, power=0.5, follow=0.0
+    sharp=3.6, strength=1.2, pseudo=0.05, gamma=0.0, alpha=0.5, first=256, keep=3, power=0.75, follow=0.0
 )
 
 

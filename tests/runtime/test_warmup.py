@@ -9,6 +9,7 @@ import reducta
 from reducta.runtime.folders import holds_kernels_of
 from reducta.runtime.threads import thread_count
 from reducta.warmup import compiling_ahead
+from tests.runtime.processes import PUMPS, python
 
 
 @pytest.fixture
@@ -40,3 +41,19 @@ def test_nothing_is_compiled_ahead_where_it_cannot_be_kept(started, command, mon
         status, _, err = command("compile")
     assert (status, started) == (2, [])
     assert "Set NUMBA_CACHE_DIR" in err
+
+
+def test_after_compile_the_usual_commands_compile_nothing(command, tmp_path):
+    # The cache is the test run's own, so most of this work is shared with the other tests.
+    assert command("compile", "--json").json["kernels"] > 50
+    lines = ["select", "rank", "reduce --radius 1", "reducts", "scale", "rules", f"evaluate --report {tmp_path}/r.html"]
+    code = f"""
+from reducta import cli
+from reducta.runtime.jit import on_first_compile
+compiled = []
+for line in {lines!r}:
+    with on_first_compile(lambda: compiled.append(line)):
+        assert cli.run([*line.split(), {str(PUMPS)!r}]) == 0
+print(compiled)
+"""
+    assert python(code).endswith("[]")

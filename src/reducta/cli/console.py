@@ -58,8 +58,9 @@ def emit_json(result: dict[str, Any]) -> None:
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress, and explain the pause when a kernel has to be compiled."""
-    from reducta.runtime.jit import on_first_compile
+    with show_progress():
+        from reducta.runtime.jit import on_first_compile
 
-    notice = "Compiling for this machine. Later runs reuse the result where it can be cached."
-    with on_first_compile(lambda: notify([notice])), show_progress():
-        yield
+        notice = "Compiling for this machine. Later runs reuse the result where it can be cached."
+        with on_first_compile(lambda: notify([notice])):
+            yield

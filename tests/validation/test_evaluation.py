@@ -11,9 +11,14 @@ from sklearn.model_selection import KFold, LeaveOneGroupOut, TimeSeriesSplit, cr
 
 import reducta
 from reducta import ReductaError, Table, evaluate
-from reducta.validation.folds import Folding, Subject
+from reducta.validation.folds import Folding
+from reducta.validation.subject import Subject
 
 PUMPS = Path(__file__).parents[2] / "examples/pumps.csv"
+
+
+def kinds(result):
+    return [caution.kind for caution in result.cautions]
 
 
 def noisy(rows=120):
@@ -45,7 +50,7 @@ def log():
 def test_the_scores_are_those_of_scikit_learns_own_cross_validation(kind, options):
     frame, cv = noisy(), KFold(4, shuffle=True, random_state=0)
     x, y = frame.drop("d"), frame["d"].to_numpy()
-    result = evaluate(Table(frame, **options), cv)
+    result, options = evaluate(Table(frame, **options), cv, screen=False), options | {"screen": False}
     for scores, attributes in ((result.reduct, None), (result.all_columns, "all")):
         predicted = cross_val_predict(kind(attributes=attributes, **options), x, y, cv=cv)
         assert scores.accuracy == np.mean(predicted == y)
@@ -60,8 +65,10 @@ def test_pure_noise_is_not_predicted():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(150, 800)), np.arange(150) % 2
     table = Table(x, y)
-    assert np.mean(reducta.induce_rules(table).predict(x) == y) > 0.8
-    assert evaluate(table, 5).reduct.accuracy < 0.6
+    assert np.mean(reducta.induce_rules(table, prune=False).predict(x) == y) > 0.8
+    for result in (evaluate(table, 5), evaluate(table, 5, screen=False)):
+        assert result.reduct.accuracy < 0.6
+        assert not result.beats_baseline
 
 
 def test_the_result_depends_on_the_seed_but_not_on_row_order():
@@ -75,7 +82,7 @@ def test_shuffled_folds_hold_out_each_row_once_and_share_the_classes():
     subject = Subject(Table(noisy()))
     folds = Folding(5).folds(subject)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(120))
-    assert np.ptp([np.bincount(subject.labels[test]) for _, test in folds], axis=0).max() <= 1
+    assert np.ptp([np.bincount(subject.truth[test]) for _, test in folds], axis=0).max() <= 1
 
 
 @pytest.mark.parametrize("cv", [4, TimeSeriesSplit(4)])
@@ -103,8 +110,8 @@ def test_the_group_is_never_an_attribute():
 def test_a_log_is_shuffled_only_on_request():
     table = Table(log())
     assert evaluate(table, 2) == evaluate(table, 2, time="t")
-    assert evaluate(table, 2).cautions == ()
-    assert "flatter" in evaluate(table, 2, split="shuffled").cautions[0]
+    assert "shuffled log" not in kinds(evaluate(table, 2))
+    assert "shuffled log" in kinds(evaluate(table, 2, split="shuffled"))
 
 
 @pytest.mark.parametrize(("name", "split"), [("timestamp", "time"), ("candidate_id", "shuffled")])
@@ -128,7 +135,7 @@ def test_a_sweep_is_its_points(papers):
     assert sweep.to_frame()["overlap"].to_list() == [0.2, 0.2, 0.7, 0.7]
     for settings, result in sweep:
         table = reducta.read(path, intervals=reducta.Overlap(settings["overlap"]))
-        assert result == evaluate(table, 3, search=settings["search"])
+        assert result.scores == evaluate(table, 3, search=settings["search"]).scores
 
 
 def test_a_larger_epsilon_keeps_fewer_attributes():
@@ -142,7 +149,7 @@ def test_a_sweep_of_block_lengths(command, tmp_path):
     assert [(one.rows, one.split, one.chosen, one.reduct.accuracy) for _, one in sweep] == [
         (rows, "group", {"heat": 1}, 1) for rows in (96, 48)
     ]
-    assert evaluate(Table(log()), time="t", group="unit", blocks={"rows": 5}) == sweep.points[0][1]
+    assert evaluate(Table(log()), time="t", group="unit", blocks={"rows": 5}).scores == sweep.points[0][1].scores
     log().write_csv(tmp_path / "log.csv")
     arguments = "evaluate", tmp_path / "log.csv", "--time", "t", "--group", "unit"
     points = command(*arguments, "--sweep", "every=5m,10m", "--json").json["sweep"]
@@ -166,6 +173,9 @@ def test_a_sweep_of_block_lengths(command, tmp_path):
         ({"group": np.zeros(3)}, "one value for each"),
         ({"time": "when"}, "no column 'when'"),
         ({"classifier": "forest"}, "classifier must be"),
+        ({"classifier": KFold()}, "classifier must be"),
+        ({"attributes": ["a"], "k": 2}, "attributes or k, not both"),
+        ({"attributes": ["z"]}, "no attribute 'z'"),
         ({"sweep": {"epsilom": [0]}}, "Did you mean 'epsilon'"),
         ({"sweep": {"epsilon": 0.1}}, "list of values"),
         ({"sweep": {"overlap": [0.1]}}, "no interval attribute"),
@@ -178,9 +188,54 @@ def test_bad_arguments_are_explained(arguments, message):
         evaluate(Table(noisy()), **arguments)
 
 
+def test_blocks_in_which_the_state_changes_are_scored_unless_dropped(command, tmp_path):
+    log().write_csv(tmp_path / "log.csv")
+    whole, dropped = (evaluate(Table(log()), group="unit", blocks={"rows": 8} | one) for one in ({}, {"mixed": "drop"}))
+    assert (whole.rows, dropped.rows) == (60, 48)
+    assert ("mixed blocks" in kinds(whole), "mixed blocks" in kinds(dropped)) == (False, True)
+    arguments = "evaluate", tmp_path / "log.csv", "--group", "unit", "--rows", 8, "--json"
+    assert command(*arguments).json == whole.to_dict()
+    assert command(*arguments, "--mixed", "drop").json == dropped.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "method"),
+    [
+        ({}, "selection"),
+        ({"k": 1}, "selection"),
+        ({"screen": False}, "reduct"),
+        ({"measure": "entropy"}, "reduct"),
+        ({"epsilon": 0}, "reduct"),
+        ({"search": "forward"}, "reduct"),
+        ({"attributes": ["c"]}, "given"),
+        ({"sweep": {"bins": [3]}}, "reduct"),
+        ({"sweep": {"k": [1]}}, "selection"),
+    ],
+)
+def test_how_the_folds_choose(arguments, method):
+    result = evaluate(Table(noisy()), 2, **arguments)
+    assert (result.points[0][1] if "sweep" in arguments else result).method == method
+
+
+def test_each_fold_selects_by_its_own_times():
+    frame = log().sample(fraction=1, shuffle=True, seed=0)
+    folds = Folding(3).folds(Subject.of(Table(frame)))
+    expected = [reducta.select_attributes(Table(frame[train].drop("unit"))).attributes for train, _ in folds]
+    assert list(evaluate(Table(frame, ignore="unit"), 3).reducts) == expected
+
+
 def test_the_command_gives_what_python_does(command):
     assert command("evaluate", PUMPS, "--cv", 3, "--json").json == evaluate(reducta.read(PUMPS), 3).to_dict()
-    assert "recall of worn" in command("evaluate", PUMPS, "--cv", 3).out
+    text = command("evaluate", PUMPS, "--cv", 3).out
+    assert text.startswith("The chosen attributes beat the trivial guess")
+    assert "recall of worn" in text
+    for flags, options in (
+        (["-k", 2], {"k": 2}),
+        (["--no-screen"], {"screen": False}),
+        (["--attributes", "seal,site"], {"attributes": ["seal", "site"]}),
+    ):
+        expected = evaluate(reducta.read(PUMPS), 2, **options).to_dict()
+        assert command("evaluate", PUMPS, "--cv", 2, "--json", *flags).json == expected
     assert command("evaluate", PUMPS, "--sweep", "epsilon").status == 2
     assert command("evaluate", PUMPS, "--no-decision").status == 2
 
@@ -192,4 +247,4 @@ def test_the_report_holds_the_validation_and_leaves_the_group_out(command, tmp_p
     assert command(*arguments).status == 0
     page = (tmp_path / "page.html").read_text("utf-8")
     assert 'id="validation"' in page
-    assert "if unit" not in page
+    assert "<li>unit" not in page

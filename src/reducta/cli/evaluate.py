@@ -1,31 +1,29 @@
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import reducta
 from reducta.cli.block_flags import BlockFlags
-from reducta.cli.console import emit_json, grid, say, working
-from reducta.cli.flags import File, Json, SearchFlags, TableFlags, split_names
+from reducta.cli.console import emit_json, grid, notify, say, working
+from reducta.cli.flags import Attributes, ChoiceFlags, File, Json, TableFlags, split_names
 from reducta.cli.option import option
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.views import introduce
 from reducta.errors import ReductaError
-from reducta.phrasing import share
+from reducta.phrasing import amount, share
 
 if TYPE_CHECKING:
     from reducta.validation import Evaluation, Sweep
-    from reducta.validation.folds import Subject
 
-_SPLITS = {"shuffled": "shuffled folds", "time": "folds in time order", "group": "folds of whole groups"}
-_CLASSIFIERS = {"rules": "rules", "similarity": "a vote of similar rows"}
+_MOST_CHOSEN = 30
 
 
 def command(
     file: File,
     reading: TableFlags,
-    goal: SearchFlags,
-    blocks: BlockFlags,
+    goal: ChoiceFlags,
+    cutting: BlockFlags,
     page: ReportFlags,
+    attributes: Attributes = None,
     cv: Annotated[int, option("Validation", "The number of folds. Default: 10.")] = 10,
     split: Annotated[
         str | None,
@@ -38,7 +36,11 @@ def command(
     seed: Annotated[int, option("Validation", "Shuffles the folds. Default: 0.")] = 0,
     classifier: Annotated[
         str | None,
-        option("Validation", "rules, or similarity (the default for intervals and a radius).", metavar="NAME"),
+        option(
+            "Validation",
+            "rules, boosting (gradient boosting), or similarity (the default for intervals and a radius).",
+            metavar="NAME",
+        ),
     ] = None,
     sweep: Annotated[
         list[str] | None,
@@ -48,34 +50,47 @@ def command(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Cross-validate: how well the reduct predicts rows that it has not seen."""
+    """Cross-validate: whether the chosen attributes predict rows that they have not seen."""
     from reducta.validation import Sweep
-    from reducta.validation.cross_validation import Trial
-    from reducta.validation.folds import Folding
-    from reducta.validation.settings import combinations
+    from reducta.validation.settings import LENGTHS
+    from reducta.validation.subject import UncutLog
 
     settings = dict(map(_setting, sweep or ()))
     if settings and page.report:
         raise ReductaError("--report shows one evaluation, so it cannot go with --sweep. Run it on the best setting.")
     page.check([file])
-    first_length = combinations(settings)[0][0] if settings else {}
-    trial = Trial(Folding(cv, split, seed), classifier)
+    blocks = cutting.given()
+    timing = {name: blocks.pop(name, None) for name in ("time", "group", "time_format")}
     with working():
-        subject = _subject(file, reading, blocks, first_length)
-        trial = replace(trial, searching=goal.arguments(subject.table.attributes))
-
-        def subject_of(length: dict[str, Any]) -> "Subject":
-            return subject if length == first_length else _subject(file, reading, blocks, length)
-
-        result = trial.sweep(subject_of, settings) if settings else trial.run(subject)
-        if page.report and not isinstance(result, Sweep):
-            table = subject.without_bookkeeping()
-            page.write(table, reducta.find_reduct(table, **trial.searching), result)
+        # Without a block length, --time and --group only shape the folds.
+        if blocks or not settings.keys().isdisjoint(LENGTHS):
+            log = cutting.log(file, reading)
+            data, names = UncutLog(log, reading.options(log.names)), log.names
+        else:
+            data = reading.open(file)
+            names = [column.name for column in data.columns]
+        result = reducta.evaluate(
+            data,
+            cv,
+            attributes=None if attributes is None else split_names(attributes, names),
+            classifier=classifier,
+            split=split,
+            seed=seed,
+            blocks=blocks,
+            sweep=settings or None,
+            **timing | {"group": split_names(timing["group"], names) or None},
+            **goal.arguments(names),
+        )
+        scored = (result.points[0][1] if isinstance(result, Sweep) else result).table
+        if isinstance(data, UncutLog):
+            notify(scored.notices)
+        if not isinstance(result, Sweep):
+            page.write(scored if isinstance(data, UncutLog) else data, None, result)
     if as_json:
         emit_json(result.to_dict())
         return
-    introduce(subject.table)
     if isinstance(result, Sweep):
+        introduce(scored)
         _show_sweep(result)
     else:
         _show(result)
@@ -95,60 +110,54 @@ def _value(text: str) -> Any:
     return text
 
 
-def _subject(file: str, reading: TableFlags, blocks: BlockFlags, length: dict[str, Any]) -> "Subject":
-    """Without a block length, --time and --group only shape the folds."""
-    from reducta.validation.folds import Subject
-
-    if length or replace(blocks, time=None, group=None, time_format=None).wanted:
-        cutting = replace(blocks, rows=length.get("rows"), every=length.get("every")) if length else blocks
-        return Subject.of_blocks(*cutting.open(file, reading))
-    table = reading.open(file)
-    return Subject.of(table, blocks.time, split_names(blocks.group, table.source.names), blocks.time_format)
-
-
-def _method(result: "Evaluation") -> str:
-    return f"{result.folds} {_SPLITS[result.split]}, predicted by {_CLASSIFIERS[result.classifier]}."
-
-
 def _show(result: "Evaluation") -> None:
-    scores = result.scores.values()
-    grid(
-        ["", "reduct", "all columns", "majority guess"],
-        [
-            ("accuracy", *(share(one.accuracy) for one in scores)),
-            ("balanced accuracy", *(share(one.balanced_accuracy) for one in scores)),
-            *((f"recall of {name}", *(share(one.recall[name]) for one in scores)) for name in result.reduct.recall),
-        ],
-    )
-    say(
-        f"With {result.mean_size:.1f} of {result.width:,} attributes on average, the reduct predicts "
-        f"{share(result.reduct.accuracy)} of held-out rows; all of them predict {share(result.all_columns.accuracy)}.",
-        "bold",
-    )
-    say(_method(result))
-    if result.chosen:
-        grid(["attribute", "share of folds"], ((name, f"{part:.0%}") for name, part in result.chosen.items()))
+    from reducta.validation import verdict as words
+
+    say(result.verdict, "bold")
+    if practice := words.in_practice(result):
+        say(practice)
     for caution in result.cautions:
         say(caution, "yellow")
+    grid(*words.tabulated(result))
+    introduce(result.table)
+    say(f"{words.method(result)} {words.choosing(result)}")
+    if len(result.curve) > 1:
+        points = ((point.size, words.score_text(result, point.score)) for point in result.curve)
+        grid(["attributes", words.metric(result)], points)
+    if result.chosen and result.method != "given":
+        chosen = [(name, f"{part:.0%}") for name, part in result.chosen.items()]
+        rest = [(f"({len(chosen) - _MOST_CHOSEN:,} more)", "")] if len(chosen) > _MOST_CHOSEN else []
+        grid(["attribute", "share of folds"], chosen[:_MOST_CHOSEN] + rest)
 
 
 def _show_sweep(result: "Sweep") -> None:
+    from reducta.validation import verdict as words
+
+    frame = result.to_frame()
+    if "reduct_mae" in frame.columns:
+        scores = {"reduct": "R²", "reduct_mae": "mean error", "all_columns": "R² of all"}
+        cells = [[amount(value) for value in frame[name]] for name in scores]
+    else:
+        scores = {
+            "reduct": "accuracy",
+            "reduct_balanced": "balanced",
+            "all_columns": "all columns",
+            "majority": "majority",
+        }
+        cells = [[share(value) for value in frame[name]] for name in scores]
     rows = (
         (
             *map(str, settings.values()),
             one.rows,
             f"{one.mean_size:.1f}",
-            share(one.reduct.accuracy),
-            share(one.reduct.balanced_accuracy),
-            share(one.all_columns.accuracy),
-            share(one.majority.accuracy),
+            *figures,
+            "yes" if one.beats_baseline else "no",
             f"{one.search_seconds * 1000:,.1f}",
         )
-        for settings, one in result
+        for (settings, one), *figures in zip(result, *cells, strict=True)
     )
-    figures = ["table rows", "attributes", "accuracy", "balanced", "all columns", "majority", "search ms"]
-    grid([*result.points[0][0], *figures], rows)
-    for line in dict.fromkeys(_method(one) for _, one in result):
+    grid([*result.points[0][0], "table rows", "attributes", *scores.values(), "beats a guess", "search ms"], rows)
+    for line in dict.fromkeys(words.method(one) for _, one in result):
         say(line)
     for caution in dict.fromkeys(caution for _, one in result for caution in one.cautions):
         say(caution, "yellow")

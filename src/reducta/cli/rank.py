@@ -35,7 +35,7 @@ def command(
     with working():
         table, blocks, context = open_in_context(file, reading, cutting)
         ranking = reducta.rank_attributes(table, runs=runs, **context)
-        page.write(table, ranking)
+        page.write(table, ranking, blocks=blocks)
     if as_json:
         emit_json(ranking.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
         return

@@ -78,7 +78,7 @@ def command(
         if output:
             table.write(result.attributes, output)
         result.doubts()  # while progress is shown
-        page.write(table, result)
+        page.write(table, result, blocks=blocks)
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:

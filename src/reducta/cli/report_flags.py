@@ -1,4 +1,4 @@
-"""`--report`, for the commands that find a reduct.
+"""`--report`, for the commands that choose attributes.
 
 Take a `ReportFlags` parameter, call `check` before long work, and `write` once the result is known.
 """
@@ -14,7 +14,8 @@ import reducta
 from reducta.cli.console import notify
 
 if TYPE_CHECKING:
-    from reducta.reduction.results import Reduct
+    from reducta.blocks import Blocks
+    from reducta.reporting.held_out import Result
     from reducta.table import Table
     from reducta.validation import Evaluation
 
@@ -32,7 +33,14 @@ class ReportFlags:
                 raise reducta.ReductaError(f"--report writes a web page, so its name must end in .html: {self.report}.")
             check_output(self.report, map(Path, files))
 
-    def write(self, table: "Table", result: "Reduct", evaluation: "Evaluation | None" = None) -> None:
+    def write(
+        self,
+        table: "Table",
+        result: "Result | None",
+        evaluation: "Evaluation | None" = None,
+        *,
+        blocks: "Blocks | None" = None,
+    ) -> None:
         if self.report:
-            reducta.report(table, result, evaluation).save(self.report)
+            reducta.report(table, result, evaluation, blocks=blocks).save(self.report)
             notify([f"Wrote {self.report}."])

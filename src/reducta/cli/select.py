@@ -52,7 +52,7 @@ def command(
         result = reducta.select_attributes(table, k, split_names(keep, table.attributes), sets, **context)
         if output:
             table.write(result.attributes, output)
-        page.write(table, result)
+        page.write(table, result, blocks=blocks)
     if as_json:
         emit_json(result.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
     else:

@@ -1,4 +1,4 @@
-"""One self-contained page about a reduct, for a browser or a notebook."""
+"""One self-contained page about some attributes, for a browser or a notebook."""
 
 from reducta.reporting.page import Report, report
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
 from reducta.relations import Bins, Dominance, Overlap, Radius
 from reducta.table import Table
@@ -23,7 +22,9 @@ _OF_TABLE: dict[str, Callable[[Any], Settings]] = {
     "bins": lambda value: {"numeric": Bins(None if value == "mdl" else value)},
     "missing": lambda value: {"missing": value},
 }
-SWEPT = (*LENGTHS, *_OF_TABLE, *_OF_SEARCH)
+EXACT = (*_OF_TABLE, *_OF_SEARCH)
+"""Those that shape an exact reduct, so that a sweep of them compares exact reducts."""
+SWEPT = (*LENGTHS, *EXACT, "k")
 _RIVALS = (LENGTHS, ("overlap", "dominance"), ("radius", "bins"))
 _SWEPT_KINDS = {"intervals": ("interval",), "numeric": ("binned", "numeric")}
 
@@ -43,22 +44,20 @@ def combinations(grid: Mapping[str, Iterable[Any]]) -> list[list[Settings]]:
     for first, second in _RIVALS:
         if first in grid and second in grid:
             raise ReductaError(f"Sweep {first} or {second}, not both.")
-    stages = ([name for name in stage if name in grid] for stage in (LENGTHS, _OF_TABLE, _OF_SEARCH))
+    stages = ([name for name in stage if name in grid] for stage in (LENGTHS, _OF_TABLE, (*_OF_SEARCH, "k")))
     return [
         [dict(zip(names, one, strict=True)) for one in product(*map(values.__getitem__, names))] for names in stages
     ]
 
 
-def options_under(table: Table, relation: Settings) -> TableOptions:
-    options = table.options
+def changes_under(table: Table, relation: Settings) -> Settings:
+    """The options of `Table` that these settings replace."""
+    changes: Settings = {}
     for name, value in relation.items():
         change = _OF_TABLE[name](value)
         kinds = _SWEPT_KINDS.get(next(iter(change)))
         if kinds and not any(column.kind in kinds for column in table.conditions):
             raise ReductaError(f"Sweeping {name} would change nothing: the table has no {kinds[-1]} attribute.")
-        options = replace(options, **change)
-    return options
-
-
-def table_arguments(options: TableOptions) -> Settings:
-    return dict(vars(options))
+        changes |= change
+    replace(table.options, **changes)  # refuses a bad value before any fold is run
+    return changes

@@ -1,0 +1,236 @@
+"""Run the folds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reducta.errors import ReductaError
+from reducta.notices import Notice
+from reducta.phrasing import listed, share
+from reducta.reduction.choice import choose_attributes
+from reducta.reduction.results import Reduct
+from reducta.runtime.progress import track
+from reducta.selection.leaks import possible_leaks
+from reducta.selection.result import Selection
+from reducta.table import Table
+from reducta.table.timing import RowContext
+from reducta.validation.folds import Fold, Folding
+from reducta.validation.judges import Hearing, default_judge, name_of, require_judge, takes_weights, with_pseudo_count
+from reducta.validation.results import Evaluation, Point
+from reducta.validation.scores import HeldOut, Predictions, Rows, Scores, margin
+from reducta.validation.settings import Settings
+from reducta.validation.subject import Subject
+
+_CURVE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500)
+
+
+class Picks(NamedTuple):
+    attributes: tuple[str, ...]
+    order: tuple[str, ...]
+    """For the curve: those, and then any that would have come next."""
+    method: str
+    result: Any = None
+
+    @classmethod
+    def of(cls, found: Reduct | Selection) -> "Picks":
+        if isinstance(found, Reduct) and found.selection is None:
+            return cls(found.attributes, found.attributes, "reduct", found)
+        selection = found.selection if isinstance(found, Reduct) else found
+        return cls(selection.attributes, tuple(step.attribute for step in selection.steps), "selection", selection)
+
+
+def pick(table: Table, attributes: Sequence[str] | None = None, **request: Any) -> Picks:
+    if attributes is not None:
+        names = table.names(table.indices(attributes))
+        return Picks(names, names, "given")
+    return Picks.of(choose_attributes(table, **request))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How to fold, choose and predict."""
+
+    folding: Folding
+    judge: Any = None
+    request: Settings = field(default_factory=dict)
+    """For `choose`, which also gets a table and its `time` and `group`."""
+    choose: Callable[..., Picks] = pick
+
+    def __post_init__(self) -> None:
+        if self.judge is not None:
+            require_judge(self.judge)
+
+    def on_all_rows(self, subject: Subject) -> Picks:
+        return self.choose(subject.table, **self.request | subject.context())
+
+    def run(self, subject: Subject) -> Evaluation:
+        found = self.compare(subject, {}, [{}], with_curve=True)[0]
+        leaks = possible_leaks(subject.table, RowContext(subject.times, subject.groups))
+        return replace(found, cautions=(*leaks, *found.cautions))
+
+    def compare(
+        self, subject: Subject, changes: Settings, requests: list[Settings], with_curve: bool
+    ) -> list[Evaluation]:
+        """Several requests on the same folds, whose tables have these changed options."""
+        table = subject.table
+        if table.decision is None:
+            raise ReductaError("Cross-validation predicts a decision, and this table has none. Name one.")
+        judge = (
+            default_judge(table, changes.get("numeric", table.options.numeric)) if self.judge is None else self.judge
+        )
+        folds, done = self.folding.folds(subject), []
+        for fold in track(folds, "Validating"):
+            run = _Run(subject, fold, changes, judge, self.folding.seed)
+            done.append([run.outcome(self.choose, self.request | one, with_curve) for one in requests])
+        rows = np.concatenate([test for _, test in folds])
+        numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        held = HeldOut(rows, numbers, subject.truth[rows], subject.weights[rows], subject.classes, table.is_balanced)
+        return [self._summed(subject, judge, folds, held, outcomes) for outcomes in zip(*done, strict=True)]
+
+    def _summed(
+        self, subject: Subject, judge: Any, folds: list[Fold], held: HeldOut, outcomes: Sequence["_Outcome"]
+    ) -> Evaluation:
+        chosen, everything, guess = (Predictions.joined([one.predictions[at] for one in outcomes]) for at in range(3))
+        reducts = tuple(one.picks.attributes for one in outcomes)
+        counts = Counter(name for reduct in reducts for name in reduct)
+        scores, majority = held.scores(chosen), held.scores(guess)
+        # Folds whose commonest classes differ can make the guess look worse than any constant one.
+        baseline, noise = max(majority.score, held.chance), held.noise(chosen.values)
+        method = Counter(one.picks.method for one in outcomes).most_common(1)[0][0]
+        cautions = [*subject.cautions, *_cautions(subject, self.folding.kind(subject), folds, judge, method)]
+        if scores.score - baseline <= noise:
+            cautions += _rare_class(held, chosen, scores)
+        return Evaluation(
+            reduct=scores,
+            all_columns=held.scores(everything),
+            majority=majority,
+            baseline=baseline,
+            noise=noise,
+            shortfall_noise=held.noise(everything.values, chosen.values),
+            curve=_curve(held, outcomes, baseline),
+            chosen={name: count / len(reducts) for name, count in counts.most_common()},
+            reducts=reducts,
+            method=method,
+            classifier=name_of(judge),
+            split=self.folding.kind(subject),
+            rows=len(subject.table),
+            width=len(subject.table.attributes),
+            cautions=tuple(cautions),
+            search_seconds=float(np.median([one.seconds for one in outcomes])),
+            trial=self,
+            subject=subject,
+            held_out=(held.rows, held.fold, chosen.values),
+        )
+
+
+class _Outcome(NamedTuple):
+    picks: Picks
+    seconds: float
+    predictions: tuple[Predictions, Predictions, Predictions]
+    """From the chosen attributes, from all, and from none."""
+    by_size: dict[int, Any]
+    """The values predicted from the first so many picks."""
+
+
+class _Run:
+    """One fold. Its table holds the training rows alone, so that its cuts and spreads owe nothing to the others."""
+
+    def __init__(self, subject: Subject, fold: Fold, changes: Settings, judge: Any, seed: int) -> None:
+        self._subject, (self._train, self._test) = subject, fold
+        table, held = subject.table.take(self._train, **changes), subject.table.source.take(self._test)
+        self._hearing = Hearing(judge, table, held, subject.context(self._train), seed)
+        self._known = {frozenset[str](): self._guess()}
+
+    def outcome(self, choose: Callable[..., Picks], request: Settings, with_curve: bool) -> _Outcome:
+        table, start = self._hearing.table, perf_counter()
+        picks = choose(table, **request | self._hearing.context)._replace(result=None)
+        seconds = perf_counter() - start
+        predictions = self._predict(picks.attributes), self._predict(table.attributes), self._predict(())
+        sizes = [0, *(size for size in _CURVE_SIZES if size < len(picks.order)), len(picks.order)] if with_curve else []
+        return _Outcome(picks, seconds, predictions, {size: self._predict(picks.order[:size]).values for size in sizes})
+
+    def _predict(self, attributes: Sequence[str]) -> Predictions:
+        """In the classes of the whole table. Where training holds only one, there is nothing to learn."""
+        key = frozenset(attributes if np.ptp(self._subject.truth[self._train]) else ())
+        if key not in self._known:
+            self._known[key] = self._widened(self._hearing.predict(attributes))
+        return self._known[key]
+
+    def _widened(self, found: Predictions) -> Predictions:
+        classes = self._subject.classes
+        if classes is None:
+            return found
+        present: Rows = np.unique(self._subject.truth[self._train])
+        if len(present) == len(classes) or found.shares is None:
+            return found._replace(values=present[found.values])
+        shares = np.zeros((len(self._test), len(classes)))
+        shares[:, present] = found.shares
+        return found._replace(values=present[found.values], shares=with_pseudo_count(shares, len(self._train)))
+
+    def _guess(self) -> Predictions:
+        """The training rows' mean, or their commonest class."""
+        table, rows, weights = self._hearing.table, len(self._test), self._subject.weights[self._train]
+        if table.targets is not None:
+            return Predictions(np.full(rows, np.average(table.targets, weights=weights)))
+        labels: Any = table.encoded.labels
+        shares = np.bincount(labels, table.weights)
+        commonest = np.bincount(labels, weights).argmax()
+        return self._widened(Predictions(np.full(rows, commonest), np.tile(shares / shares.sum(), (rows, 1))))
+
+
+def _curve(held: HeldOut, outcomes: Sequence[_Outcome], baseline: float) -> tuple[Point, ...]:
+    """A fold with fewer picks than a point's size uses all that it has."""
+    if not outcomes[0].by_size:
+        return ()
+    most, points = max(len(one.picks.order) for one in outcomes), [Point(0, baseline, 0.0)]
+    for size in [*(size for size in _CURVE_SIZES if size < most), most] if most else ():
+        values = np.concatenate([one.by_size[min(size, len(one.picks.order))] for one in outcomes])
+        points.append(Point(size, held.score(values), held.noise(values)))
+    return tuple(points)
+
+
+def _cautions(subject: Subject, split: str, folds: list[Fold], judge: Any, method: str) -> list[Notice]:
+    table, found = subject.table, {}
+    if subject.sampled_from:
+        found["sample"] = f"The scores come from a sample of {len(table):,} of the {subject.sampled_from:,} rows."
+    if split == "shuffled" and (subject.times is not None or any(column.is_timestamp for column in table.columns)):
+        found["shuffled log"] = "The rows have times, and shuffled folds flatter a log. Split by time or by group."
+    if subject.classes:
+        unseen = {label for train, test in folds for label in np.setdiff1d(subject.truth[test], subject.truth[train])}
+        if unseen:
+            names = listed(subject.classes[label] for label in sorted(unseen))
+            found["unseen class"] = f"Held out by a fold that had no row of it to learn from: {names}."
+    if table.weights is not None and not takes_weights(judge):
+        found["unweighted judge"] = f"{name_of(judge)} takes no weights, so it learnt from all rows alike."
+    if method == "given":
+        found["given attributes"] = (
+            "If these attributes were chosen by looking at these rows, their scores are too kind."
+        )
+    return [Notice(kind, text) for kind, text in found.items()]
+
+
+def _rare_class(held: HeldOut, chosen: Predictions, scores: Scores) -> list[Notice]:
+    """Predictions that nearly always name the common class may still know which rows are at risk."""
+    if not held.classes or held.balanced:
+        return []
+    sizes = np.bincount(held.truth, held.weights, len(held.classes))
+    rarest = int(np.where(sizes > 0, sizes, np.inf).argmin())
+    if sizes[rarest] > sizes.max() / 3 or scores.recall[held.classes[rarest]] > 0.25:
+        return []
+    areas = held.fold_areas(chosen)
+    ranks = len(areas) > 2 and np.mean(areas) - 0.5 > max(2 * margin(areas), 0.05)
+    text = (
+        f"Only {share(sizes[rarest] / sizes.sum())} of the rows have the class {held.classes[rarest]!r}, so it seldom "
+        "pays to predict it. "
+        + (
+            f"The predictions do rank rows by risk: AUC {np.mean(areas):.2f}, against 0.50 for a guess. "
+            if ranks
+            else ""
+        )
+        + "To look for it at the cost of false alarms, use weights='balanced'."
+    )
+    return [Notice("rare class", text)]

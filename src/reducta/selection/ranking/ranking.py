@@ -78,14 +78,15 @@ def rank_attributes(
         groups if context.groups is None else context.groups[positions],
     )
     sample = tested if len(tested) <= MOST_ROWS else Sample.of(table, attributes, context)
-    picks = _select(sample, attributes)
-    if picks and found.p_values.min() <= LEVEL:
+    anything_matters = found.p_values.min() <= LEVEL
+    picks = _select(sample, attributes) if anything_matters or runs else []
+    if picks and anything_matters:
         found = with_errors_of(found, sample, picks)
 
     # An interval has two coordinates, of which the better counts.
     order = np.lexsort((found.p_values, -found.scores.round(12), found.p_values > LEVEL))
-    owners = tested.owners[order].tolist()
-    best_line = {owner: order[owners.index(owner)] for owner in dict.fromkeys(owners)}
+    order = order[np.sort(np.unique(tested.owners[order], return_index=True)[1])]
+    best_line = dict(zip(tested.owners[order].tolist(), order.tolist(), strict=True))
     relevant = [one for one, line in best_line.items() if found.p_values[line] <= LEVEL]
     chosen = _how_often_chosen(sample, sorted({*relevant, *picks}), runs)
     others = replacements(tested, relevant)

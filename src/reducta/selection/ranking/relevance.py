@@ -4,10 +4,10 @@ The first two are G-tests of conditional independence, as in Mnich and Rudnicki'
 An attribute's p-value is that of its best test, times the number of all tests on the table (Bonferroni).
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from reducta.runtime.threads import map_spans
@@ -87,19 +87,23 @@ def with_errors_of(found: Relevance, sample: Sample, picks: list[int]) -> Releva
 def _test(view: View, partners: Indices, effects: Floats, tried: int | None = None) -> _Test:
     sets, lines = view.sets, np.arange(len(effects))
 
-    def best_of(part: Indices) -> NDArray[np.float64]:
+    def best_of(part: Indices) -> Floats:
         g, freedom, _ = sets.given(part.tolist())
         g = g / effects
         deviates = (np.cbrt(g / freedom) - 1 + 2 / (9 * freedom)) * np.sqrt(freedom)  # Wilson and Hilferty
         best = deviates.argmax(axis=0)
         return np.array([deviates[best, lines], part[best], g[best, lines], freedom[best, lines]])
 
-    def scan(start: int, stop: int) -> list[NDArray[np.float64]]:
-        step = _PAIRS_AT_ONCE // len(lines) + 1
-        return [best_of(partners[first : min(first + step, stop)]) for first in range(start, stop, step)]
+    def better(first: Floats, second: Floats) -> Floats:
+        return np.where(second[0] > first[0], second, first)
 
-    found = np.array([one for span in map_spans(scan, len(partners), len(partners) * sets.work) for one in span])
-    _, partner, g, freedom = found[found[:, 0].argmax(axis=0), :, lines].T
+    def scan(start: int, stop: int) -> Floats:
+        step = _PAIRS_AT_ONCE // len(lines) + 1
+        return reduce(
+            better, (best_of(partners[first : min(first + step, stop)]) for first in range(start, stop, step))
+        )
+
+    _, partner, g, freedom = reduce(better, map_spans(scan, len(partners), len(partners) * sets.work))
     count = KINDS_OF_TEST * len(lines) * (tried or len(partners))
     return _Test(view, partner.astype(np.intp), g, freedom, chdtrc(freedom, g) * count)
 

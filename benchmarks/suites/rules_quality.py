@@ -18,11 +18,12 @@ _PRUNINGS = 8
 Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
-def load(path: Path) -> tuple[pl.DataFrame, np.ndarray, Folds]:
+def load(path: Path, most_rows: int = _MOST_ROWS, folds: int = 5) -> tuple[pl.DataFrame, np.ndarray, Folds]:
+    warnings.filterwarnings("ignore", "The least populated class")
     frame = reducta.read(path).source.frame
-    frame = frame[np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS]]
+    frame = frame[np.random.default_rng(0).permutation(len(frame))[:most_rows]]
     labels = np.unique(frame[:, -1].to_numpy(), return_inverse=True)[1]
-    return frame[:, :-1], labels, list(StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels))
+    return frame[:, :-1], labels, list(StratifiedKFold(folds, shuffle=True, random_state=0).split(labels, labels))
 
 
 def rule_scores(frame: pl.DataFrame, labels: np.ndarray, folds: Folds) -> np.ndarray:
@@ -66,7 +67,6 @@ def line(case: str, ours: np.ndarray, tree: np.ndarray) -> Result:
 
 
 def run() -> Iterator[Result]:
-    warnings.filterwarnings("ignore", "The least populated class")
     for path in public_tables("incomplete/voting.csv"):
         accuracy = reducta.evaluate(reducta.read(path), cv=10).reduct.accuracy
         yield Result("voting, gaps tolerated, 10 folds", f"{accuracy:.3f}", "", "", "≥ 0.93", accuracy >= 0.93)

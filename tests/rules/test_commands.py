@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -106,3 +107,37 @@ def test_rules_from_ready_blocks_ask_how_to_cut_a_log(command, logs, tmp_path):
     assert "look like a log" in command("predict", tmp_path / "rules.json", new).err
     cut = command("predict", tmp_path / "rules.json", new, "--every", "10m", "--group", "unit", "--json")
     assert cut.json["predictions"] == states
+
+
+def test_predictions_are_scored_where_the_rows_hold_the_decision(command, saved, tmp_path):
+    new = tmp_path / "new.csv"
+    new.write_text("seal,vibration_mms,bearing_c,state\ndry,1,60,good\ndry,1,60,good\ndry,1,60,worn\ndry,1,60,?\n")
+    recall = {"good": 1, "worn": 0}
+    expected = {"rows": 3, "accuracy": 2 / 3, "balanced_accuracy": 0.5, "recall": recall}
+    assert command("predict", saved, new, "--json").json["score"] == expected
+    assert "66.7% are right. The rules found 0.0% of worn, 100.0% of good." in command("predict", saved, new).out
+    for cells in ("", "17"):
+        new.write_text(f"seal,vibration_mms,bearing_c,state\ndry,1,60,{cells}\n")
+        assert command("predict", saved, new, "--json").json["score"] is None
+
+
+def test_a_numeric_decision(command, tmp_path):
+    old, saved = tmp_path / "old.csv", tmp_path / "rules.json"
+    pl.DataFrame({"size": np.arange(200) % 50 / 2, "price": np.arange(200) % 50 * 1.5}).write_csv(old)
+    assert "4 rules" in command("rules", old, "--max-rules", 4, "-o", saved).out
+    assert command("predict", saved, old, "--json").json["score"]["r2"] == pytest.approx(15 / 16, abs=0.01)
+    assert "mean absolute error is 4.6" in command("predict", saved, old).out
+
+
+def test_the_dialect_is_for_sql(command):
+    assert "`pumps`.`seal`" in command("rules", PUMPS, "--sql", "pumps", "--dialect", "mysql").out
+    assert "Give --sql" in command("rules", PUMPS, "--dialect", "mysql").err
+
+
+def test_time_and_groups_alone_cut_no_blocks(command, logs):
+    rules = command("rules", logs[0], "--group", "unit", "--time", "t", "--json").json
+    assert ("blocks" in rules, sorted(rules["attributes"])) == (False, ["mode", "x"])
+
+
+def test_rows_that_only_workers_hold(engine):
+    assert reducta.induce_rules(reducta.read(PUMPS, engine=engine)) == reducta.induce_rules(reducta.read(PUMPS))

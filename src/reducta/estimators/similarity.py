@@ -1,4 +1,3 @@
-from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,18 +10,17 @@ from reducta.io import Source
 from reducta.prediction.regression import NearestMean
 from reducta.prediction.voting import Vote
 from reducta.reduction.choice import choose_attributes
-from reducta.table import Table
 
 
 class _BySimilarity(Predictor):
-    _kind: ClassVar[Callable[[Table, Sequence[str]], Any]]
+    _kind: ClassVar[type[Vote | NearestMean]]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the attributes and keep the rows. X may hold text, missing values and intervals, or be sparse."""
         table, attributes = self._table_and_attributes(X, y, sample_weight)
         reduct = choose_attributes(table, **self._given()) if attributes is None else None
         self._fitted(reduct.attributes if reduct else attributes or (), reduct, table.notices)
-        self._model = type(self)._kind(table, self.attributes_)
+        self._model: Any = self._kind(table, self.attributes_)
         return self
 
     def _rows(self, X: Any) -> Source:

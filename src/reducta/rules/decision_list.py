@@ -47,7 +47,9 @@ def few_rules(grower: Grower, tree: Tree, complexity: float, calibration: Calibr
     """
     examples = grower.examples
     drafts, _ = grower.drafts(tree, complexity, inner=True)
-    drafts, outcomes = drafts[~drafts.accepts.all(axis=1)].shortened(_no_riskier if complexity else no_more_wrong)
+    drafts, outcomes = drafts[np.flatnonzero(~drafts.accepts.all(axis=1))].shortened(
+        _no_riskier if complexity else no_more_wrong
+    )
     drafts, outcomes = _ranked(drafts, outcomes)
     steps = _STEP ** np.arange(np.log(4 * examples.weights.sum()) / np.log(_STEP) + 2)
     complexities = np.append(complexity, max(complexity, 0.5) * steps)

@@ -96,7 +96,8 @@ class Drafts:
         """The weight of the right and the wrong rows of each rule, among those that no earlier rule takes."""
         first = self.first()
         wrong = np.append(self.decisions, 0)[first] != self.labels
-        return np.bincount(2 * first + 2 + wrong, self.examples.weights, 2 * len(self) + 2)[2:].reshape(-1, 2)
+        sums = np.bincount(2 * first + 2 + wrong, self.examples.weights, 2 * len(self) + 2).astype(np.float64)
+        return sums[2:].reshape(-1, 2)
 
     def needed(
         self,

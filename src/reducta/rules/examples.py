@@ -112,7 +112,7 @@ class Examples:
     @cached_property
     def sizes(self) -> Floats:
         """The weight of each class."""
-        return np.bincount(self.labels, self.weights, self.classes)
+        return np.bincount(self.labels, self.weights, self.classes).astype(np.float64)
 
     @cached_property
     def units(self) -> Floats:

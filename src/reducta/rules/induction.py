@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reducta.errors import ReductaError
 from reducta.measures import Measure
 from reducta.notices import Notice
-from reducta.options import Names, require_count
+from reducta.options import Names, as_names, require_count
 from reducta.phrasing import listed
 from reducta.prediction.cells import recipe_of
 from reducta.reduction.choice import choose_attributes
@@ -99,7 +99,7 @@ def induce_rules(
     table = table.local(_MOST_ROWS_FROM_WORKERS)
     choice: dict[str, Any] = {"k": k, "measure": measure, "rank": rank, "search": search, "epsilon": epsilon}
     choice = {name: value for name, value in choice.items() if value is not None}
-    choice |= {name: value for name, value in (("keep", keep), ("together", together)) if len(value)}
+    choice |= {name: value for name, value in (("keep", as_names("keep", keep)), ("together", together)) if value}
     context = RowContext.of(table, time, group, time_format)
     if attributes is None:
         time = context.times if time_format else time

@@ -13,7 +13,7 @@ from benchmarks.harness import Result, duration, figure, public_tables, run_peer
 from benchmarks.suites.rules_quality import Folds, load
 
 RULES = 10
-PEERS = ("wittgenstein==0.3.5", "imodels")
+PEERS = ("wittgenstein==0.3.5", "imodels==3.0.4", "six")  # imodels imports six without asking for it
 TABLES = (
     *(f"categorical/{name}.*" for name in ("car", "kr-vs-kp", "monks-2", "skin-segmentation", "spect", "tic-tac-toe")),
     *(f"incomplete/{name}.*" for name in ("adult", "dermatology", "mushroom", "voting")),

@@ -35,7 +35,7 @@ def compare(command, path, frame, predictors, options, request, flags):
     assert told(rules.notices) == told(table.notices) != []
     frame.write_csv(path)
     outcome = command("rules", path, *flags, "--json")
-    assert outcome.json == rules.to_dict()
+    assert outcome.json | {"recipe": None} == rules.to_dict() | {"recipe": None}  # a file also has a decimal mark
     said = [line for line in outcome.err.splitlines() if not line.startswith(("Compiling", "["))]
     assert said == [*rules.notices, *rules.cautions]
     for kind in (reducta.ReductSelector, *predictors):

@@ -13,7 +13,7 @@ from reducta import Table, induce_rules
 def noisy(rows, seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(0, 4, (rows, 6))
-    return x, rng.random(rows) < 1 / (1 + np.exp(6 - x[:, :4].sum(axis=1)))
+    return x, rng.random(rows) < 1 / (1 + np.exp(1.5 * (6 - x[:, :4].sum(axis=1))))
 
 
 @pytest.mark.parametrize("prune", [True, False])

@@ -55,7 +55,7 @@ def test_a_rule_predicts_the_weighted_mean():
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1e-200), (0, 1e200), (1e9, 1e-3), (5, 0)])
 def test_the_unit_of_the_decision_does_not_matter(offset, scale):
     x = np.arange(100.0)[:, None]
-    rules = induce_rules(Table(x, offset + scale * (x[:, 0] > 29), task="number"), ["x0"])
+    rules = induce_rules(Table(x, offset + scale * (x[:, 0] > 29), task="number", include="x0"), ["x0"])
     assert rules.predict(x[[0, 99]]).tolist() == [offset, offset + scale]
 
 

@@ -18,14 +18,16 @@ from reducta.encoding.decision import Decision
 from reducta.errors import ReductaError
 from reducta.io import Source, as_source
 from reducta.measures import Measure
-from reducta.options import Names
+from reducta.options import Names, as_names
 from reducta.phrasing import listed
+from reducta.reduction.choice import FEWEST_ROWS_TO_SCREEN
 from reducta.reduction.results import Reduct
 from reducta.relations import Relation
 from reducta.table import Table
 
 Estimator = TypeVar("Estimator", bound=type)
 
+_MOST_REPEATS = 1_000_000
 _TABLE_OPTIONS = ("ignore", "include", "nominal", "missing", "numeric", "intervals", "pair_adjacent", "weights")
 _CHOICE_OPTIONS = ("screen", "k", "measure", "rank", "search", "epsilon", "keep", "together", "time", "group")
 
@@ -127,19 +129,23 @@ class OverTable(BaseEstimator):
         X = self._checked(X, reset=True, y=y)
         source, options = as_source(X), self._given(_TABLE_OPTIONS)
         self._names, self._from_frame = source.names, is_frame(X)
+        name = str(getattr(y, "name", None) or "decision")
+        if y is not None:
+            y = _typed(column_or_1d(y, warn=True))
+            check_consistent_length(X, y)
         if sample_weight is not None:
             if self.weights is not None:
                 raise ReductaError("Give weights or sample_weight, not both. To use both, multiply them.")
             options["weights"] = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
-        return Table(source, None if y is None else self._decision(X, y, task), task=task, **options)
+            if y is not None and _are_counts(options["weights"], len(y)):
+                rows = np.repeat(np.arange(len(y)), options.pop("weights").astype(np.intp))
+                source, y = source.take(rows), y[rows]
+        return Table(source, None if y is None else self._decision(name, y, task), task=task, **options)
 
-    def _decision(self, X: Any, y: Any, task: str | None) -> Any:
+    def _decision(self, name: str, y: NDArray[Any], task: str | None) -> Any:
         """Classes are taken as they are: scikit-learn has no word such as "?" for a missing one."""
-        name = str(getattr(y, "name", None) or "decision")
         while name in self._names:
             name += "_"
-        y = _typed(column_or_1d(y, warn=True))
-        check_consistent_length(X, y)
         if task == "number" or (task is None and y.dtype.kind in "iuf"):
             return pl.Series(name, check_array(y, ensure_2d=False, input_name="y"))
         check_classification_targets(y)
@@ -155,6 +161,13 @@ class OverTable(BaseEstimator):
         columns = list(columns or self._names[:1])  # one at least, to carry the number of rows
         source = as_source(take(X, [self._names.index(name) for name in columns]))
         return source if source.names == columns else source.renamed(columns)
+
+
+def _are_counts(weights: NDArray[Any], rows: int) -> bool:
+    """Whole weights of a table too small to hold rows out of are repeats, as in a table of frequencies."""
+    if rows >= FEWEST_ROWS_TO_SCREEN or weights.shape != (rows,):
+        return False
+    return bool((weights == abs(np.rint(1.0 * weights))).all() and 0 < weights.sum() <= _MOST_REPEATS)
 
 
 def _typed(y: NDArray[Any]) -> NDArray[Any]:
@@ -182,5 +195,6 @@ class Predictor(OverTable):
         if self._task == "classes":
             self.classes_ = self._classes
         if isinstance(self.attributes, str) and self.attributes == "all":
-            return table, table.attributes
+            bookkeeping = {self.time, *as_names("group", self.group)}
+            return table, tuple(name for name in table.attributes if name not in bookkeeping)
         return table, None if self.attributes is None else table.names(table.indices(self.attributes))

@@ -15,7 +15,7 @@ from reducta.rules.masks import Counts, Floats
 from reducta.rules.splitting import Nodes
 
 _PSEUDO_COUNTS = 2.0 ** np.arange(-2, 6.5, 0.5)
-_DRIFTS = np.array([0, 0.003, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3])
+_DRIFTS = np.array([0, 0.003, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.35])
 _MOST_LEAVES = 2000
 _DEVIATIONS = 0.69  # C4.5's confidence level of 25%
 _PSEUDO_ROWS_FOR_ERROR = 10
@@ -60,7 +60,7 @@ class Calibration:
         """
         units = self.units[decisions]
         fitted = _estimate(outcomes, units, self.right, self.wrong, self.drift)
-        return np.minimum(fitted, _estimate(outcomes, units, 1, 1, 0))
+        return np.minimum(fitted, _estimate(outcomes, np.minimum(units, units[:, 1:]), 1, 1, 0))
 
 
 def _estimate(

@@ -21,8 +21,7 @@ from reducta.table import Table
 from reducta.table.timing import RowContext
 
 FOLDS = 10
-_THRESHOLDS = Bins(254, "quantile")  # where the table has no cuts that were made for its decision
-_FINER_THRESHOLDS = Bins(32, "quantile")  # beside MDL's cuts, which are too few where a class is rare
+_QUANTILES, _QUANTILES_IF_WEIGHTED = 254, 32
 _LONGEST_LIST = 4
 
 
@@ -71,15 +70,18 @@ class Examples:
     """Where rows of one period or group are not independent, and must be held out together."""
 
     @classmethod
-    def of(cls, table: Table, attributes: Sequence[str], context: RowContext, *, finer: bool = False) -> Self:
+    def of(cls, table: Table, attributes: Sequence[str], context: RowContext, *, exact: bool) -> Self:
         encoded, indices = table.encoded, table.indices(attributes)
-        coded = [pair for index in indices for pair in _coded(table, index, finer)]
-        codes = np.empty((len(coded), len(table)), np.uint16)
-        for row, (_, cells) in zip(codes, coded, strict=True):
-            row[:] = cells
         classes = 1 if encoded.labels is None else encoded.classes
         regions = np.zeros(len(table), np.int64) if encoded.labels is None else encoded.labels.astype(np.int64)
         folds = _folds(table, regions, context)
+        # MDL's cuts are too few where a class is rare. They also show where a held-out period or group begins and ends.
+        quantiles = _QUANTILES if folds is not None else 0 if table.weights is None else _QUANTILES_IF_WEIGHTED
+        quantiles = _QUANTILES if encoded.labels is None else 0 if exact else quantiles
+        coded = [pair for index in indices for pair in _coded(table, index, quantiles)]
+        codes = np.empty((len(coded), len(table)), np.uint16)
+        for row, (_, cells) in zip(codes, coded, strict=True):
+            row[:] = cells
         if encoded.labels is not None and any(index in encoded.measured for index in indices):
             regions += classes * granules_of(encoded).refine(indices).boundary()
         keys = regions
@@ -172,7 +174,8 @@ def _folds(table: Table, labels: Counts, context: RowContext) -> Counts | None:
     return folds if folds.any() else None
 
 
-def _coded(table: Table, index: int, finer: bool) -> Iterator[tuple[Scale, NDArray[Any]]]:
+def _coded(table: Table, index: int, quantiles: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
+    """An attribute's variables with their codes. So many `quantiles` are added to the default cuts."""
     column, encoded = table.conditions[index], table.encoded
     has_missing = column.gaps > 0
     if column.levels > MOST_CODES:
@@ -193,7 +196,7 @@ def _coded(table: Table, index: int, finer: bool) -> Iterator[tuple[Scale, NDArr
     if column.kind == "binned":
         numbers = numbers_of(table.source, column.name)
         ends = [numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]]
-        if table.options.numeric != Bins() or (table.task == "classes" and not finer):
+        if table.options.numeric != Bins() or not quantiles:
             codes = encoded.codes(index)
             cuts = _rounded(column.cuts, ends[0], codes) if kind == "number" else column.cuts
             yield Scale(variables[0], (), cuts, has_missing), codes
@@ -201,7 +204,7 @@ def _coded(table: Table, index: int, finer: bool) -> Iterator[tuple[Scale, NDArr
     else:
         ends = list(encoded.measured[index][:2])
     has_cuts = column.kind == "binned" and table.task == "classes"
-    cutter = Cutter(_FINER_THRESHOLDS if has_cuts else _THRESHOLDS, None, 1)
+    cutter = Cutter(Bins(quantiles if has_cuts else _QUANTILES), None, 1)
     for variable, numbers in zip(variables, ends, strict=False):
         found = np.union1d(cutter.cuts(*cutter.sort(numbers))[0], column.cuts * has_cuts)
         codes = bin_codes(numbers, found)

@@ -13,7 +13,7 @@ from reducta.notices import Notice
 from reducta.options import Names, as_names, require_count
 from reducta.phrasing import listed
 from reducta.prediction.cells import recipe_of
-from reducta.reduction.choice import choose_attributes
+from reducta.reduction.choice import FEWEST_ROWS_TO_SCREEN, choose_attributes
 from reducta.rules.complexity import cross_validate
 from reducta.rules.confidence import Calibration, expected_errors
 from reducta.rules.decision_list import covering_rules, few_rules
@@ -29,7 +29,6 @@ from reducta.runtime.progress import report
 from reducta.table import Table, require_table
 from reducta.table.timing import RowContext
 
-FEWEST_ROWS_TO_PRUNE = 25
 _MOST_ROWS_FROM_WORKERS = 1_000_000
 _LEAVES_FOR_EACH_RULE = 4
 
@@ -111,8 +110,8 @@ def induce_rules(
         reduct, names = None, table.names(table.indices(attributes))
 
     report("Drafting rules")
-    prune = prune and len(table) >= FEWEST_ROWS_TO_PRUNE
-    examples = Examples.of(table, names, context, finer=prune and table.weights is not None)
+    prune = prune and len(table) >= FEWEST_ROWS_TO_SCREEN
+    examples = Examples.of(table, names, context, exact=not prune)
     find = _rules_for_classes if table.task == "classes" else _rules_for_a_number
     rules = find(table, examples, prune, max_rules)
     recipe, notices = recipe_of(table, rules.columns), (*table.notices, *rules.notices)

@@ -17,7 +17,7 @@ def cost_matrix(low, high, relation, missing, rows=slice(None)):
             costs = np.where(ratio > relation.threshold + 1e-9, 0, np.inf)
         elif isinstance(relation, Dominance):
             delta = np.minimum(1, abs(a_low + a_high - (b_low + b_high)) / (a_high - a_low + b_high - b_low))
-            costs = np.where(delta == 0, 0, (delta / relation.threshold) ** 2)
+            costs = np.where(delta <= (0 if relation.threshold else 1e-9), 0, (delta / relation.threshold) ** 2)
         elif isinstance(relation, Radius):
             costs = ((a_low - b_low) / (relation.radius * np.nanstd(low))) ** 2
         else:

@@ -9,6 +9,7 @@ import pytest
 import reducta
 from reducta import Dominance, Overlap, Radius
 from tests.granules.matrices import cost_matrix, losses_of, similar_under, tall_case
+from tests.similar_cases import mixed_case
 
 RELATIONS = [*map(Overlap, (0, 0.25, 0.5, 0.999, 1)), *map(Dominance, (0, 0.25, 0.5, 0.9995, 1, 2))]
 
@@ -84,9 +85,40 @@ def test_a_radius_does_not_depend_on_the_offset(offset):
         assert len(reducta.similar_rows(table, 0)) == alike
 
 
-def test_the_least_dominance_threshold_joins_centres_that_are_equal_as_decimals():
+@pytest.mark.parametrize("threshold", [0, 1e-9])
+def test_centres_that_are_equal_as_decimals_are_equal(threshold):
     frame = pl.DataFrame({"a_min": [0.2, 0.1, 0.1], "a_max": [0.4, 0.5, 0.6]})
-    assert reducta.similar_rows(reducta.Table(frame, None, intervals=Dominance(1e-9)), 0).tolist() == [0, 1]
+    table = reducta.Table(frame, None, intervals=Dominance(threshold))
+    assert reducta.similar_rows(table, 0).tolist() == [0, 1]
+    assert reducta.quantities(table).compatibility == 5
+
+
+@pytest.mark.parametrize("unit", [1e-303, 1e300, 4e306])
+@pytest.mark.parametrize("intervals", [None, Dominance(0), Dominance(0.6), Dominance(1.3), Overlap(0.2)], ids=str)
+def test_cells_at_the_ends_of_float64(intervals, unit):
+    rng = np.random.default_rng(0)
+    cells = np.sort(rng.integers(-40, 40, (3, 70, 1)) + rng.integers(0, 5, (3, 70, 2)) * [-1, 1]) / 1.1
+
+    def case_in(unit):
+        scaled = (cells * unit).tolist()
+        columns = {f"i{at}": list(map(tuple, one)) for at, one in enumerate(scaled)}
+        columns = columns if intervals else {f"r{at}": [low for low, _ in one] for at, one in enumerate(scaled)}
+        return mixed_case(
+            columns, (cells[0, :, 0] // 9 % 3).astype(int).tolist(), "tolerate", intervals or Overlap(), 0.7
+        )
+
+    table, oracle = case_in(unit).table, case_in(1 if unit > 1e300 else unit).oracle  # the oracle's sums would overflow
+    for names in (oracle.names[:1], oracle.names):
+        assert reducta.loss(table, names, "entropy") == pytest.approx(oracle.loss(names, "entropy"), abs=1e-10)
+        assert set(reducta.similar_rows(table, 0, names)) == oracle.similar(names)[0]
+    assert list(reducta.find_reduct(table, "granularity").attributes) == oracle.forward("granularity", "granularity")
+    assert sorted(reducta.all_reducts(table, "granularity")) == sorted(oracle.reducts("granularity"))
+
+
+def test_tiny_intervals_beside_ordinary_ones():
+    cells = [(1e-300, 3e-300), (2e-300, 3e-300), (5e-300, 6e-300), (0, 0), (1e-301, 1e-301), (1.5, 2.5)]
+    table, oracle = mixed_case({"i": cells}, None, "tolerate", Dominance(0.5), 1)
+    assert reducta.quantities(table).compatibility == sum(map(len, oracle.similar(["i"]))) == 8
 
 
 @pytest.mark.parametrize("kinds", ["i", "r", "irn"])

@@ -9,10 +9,11 @@ from reducta.relations.base import Relation
 
 
 class _RadiusCost(NamedTuple):
-    reach: float
+    half_reach: float
+    """Halves, so that the difference of the largest numbers does not overflow."""
 
     def cell_cost(self, low: float, high: float, other_low: float, other_high: float) -> float:
-        return ((low - other_low) / self.reach) ** 2
+        return ((low / 2 - other_low / 2) / self.half_reach) ** 2
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Radius(Relation):
         return self.radius > 0
 
     def cost(self, spread: float) -> _RadiusCost:
-        return _RadiusCost(self.reach(spread))
+        return _RadiusCost(self.reach(spread / 2))
 
     def reach(self, spread: float) -> float:
         return float(self.radius * spread) if spread else math.inf

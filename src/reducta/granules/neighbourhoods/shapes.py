@@ -6,6 +6,7 @@ only a filter, and the row's *ball*, a centre and a reach in float64, decides. A
 its whole axis.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ Keys = NDArray[Any]
 Rows = NDArray[np.uint32]
 
 _TINY = 1e-300
+_TOP_EXPONENT = 960  # far from both ends of float64, even for a column of both large and tiny cells
 _SAMPLED, _LEAST_STEP = 48, 4
 _CELLS_PER_CALL = 1 << 15
 
@@ -33,6 +35,8 @@ class _Columns(NamedTuple):
     attributes: NDArray[np.int64]
     are_radii: NDArray[np.bool_]
     parameters: Floats
+    """`Relation.reach` for a spread of 1."""
+    spreads: Floats
     low: Floats
     high: Floats
 
@@ -63,6 +67,8 @@ class Shapes:
         """The most that a ball's distance can be, which is infinite for a `Radius`."""
         self.usual = np.zeros((encoded.width, 2))
         """The middle of an attribute's balls and their reach, outliers aside. Only speed depends on them."""
+        self._ball_spreads, self._scales = np.ones(encoded.width), np.ones(encoded.width)
+        """Balls hold cells times a power of two, which is exact and keeps them from overflow and underflow."""
         self._ready: set[int] = set()
         self._lock = Lock()
 
@@ -90,12 +96,11 @@ class Shapes:
     def _prepare(self, attributes: list[int]) -> None:
         some = np.array(attributes, np.intp)
         balls = some[self.has_ball[some]].tolist()
-        for attribute in balls:
-            if (relation := self.encoded.relation(attribute)).scaled:
-                self._parameters[attribute] = relation.reach(self._spread(attribute))
+        for attribute in some[self.has_ball[some] & self._are_radii[some]].tolist():
+            self._ball_spreads[attribute] = self._spread(attribute) or np.inf  # a constant column parts no rows
         top = 256**self.keys.itemsize - 1
         for _, columns in self._in_batches(balls):
-            _prepare_balls(*columns, self._first_axis, self.depth, top, self.usual, self.keys)
+            _prepare_balls(*columns, self._first_axis, self.depth, top, self._scales, self.usual, self.keys)
         for attribute in some[~self.has_ball[some]].tolist():
             self._prepare_box(attribute, top)
         self._ready.update(attributes)
@@ -120,12 +125,15 @@ class Shapes:
             lows, highs, _ = zip(*map(self.encoded.measured.__getitem__, attributes[part]), strict=True)
             low, high = (np.array(ends) if step > 1 else ends[0][None] for ends in (lows, highs))
             some = np.array(attributes[part], np.int64)
-            yield part, _Columns(some, self._are_radii[some], self._parameters[some], low, high)
+            yield (
+                part,
+                _Columns(some, self._are_radii[some], self._parameters[some], self._ball_spreads[some], low, high),
+            )
 
     def copy_balls(self, attributes: Sequence[int], rows: Rows, balls: Floats, places: NDArray[np.int64]) -> None:
         """Write the ball of `rows[i, j]` to `balls[i, slot, :, lane + j]`. `places` has each one's slot and lane."""
         for part, columns in self._in_batches(attributes):
-            _copy_balls(*columns[1:], rows, balls, places[part])
+            _copy_balls(*columns, self._scales, rows, balls, places[part])
 
 
 @borrowing
@@ -140,27 +148,31 @@ def ball_costs(apart: Any, reaches: Any, reach: Any, cap: float) -> Any:
 
 @kernel
 def _copy_balls(
+    attributes: NDArray[np.int64],
     are_radii: NDArray[np.bool_],
     parameters: Floats,
+    spreads: Floats,
     lows: Floats,
     highs: Floats,
+    scales: Floats,
     rows: Rows,
     balls: Floats,
     places: NDArray[np.int64],
 ) -> None:
     for line in range(len(lows)):
         is_radius, parameter, low, high = are_radii[line], parameters[line], lows[line], highs[line]
-        slot, lane, inverse = places[line, 0], places[line, 1], 1 / max(parameter, _TINY)
+        slot, lane, scale = places[line, 0], places[line, 1], scales[attributes[line]]
+        half, inverse = scale / 2, 1 / max(parameter * (spreads[line] * scale), _TINY)
         for tile in range(rows.shape[0]):
             for at in range(rows.shape[1]):
                 row = rows[tile, at]
                 if low[row] != low[row]:
                     centre, reach = 0.0, 0.0 if is_radius else np.inf
                 elif is_radius:
-                    centre, reach = low[row], inverse
+                    centre, reach = low[row] * scale, inverse
                 else:
-                    centre = low[row] / 2 + high[row] / 2
-                    reach = max((high[row] / 2 - low[row] / 2) * parameter, _TINY)  # equal points cost 0, not 0/0
+                    centre = low[row] * half + high[row] * half
+                    reach = max((high[row] * half - low[row] * half) * parameter, _TINY)  # equal points cost 0, not 0/0
                 balls[tile, slot, 0, lane + at], balls[tile, slot, 1, lane + at] = centre, reach
 
 
@@ -177,30 +189,44 @@ def _prepare_balls(
     attributes: NDArray[np.int64],
     are_radii: NDArray[np.bool_],
     parameters: Floats,
+    spreads: Floats,
     low: Floats,
     high: Floats,
     first_axis: NDArray[np.int64],
     depth: NDArray[np.int64],
     top: int,
+    scales: Floats,
     usual: Floats,
     keys: Keys,
 ) -> None:
     for line, attribute in enumerate(attributes):
-        axis, is_radius, parameter = first_axis[attribute], are_radii[line], parameters[line]
-        middle, span, reach = _usual(is_radius, parameter, low[line], high[line])
+        scale = scales[attribute] = _scale_of(low[line], high[line])
+        axis, is_radius = first_axis[attribute], are_radii[line]
+        parameter = parameters[line] * (spreads[line] * scale if is_radius else 1)
+        middle, span, reach = _usual(is_radius, parameter, scale, low[line], high[line])
         usual[attribute, 0], usual[attribute, 1] = middle, reach
-        _ball_keys(is_radius, parameter, low[line], high[line], middle - span / 2, span, top, keys[axis])
+        _ball_keys(is_radius, parameter, scale, low[line], high[line], middle - span / 2, span, top, keys[axis])
         for row in range(low.shape[1] if depth[attribute] == 2 else 0):  # under missing="value"
             keys[axis + 1, row, 0] = keys[axis + 1, row, 1] = low[line, row] != low[line, row]
 
 
 @inline
-def _usual(is_radius: bool, parameter: float, low: Floats, high: Floats) -> tuple[float, float, float]:
+def _scale_of(low: Floats, high: Floats) -> float:
+    largest = 0.0
+    for row in range(len(low)):
+        size = max(-low[row], high[row])
+        largest = size if size > largest else largest
+    return math.ldexp(1.0, min(_TOP_EXPONENT - math.frexp(largest)[1], _TOP_EXPONENT))
+
+
+@inline
+def _usual(is_radius: bool, parameter: float, scale: float, low: Floats, high: Floats) -> tuple[float, float, float]:
     """The middle of the balls, the span that keys should cover, and the reach of most."""
     sample, known = np.zeros((3, _SAMPLED + 1)), 0
     for row in range(0, len(low), max(1 + len(low) // _SAMPLED, _LEAST_STEP)):
         if low[row] == low[row]:
-            for line, value in enumerate((low[row], high[row], high[row] / 2 - low[row] / 2)):
+            first, last = low[row] * scale, high[row] * scale
+            for line, value in enumerate((first, last, (last - first) / 2)):
                 at = known  # an insertion sort compiles far sooner than Numba's own
                 while at and sample[line, at - 1] > value:
                     sample[line, at], at = sample[line, at - 1], at - 1
@@ -209,21 +235,29 @@ def _usual(is_radius: bool, parameter: float, low: Floats, high: Floats) -> tupl
     least, most = sample[0, known // 20], sample[1, known - 1 - known // 20]
     reach = parameter * (0.5 if is_radius else sample[2, known // 2])
     span = 3 * (most - least + 2 * reach * is_radius)
-    return least / 2 + most / 2, span, reach if _TINY < reach < 1 / _TINY else 1.0
+    return least / 2 + most / 2, span, reach if _TINY < reach < 1 / _TINY else scale
 
 
 @inline
 def _ball_keys(
-    is_radius: bool, parameter: float, low: Floats, high: Floats, base: float, span: float, top: int, keys: Keys
+    is_radius: bool,
+    parameter: float,
+    scale: float,
+    low: Floats,
+    high: Floats,
+    base: float,
+    span: float,
+    top: int,
+    keys: Keys,
 ) -> None:
     """Intervals shrunk about their centres by ε, or numbers widened by half the radius, must meet to be similar."""
     # From ε = 1 on, no attribute parts two rows by itself.
     shrink = np.nan if not is_radius and parameter > 1 - 1e-6 else parameter / 2 * (1 + 1e-6)
-    scale, ends = top / span, keys.reshape(-1)
+    per_key, ends = top / span, keys.reshape(-1)
     for row in range(len(low)):
-        centre = low[row] / 2 + high[row] / 2
-        reach = shrink if is_radius else shrink * (high[row] - low[row])
-        first, last = (centre - reach - base) * scale, (centre + reach - base) * scale
+        centre = (low[row] * scale + high[row] * scale) / 2
+        reach = shrink if is_radius else shrink * (high[row] * scale - low[row] * scale)
+        first, last = (centre - reach - base) * per_key, (centre + reach - base) * per_key
         # Written so that NaN, from a missing value or an overflow, widens the range.
         ends[2 * row] = min(first, top) if first > 0 else 0
         ends[2 * row + 1] = max(last, 0) if last < top else top

@@ -38,7 +38,7 @@ COMMANDS = (
 _KERNELS = {
     "select": ["selection"],
     "rank": ["selection"],
-    "reduce": ["granules"],
+    "reduce": ["granules", "selection"],
     "rules": ["rules", "selection"],
     "evaluate": ["rules", "selection"],
 }

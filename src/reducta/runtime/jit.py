@@ -46,7 +46,17 @@ def _stamp(function: Any) -> int:
 
 
 class _Callee(CPUDispatcher):
-    """A function as other kernels call it."""
+    """A kernel as other kernels call it."""
+
+    def __init__(self, kernel: "Kernel") -> None:
+        super().__init__(kernel.py_func, locals={}, targetoptions=kernel.targetoptions | {"no_cpython_wrapper": True})
+        self._kernel = kernel
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        if signature not in self.overloads and (ready := self._kernel.overloads.get(signature)):  # Python called it
+            self.targetctx.insert_user_function(ready.entry_point, ready.fndesc, [ready.library])
+            self.add_overload(ready)
+        return super().compile(signature)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Numba would compile it again for each constant, even one that only starts a sum. LLVM folds them anyway.
@@ -62,7 +72,7 @@ class Kernel(CPUDispatcher):
 
     @cached_property
     def _numba_type_(self) -> Any:
-        self._callee = _Callee(self.py_func, locals={}, targetoptions=self.targetoptions | {"no_cpython_wrapper": True})
+        self._callee = _Callee(self)
         return types.Dispatcher(self._callee)
 
     def __reduce__(self) -> str:

@@ -50,7 +50,7 @@ def peers(tables: dict[str, tuple[pl.DataFrame, np.ndarray, Folds]]) -> dict[str
 
 
 def run() -> Iterator[Result]:
-    tables = {path.name.split(".")[0]: load(path, 3000, 3) for path in public_tables(*TABLES)}
+    tables = {path.name.split(".")[0]: load(path, 50_000, 3) for path in public_tables(*TABLES)}
     theirs = peers(tables) if tables else {}
     by_default, from_all = (
         {name: ours(*one, choose=choose) for name, one in tables.items()} for choose in (True, False)

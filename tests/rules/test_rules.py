@@ -197,7 +197,7 @@ def test_bad_input_is_explained():
     rules, frame = induce_rules(table), pl.read_csv(PUMPS)
     with pytest.raises(ReductaError, match="lack 'seal'"):
         rules.predict(frame.drop("seal"))
-    with pytest.raises(ReductaError, match="'bearing_c' held numbers .* row 0 has 'hot'"):
+    with pytest.raises(ReductaError, match=r"'bearing_c' held numbers .* row 0 has 'hot'"):
         rules.predict(frame.with_columns(bearing_c=pl.lit("hot")))
     with pytest.raises(ReductaError, match="min_confidence"):
         rules.predict(frame, min_confidence=90)

@@ -1,54 +1,23 @@
 """A table's distinct rows, coded for rule induction, in an order that does not depend on the table's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.encoding.cuts import Cutter, bin_codes
-from reducta.errors import ReductaError
 from reducta.granules import granules_of
-from reducta.prediction.cells import numbers_of, spelling_matters
-from reducta.relations import Bins
-from reducta.rules.masks import MOST_CODES, Codes, Counts, Flags, Floats, Masks
-from reducta.rules.rule import Condition, Variable, VariableKind
+from reducta.rules.masks import Codes, Counts, Flags, Floats, Masks
+from reducta.rules.scales import QUANTILES, Scale, coded_variables
 from reducta.runtime.jit import kernel
 from reducta.table import Table
 from reducta.table.timing import RowContext
 
 FOLDS = 10
-_QUANTILES, _QUANTILES_IF_WEIGHTED = 254, 32
-_LONGEST_LIST = 4
-
-
-class Scale(NamedTuple):
-    """What one variable's codes mean. Code `levels` is the missing value."""
-
-    variable: Variable
-    values: tuple[Any, ...] = ()
-    cuts: tuple[float, ...] = ()
-    has_missing: bool = False
-
-    @property
-    def levels(self) -> int:
-        return len(self.values) if self.variable.has_values else len(self.cuts) + 1
-
-    def condition(self, accepts: Flags) -> Condition:
-        """The condition that accepts these codes."""
-        codes, gap = np.flatnonzero(accepts[:-1]), bool(accepts[-1])
-        if len(codes) == 0 or (len(codes) == self.levels and self.has_missing):
-            return Condition(self.variable, gap=gap)
-        if self.variable.has_values:
-            negated = len(codes) > _LONGEST_LIST and 0 < self.levels - len(codes) < len(codes)
-            listed = np.flatnonzero(~accepts[:-1]) if negated else codes
-            return Condition(self.variable, tuple(self.values[code] for code in listed), negated, gap=gap)
-        above = self.cuts[codes[0] - 1] if codes[0] else None
-        up_to = self.cuts[codes[-1]] if codes[-1] < len(self.cuts) else None
-        return Condition(self.variable, above=above, up_to=up_to, gap=gap)
+_QUANTILES_IF_WEIGHTED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +45,9 @@ class Examples:
         regions = np.zeros(len(table), np.int64) if encoded.labels is None else encoded.labels.astype(np.int64)
         folds = _folds(table, regions, context)
         # MDL's cuts are too few where a class is rare. They also show where a held-out period or group begins and ends.
-        quantiles = _QUANTILES if folds is not None else 0 if table.weights is None else _QUANTILES_IF_WEIGHTED
-        quantiles = _QUANTILES if encoded.labels is None else 0 if exact else quantiles
-        coded = [pair for index in indices for pair in _coded(table, index, quantiles)]
+        quantiles = QUANTILES if folds is not None else 0 if table.weights is None else _QUANTILES_IF_WEIGHTED
+        quantiles = QUANTILES if encoded.labels is None else 0 if exact else quantiles
+        coded = [pair for index in indices for pair in coded_variables(table, index, quantiles)]
         codes = np.empty((len(coded), len(table)), np.uint16)
         for row, (_, cells) in zip(codes, coded, strict=True):
             row[:] = cells
@@ -172,55 +141,6 @@ def _folds(table: Table, labels: Counts, context: RowContext) -> Counts | None:
     periods = ((pl.col("time").rank("min").cast(pl.Int64) - 1) * FOLDS // pl.len()).over("label")
     folds = pl.DataFrame({"time": context.times[positions], "label": labels}).select(periods).to_series().to_numpy()
     return folds if folds.any() else None
-
-
-def _coded(table: Table, index: int, quantiles: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
-    """An attribute's variables with their codes. So many `quantiles` are added to the default cuts."""
-    column, encoded = table.conditions[index], table.encoded
-    has_missing = column.gaps > 0
-    if column.levels > MOST_CODES:
-        raise ReductaError(
-            f"Column {column.name!r} has {column.levels:,} values, and rules take at most {MOST_CODES:,}. "
-            "Leave it out with ignore."
-        )
-    if column.kind == "nominal":
-        variable = Variable(column.name, "text" if spelling_matters(column.values) else "nominal")
-        yield Scale(variable, column.values, has_missing=has_missing), encoded.codes(index)
-        return
-    cells = table.source.cells
-    dtype = cells[column.sources[0]].dtype if isinstance(cells, pl.DataFrame) else None
-    kind: VariableKind = "time" if dtype in (pl.Date, pl.Datetime) else "clock" if dtype == pl.Time else "number"
-    variables = [Variable(source, kind) for source in column.sources]
-    if column.kind == "interval" and not column.ends:
-        variables = [Variable(column.name, "low"), Variable(column.name, "high")]
-    if column.kind == "binned":
-        numbers = numbers_of(table.source, column.name)
-        ends = [numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]]
-        if table.options.numeric != Bins() or not quantiles:
-            codes = encoded.codes(index)
-            cuts = _rounded(column.cuts, ends[0], codes) if kind == "number" else column.cuts
-            yield Scale(variables[0], (), cuts, has_missing), codes
-            return
-    else:
-        ends = list(encoded.measured[index][:2])
-    has_cuts = column.kind == "binned" and table.task == "classes"
-    cutter = Cutter(Bins(quantiles if has_cuts else _QUANTILES), None, 1)
-    for variable, numbers in zip(variables, ends, strict=False):
-        found = np.union1d(cutter.cuts(*cutter.sort(numbers))[0], column.cuts * has_cuts)
-        codes = bin_codes(numbers, found)
-        cuts = tuple(found.tolist()) if variable.is_time else _rounded(found.tolist(), numbers, codes)
-        yield Scale(variable, (), cuts, has_missing), codes
-
-
-def _rounded(cuts: Sequence[float], numbers: NDArray[np.float64], codes: NDArray[Any]) -> tuple[float, ...]:
-    """The cuts in fewer digits, if that moves no row: a rule must do just what its text says."""
-    for digits in (6, 9, 12):
-        short = tuple(float(f"{cut:.{digits}g}") for cut in cuts)
-        if short == tuple(cuts) or (
-            len(set(short)) == len(cuts) and (bin_codes(numbers, np.array(short)) == codes).all()
-        ):
-            return short
-    return tuple(cuts)
 
 
 def _distinct(codes: Codes, keys: Counts) -> tuple[Counts, Counts]:

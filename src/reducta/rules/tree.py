@@ -15,6 +15,7 @@ from reducta.runtime.jit import kernel
 
 _MOST_COUNTS = 50_000_000
 _ROUNDING = 1e-12
+_CLOSE_ENOUGH = 1.01
 
 
 class Tree(NamedTuple):
@@ -52,8 +53,8 @@ class Tree(NamedTuple):
         """The least complexity parameter, from `least` up, that leaves no more than so many leaves."""
         if len(self.leaves(least)) <= most_leaves:
             return least
-        low, high = max(least, _ROUNDING), 2 * float(self.nodes["loss"][0])
-        while high > 1.001 * low:
+        low, high = max(least, 1e-7 * float(self.nodes["loss"][0])), 2 * float(self.nodes["loss"][0])
+        while high > _CLOSE_ENOUGH * low:
             middle = (low * high) ** 0.5
             low, high = (middle, high) if len(self.leaves(middle)) > most_leaves else (low, middle)
         return high

@@ -85,10 +85,8 @@ def coded_variables(table: Table, index: int, quantiles: int) -> Iterator[tuple[
     if column.kind == "interval" and not column.ends:
         variables = [Variable(column.name, "low"), Variable(column.name, "high")]
     if column.kind == "binned" and (table.options.numeric != Bins() or not quantiles):
-        yield (
-            Scale(variables[0], (), column.cuts, has_missing, partial(_numbers, table, column.name)),
-            encoded.codes(index),
-        )
+        cells_of = partial(_numbers, table, column.name)
+        yield Scale(variables[0], (), column.cuts, has_missing, cells_of), encoded.codes(index)
         return
     ends = [_numbers(table, column.name)] if column.kind == "binned" else encoded.measured[index][:2]
     has_cuts = column.kind == "binned" and table.task == "classes"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from reducta import cli
-from tests.cluster_fixtures import engine, spread_out  # noqa: F401
+from tests.cluster_fixtures import engine  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ import pytest
 import reducta
 from reducta import ReductaError
 from reducta.backends.cluster import engine as engines
-from reducta.backends.cluster.tasks import NEVER_STOLEN, Cluster, retry_stranded
+from reducta.backends.cluster.tasks import NEVER_STOLEN, Cluster, Residents, retry_stranded
 
 
 def test_a_local_cluster_listens_on_loopback_only_and_leaves_no_process():
@@ -129,6 +130,10 @@ def test_what_is_assumed_of_dask_beyond_its_documented_calls(engine):
     assert Cluster(engine).memory_limit == min(
         one["memory_limit"] for one in engine.scheduler_info()["workers"].values()
     )
+    residents = Residents(cluster := Cluster(engine), [cluster.submit(abs, -4)])
+    residents.ask([partial(abs)])
+    tasks = engine.cluster.scheduler.n_tasks
+    assert (residents.ask([partial(str)]), engine.cluster.scheduler.n_tasks) == (["4"], tasks), "Residents fell back"
     with pytest.raises(TimeoutError):
         engine.sync(asyncio.sleep, 5, callback_timeout=0.01)
 

@@ -40,7 +40,7 @@ def uneven_parts():
             "colour": rng.choice(["red", "blue", "Écru", "grey", "teal"][at : at + 2], rows),
             "wide_in_all": [f"w{at}-{value}" for value in rng.integers(0, 90, rows)],
             "halves_in_one": rng.integers(0, 3, rows) / (2 if at == 2 else 1),
-            "gaps_in_one": pl.Series(
+            "missing_in_one": pl.Series(
                 [None if at == 1 else value for value in rng.integers(0, 2, rows)], dtype=pl.Int64
             ),
             "flag": rng.random(rows) < at / 3,
@@ -157,11 +157,12 @@ def test_a_frame_sent_to_workers_can_do_everything(engine):
 
 
 def tall_parts(folder):
-    x, y = planted(12_000, 16, noise=0.01)
-    return write_parts(folder, pl.DataFrame(x).with_columns(d=y).iter_slices(3000))
+    """Too many cells for one worker to be given them all."""
+    x, y = planted(140_000, 16, noise=0.01)
+    return write_parts(folder, pl.DataFrame(x).with_columns(d=y).iter_slices(35_000))
 
 
-def test_nothing_stays_on_the_workers(engine, tmp_path, spread_out):
+def test_nothing_stays_on_the_workers(engine, tmp_path):
     def held():
         return {key for keys in engine.has_what().values() for key in keys}
 
@@ -184,10 +185,10 @@ def kill_a_worker(client):
     psutil.Process(min(client.run(lambda: psutil.Process().pid).values())).kill()
 
 
-def test_losing_workers(tmp_path, monkeypatch):
-    monkeypatch.setattr("reducta.backends.cluster.structures._FEW_CELLS", 0)
-    monkeypatch.setattr("reducta.backends.cluster.shuffle._FEW_ROWS", 0)
+def test_losing_workers(tmp_path):
     pattern = tall_parts(tmp_path)
+    x, y = planted(5000, 16)
+    incomplete = np.where(np.arange(x.size).reshape(x.shape) % 97, x, np.nan), y
     wanted, deaths = reducta.find_reduct(reducta.read(pattern)), []
     with local_cluster(2) as client:
 
@@ -197,11 +198,12 @@ def test_losing_workers(tmp_path, monkeypatch):
                 kill_a_worker(client)
                 deaths.append(activity)
 
-        table, sent = reducta.read(pattern, engine=client), reducta.Table(*planted(5000, 16), engine=client)
+        table, sent = reducta.read(pattern, engine=client), reducta.Table(*incomplete, engine=client)
+        reducta.loss(sent, "x0")
         with listening(strike):
             assert reducta.find_reduct(table) == wanted
         assert len(deaths) == 2
-        assert reducta.find_reduct(sent) == reducta.find_reduct(reducta.Table(*planted(5000, 16)))
+        assert reducta.find_reduct(sent) == reducta.find_reduct(reducta.Table(*incomplete))
 
         # A file that is not what it was cannot stand in for a lost shard.
         for file in tmp_path.glob("*.parquet"):
@@ -233,7 +235,7 @@ def test_doubts_that_only_all_files_together_raise(engine, tmp_path, second):
     assert spread.columns == local.columns
 
 
-def test_a_word_for_a_gap_that_one_file_reveals(engine, tmp_path):
+def test_a_word_for_missing_that_one_file_reveals(engine, tmp_path):
     (tmp_path / "0.csv").write_text("kind,x,d\n" + "".join(f"a,{row}.5,ok\nb,NA,bad\n" for row in range(40)))
     (tmp_path / "1.csv").write_text("kind,x,d\nNA,1.5,ok\na,2.5,bad\n")
     assert_same_table(reducta.read(tmp_path / "*.csv", engine=engine), reducta.read(tmp_path / "*.csv"))

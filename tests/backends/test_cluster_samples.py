@@ -60,8 +60,10 @@ def test_a_sample_does_not_depend_on_the_files(engine, log, pattern, tmp_path):
     assert first.equals(second)
 
 
-def test_repeated_rows_are_sampled_in_proportion(engine, pattern):
-    table = reducta.read(pattern, "valve", engine=engine, ignore=["when", "heat", "cost", "hours", "state"])
+def test_repeated_rows_are_sampled_in_proportion(engine, log, tmp_path):
+    cells = log.select("idle", "state", "valve")
+    table = reducta.read(write_parts(tmp_path, cells.iter_slices(15_000)), engine=engine)
+    assert table.local(ROWS).source.frame.equals(cells)
     sample = table.local(3000)
     assert sample.weights is None
     np.testing.assert_allclose(np.bincount(sample.encoded.codes(0)), 1000, rtol=0.1)

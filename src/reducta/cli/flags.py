@@ -146,7 +146,9 @@ class TableFlags:
         else:
             from reducta.backends.cluster.files import column_names
 
-            ambiguous = "," in "".join([*(self.ignore or ()), *(self.include or ()), *(self.nominal or ())])
+            ambiguous = "," in "".join(
+                [self.decision or "", *(self.ignore or ()), *(self.include or ()), *(self.nominal or ())]
+            )
             names = column_names(self.client, file, reading) if ambiguous else []
             table = reducta.read(file, engine=self.client, **self.options(names), **vars(reading))
         notify(table.notices)

@@ -13,7 +13,7 @@ from reducta.granules import layout as layouts
 from reducta.granules.base import Granules, Pair
 from reducta.granules.layout import ALL_ROWS, Indices, Layout
 from reducta.granules.scoring import Integers, histogram_total, score_by_histogram, score_each_granule
-from reducta.granules.signatures import block_signatures
+from reducta.granules.signatures import Cells, joint_signatures
 from reducta.measures import Count, Measure, Signature
 from reducta.runtime.threads import map_spans, parallel_map
 
@@ -131,6 +131,12 @@ class Partition(Granules):
         ours, full = _row_signatures([self, self.full()], signature)
         return int(np.count_nonzero(ours != full))
 
+    def boundary_cells(self) -> tuple[Cells, Indices, NDArray[np.intp]]:
+        """The granules of the boundary region, its rows, and each one's granule. With no decision, a row is a label."""
+        heads, labels = self._cell_heads(), self.encoded.labels
+        cells = Cells(self.layout.starts, heads if labels is None else labels[heads], self.layout.counts)
+        return cells, self.grouped.rows, self._block_of_listed()
+
     def _block_of_listed(self) -> NDArray[np.intp]:
         starts = self.grouped.starts
         return np.repeat(np.arange(len(starts) - 1), np.diff(starts))[self.grouped.cell]
@@ -212,20 +218,8 @@ def _row_signatures(partitions: list[Partition], signature: Signature) -> list[N
     """Signatures by row for several partitions of one table, numbered alike."""
     encoded = partitions[0].encoded
     labels = np.arange(encoded.rows) if encoded.labels is None else encoded.labels
-    offsets = np.cumsum([0] + [len(partition.layout.counts) for partition in partitions])
-    numbers = block_signatures(
-        np.concatenate(
-            [*(p.layout.starts[:-1] + at for p, at in zip(partitions, offsets, strict=False)), offsets[-1:]]
-        ),
-        np.concatenate([labels[partition._cell_heads()] for partition in partitions]),
-        np.concatenate([partition.layout.counts for partition in partitions]),
-        encoded.classes,
-        signature,
-    )
-    results = []
-    for partition in partitions:
-        by_row = labels.astype(np.int64)  # a settled row keeps its own decision
-        by_row[partition.grouped.rows] = numbers[partition._block_of_listed()]
-        numbers = numbers[len(partition.layout.starts) - 1 :]
-        results.append(by_row)
+    tables, rows, granules = zip(*(partition.boundary_cells() for partition in partitions), strict=True)
+    results = [labels.astype(np.int64) for _ in partitions]  # a positive row keeps its own decision
+    for at, numbers in enumerate(joint_signatures(tables, encoded.classes, signature)):
+        results[at][rows[at]] = numbers[granules[at]]
     return results

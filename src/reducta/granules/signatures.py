@@ -4,12 +4,29 @@ A coarser partition loses nothing exactly when each of its blocks holds one sign
 ε = 0 on an equivalence into a question about a consistent table, decided in integers.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reducta.measures import Signature
+
+
+class Cells(NamedTuple):
+    """Some granules' rows by decision. See `block_signatures`."""
+
+    starts: NDArray[Any]
+    labels: NDArray[Any]
+    counts: NDArray[Any]
+
+
+def joint_signatures(tables: Sequence[Cells], classes: int, signature: Signature) -> list[NDArray[np.int64]]:
+    """The signatures of each table's granules, numbered alike."""
+    starts, labels, counts = zip(*tables, strict=True)
+    joint = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
+    numbers = block_signatures(joint, np.concatenate(labels), np.concatenate(counts), classes, signature)
+    return np.split(numbers, np.cumsum([len(own) - 1 for own in starts[:-1]]))
 
 
 def block_signatures(

@@ -31,12 +31,13 @@ class Holding:
 class AllPairs:
     """The rows are placed when first needed, on the workers that are there then."""
 
-    def __init__(self, spread: Spread) -> None:
-        self.spread = spread
+    def __init__(self, spread: Spread, workers: list[str] | None = None, most_rows: int = 10_000_000) -> None:
+        """Beyond `most_rows`, for each of which the client holds a mark, clauses come from counterexamples alone."""
+        self.spread, self._workers, self.are_affordable = spread, workers, spread.rows <= most_rows
 
     @cached_property
     def workers(self) -> list[str]:
-        return self.spread.cluster.workers()
+        return self._workers or self.spread.cluster.workers()
 
     @cached_property
     def placement(self) -> Placement:

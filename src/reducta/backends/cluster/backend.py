@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import cycle, groupby
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from reducta.backends.base import Backend, Sample, in_order
 from reducta.backends.cluster import sampling
 from reducta.backends.cluster.files import Files
+from reducta.backends.cluster.pieces import decoded
 from reducta.backends.cluster.spread import Spread
 from reducta.backends.cluster.structures import OnWorkers
 from reducta.backends.cluster.tasks import Future
@@ -57,28 +58,23 @@ class FilesOnWorkers(Backend):
 
     def sample(self, most_rows: int) -> Sample:
         if most_rows not in self._samples:
-            self._samples = {most_rows: self._sample(most_rows)}
+            self._samples[most_rows] = self._sample(most_rows)
         return self._samples[most_rows]
 
     def _sample(self, most_rows: int) -> Sample:
         report("Drawing a sample on the workers")
-        cluster, files, workers = self._cluster, self._files, self._cluster.workers()
         column = next((column for column in self.columns if column.kind == "decision"), None)
         drawn = sampling.draw(self._on_workers.spread, most_rows)
         positions = original_positions(drawn.rows, self.undecided)
-        by_part = [own for own in np.split(positions, positions.searchsorted(files.starts[1:-1])) if len(own)]
-        asked = [
-            cluster.submit(files.take, near=workers[at % len(workers)], rows=own) for at, own in enumerate(by_part)
-        ]
         source = replace(
             self._heading,
-            cells=pl.concat(cluster.gather(asked), rechunk=True),
+            cells=self._decoded(drawn.rows) if self._is_all_codes else self._read_again(positions),
             notices=(
                 *self.notices,
                 *left_out_notices([column] if column else []),
                 *drawn.notices(column, self.weights == BALANCED),
             ),
-            locate=partial(files.place, positions),
+            locate=partial(self._files.place, positions),
         )
         if column is None:
             return Sample(source, None, None)
@@ -90,6 +86,27 @@ class FilesOnWorkers(Backend):
             return Sample(source, decision, self.weights or drawn.weights)
         given = read_weights(source, self.weights, decision)
         return Sample(source, decision, given if drawn.weights is None else given * drawn.weights)
+
+    @property
+    def _is_all_codes(self) -> bool:
+        """Whether all cells can be told from the codes, which spares reading the files again."""
+        return not self.options.decision_bins and all(column.values and not column.parts for column in self.columns)
+
+    def _decoded(self, rows: NDArray[np.intp]) -> pl.DataFrame:
+        encoded, schema = self._on_workers.spread.rows_at(rows).encoded, self._heading.frame.schema
+        attributes = map(encoded.codes, range(encoded.width))
+        return pl.DataFrame(
+            [
+                decoded(column, schema[column.name], next(attributes) if column.is_attribute else encoded.labels)
+                for column in self.columns
+            ]
+        )
+
+    def _read_again(self, positions: NDArray[np.intp]) -> pl.DataFrame:
+        cluster, files, workers = self._cluster, self._files, self._cluster.workers()
+        by_part = [own for own in np.split(positions, positions.searchsorted(files.starts[1:-1])) if len(own)]
+        asked = [cluster.submit(files.take, near=worker, rows=own) for own, worker in zip(by_part, cycle(workers))]
+        return pl.concat(cluster.gather(asked), rechunk=True)
 
     def original(self, columns: Sequence[Column]) -> pl.DataFrame:
         return pl.concat(self.parts(columns), how="vertical_relaxed")

@@ -16,7 +16,6 @@ from reducta.granules.neighbourhoods import Spreads
 from reducta.measures import Measure
 from reducta.runtime.progress import report
 
-_MOST_PAIRED_ROWS = 10_000_000  # the client holds a mark for each
 _SAMPLE_CLAUSES = 8192
 _CONFLICTS = 256
 
@@ -36,7 +35,7 @@ class SpreadClauses(PairClauses):
 
     @property
     def seconds(self) -> float:
-        return math.inf if self._root.rows > _MOST_PAIRED_ROWS else super().seconds
+        return super().seconds if self._pairs.are_affordable else math.inf
 
     def all(self) -> Sets:
         report("Comparing all pairs of rows on the workers")
@@ -50,7 +49,7 @@ class SpreadClauses(PairClauses):
 
     @cached_property
     def _sample(self) -> Sets:
-        if self._root.rows > _MOST_PAIRED_ROWS:
+        if not self._pairs.are_affordable:
             return no_sets(self.width)
         rows = np.arange(0, self._root.rows, self._step)
         sample = self._spread.rows_at(rows).encoded

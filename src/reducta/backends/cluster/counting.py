@@ -1,4 +1,4 @@
-"""While blocks are few, each worker counts its own rows into a small table, and the tables add up. No row moves."""
+"""While granules are few, each worker counts its own rows into a small table, and the tables add up. No row moves."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from reducta.backends.cluster.spread import add_up
 from reducta.encoding import Encoded
 from reducta.granules.layout import ALL_ROWS, TILE, Indices, fold, fold_tile
 from reducta.granules.scoring import Integers, histogram_total
+from reducta.granules.signatures import Cells
 from reducta.measures import Formula
 from reducta.runtime.jit import kernel
 from reducta.runtime.threads import map_spans
@@ -25,7 +26,7 @@ class Counts(NamedTuple):
     attributes: tuple[int, ...]
     sizes: tuple[int, ...]
     cells: Indices
-    """A line for each decision and a column for each block. A block's number has the codes as its digits."""
+    """A line for each decision and a column for each granule. A granule's number has the codes as its digits."""
 
     def under(self, attributes: Sequence[int]) -> "Counts":
         """The counts by only some of the attributes, which keep their order here."""
@@ -41,20 +42,25 @@ class Counts(NamedTuple):
     def total(self, formula: Formula) -> int:
         return _total(self.cells, formula)
 
-    def unsettled(self, decided: bool) -> NDArray[np.bool_]:
-        """For each block, whether it has two decisions or, with no decision, two rows."""
+    def filled(self) -> Cells:
+        """Without the empty cells and granules."""
+        granules, labels = np.nonzero(self.cells.T)
+        return Cells(np.flatnonzero(np.diff(granules, prepend=-1, append=-1)), labels, self.cells[labels, granules])
+
+    def mixed(self, decided: bool) -> NDArray[np.bool_]:
+        """For each granule, whether it has two decisions or, with no decision, two rows."""
         return np.count_nonzero(self.cells, axis=0) > 1 if decided else self.cells[0] > 1
 
-    def unsettled_sizes(self, decided: bool) -> NDArray[np.int64]:
-        return self.cells.sum(axis=0, dtype=np.int64)[self.unsettled(decided)]
+    def mixed_sizes(self, decided: bool) -> NDArray[np.int64]:
+        return self.cells.sum(axis=0, dtype=np.int64)[self.mixed(decided)]
 
 
 def _total(cells: Indices, formula: Formula) -> int:
-    by_block = cells.T.flatten()
-    return histogram_total(by_block, 1, np.arange(0, cells.size + 1, len(cells), dtype=np.uint32), formula)
+    by_granule = cells.T.flatten()
+    return histogram_total(by_granule, 1, np.arange(0, cells.size + 1, len(cells), dtype=np.uint32), formula)
 
 
-def blocks_of(encoded: Encoded, attributes: Sequence[int], leading: Indices | None = None) -> Indices:
+def granules_of(encoded: Encoded, attributes: Sequence[int], leading: Indices | None = None) -> Indices:
     """Each row's codes as the digits of one number, after the digit `leading`."""
     keys = np.zeros(encoded.rows, np.uint32) if leading is None else leading.copy()
     for batch in encoded.batches(attributes):
@@ -62,8 +68,8 @@ def blocks_of(encoded: Encoded, attributes: Sequence[int], leading: Indices | No
     return keys
 
 
-def rows_in(shard: Shard, attributes: Sequence[int], blocks: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return blocks.take(blocks_of(shard.encoded, attributes))
+def rows_in(shard: Shard, attributes: Sequence[int], granules: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return granules.take(granules_of(shard.encoded, attributes))
 
 
 @kernel
@@ -98,7 +104,7 @@ def count_cells(shards: list[Shard], attributes: Sequence[int], candidates: Sequ
     """For each candidate in turn, the flattened `Counts.cells` by `attributes` and then that candidate."""
     outline = shards[0].encoded
     cells = (outline.classes if decided else 1) * math.prod(outline.sizes[list(attributes)].tolist())
-    keys = [blocks_of(shard.encoded, attributes, shard.encoded.labels if decided else None) for shard in shards]
+    keys = [granules_of(shard.encoded, attributes, shard.encoded.labels if decided else None) for shard in shards]
     rows = sum(map(len, keys))
 
     def count(team: list[int]) -> list[Indices]:
@@ -115,13 +121,13 @@ def count_cells(shards: list[Shard], attributes: Sequence[int], candidates: Sequ
 
 
 def score(
-    tables: list[Indices], classes: int, blocks: int, sizes: Sequence[int], formula: Formula | None
+    tables: list[Indices], classes: int, granules: int, sizes: Sequence[int], formula: Formula | None
 ) -> tuple[Integers, int, Indices]:
     """From the workers' `count_cells`: each candidate's total, and the place and the cells of the best one.
 
     The next question is nearly always about the best, and its cells let the client answer without another round.
     """
-    ends = np.cumsum(sizes) * classes * blocks
+    ends = np.cumsum(sizes) * classes * granules
     cells = [table.reshape(classes, -1) for table in np.split(add_up(tables), ends[:-1])]
     totals = np.array([_total(one, formula) if formula else 0 for one in cells], np.int64)
     best = int(totals.argmin())

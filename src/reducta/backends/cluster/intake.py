@@ -21,7 +21,7 @@ from reducta.io.shards import is_conformed
 from reducta.runtime.progress import report
 
 _MOST_ROWS = (1 << 31) - 1  # so that a total over pairs of rows fits 64 bits
-_BUNDLE_BYTES, _MOST_BUNDLES = 1 << 28, 64
+_WORTH_BUNDLING, _SMALLEST_BUNDLE, _MOST_BUNDLES = 1 << 26, 1 << 21, 64  # bytes in all, bytes of a piece
 
 
 class Intake(NamedTuple):
@@ -111,7 +111,8 @@ def take_in(cluster: Cluster, path: str | os.PathLike[str], request: Request) ->
 
 def _plan_bundles(sizes: dict[str, int], parts: int) -> dict[str, int]:
     """Where cells may not fit in memory, a few columns at a time must come back from disk without the others."""
-    count = min(sum(sizes.values()) * parts // _BUNDLE_BYTES, len(sizes), _MOST_BUNDLES)
+    size = sum(sizes.values())
+    count = min(size // _SMALLEST_BUNDLE, len(sizes), _MOST_BUNDLES) if size * parts > _WORTH_BUNDLING else 0
     return {name: 1 + at * count // len(sizes) for at, name in enumerate(sizes)} if count > 1 else {}
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.backends.cluster.counting import Counts, blocks_of
+from reducta.backends.cluster.counting import Counts, granules_of
 from reducta.backends.cluster.shard import Shard
 from reducta.granules import Granules, Pair, Partition
-from reducta.granules.signatures import block_signatures
+from reducta.granules.signatures import Cells, joint_signatures
 from reducta.measures import Measure, Signature
 
 _SAMPLE_ROWS = 1 << 17
@@ -43,15 +43,6 @@ class View:
         pairs = np.array(self._of(shard).conflicts(limit, measure), np.intp).reshape(-1, 2)
         return [(first, second) for first, second in np.sort(shard.numbers[pairs]).tolist()]
 
-    def unsettled_blocks(self, shard: Shard) -> NDArray[np.int64]:
-        """Two lines: the rows in unsettled blocks, and the first row of each one's block."""
-        partition = self._of(shard)
-        assert isinstance(partition, Partition)
-        unsettled = partition.boundary()
-        _, firsts, blocks = np.unique(partition.row_signatures("block")[unsettled], True, True)
-        rows = shard.numbers[unsettled].astype(np.int64)
-        return np.array([rows, rows[firsts][blocks]])
-
     def boundary(self, shard: Shard) -> NDArray[np.bool_]:
         return self._of(shard).boundary()
 
@@ -78,39 +69,30 @@ def class_sizes(shard: Shard, decided: bool) -> NDArray[np.uint32]:
     return sizes.astype(np.uint32)
 
 
-def cell_signatures(
-    cells: NDArray[np.int64], sizes: NDArray[np.int64], classes: int, signature: Signature
-) -> NDArray[np.int64]:
-    """Each cell's signature, where a cell is block * classes + label and the cells ascend."""
-    starts = np.flatnonzero(np.diff(cells // classes, prepend=-1, append=-1))
-    return np.repeat(block_signatures(starts, cells % classes, sizes, classes, signature), np.diff(starts))
+def boundary_cells(shard: Shard, decided: bool) -> tuple[Cells, NDArray[np.uint32], NDArray[np.intp]]:
+    """`Partition.boundary_cells` under all attributes, with rows numbered as in the whole table."""
+    cells, rows, granules = _full(shard, decided).boundary_cells()
+    return cells if decided else cells._replace(labels=shard.numbers[cells.labels]), shard.numbers[rows], granules
 
 
-def _filled_cells(counts: Counts) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    by_block = counts.cells.T.ravel().astype(np.int64)
-    return np.flatnonzero(by_block), by_block[by_block > 0]
+def _full(shard: Shard, decided: bool) -> Partition:
+    return cast(Partition, shard.granules(range(shard.encoded.width), decided))
 
 
-def changes_if_settled(counts: Counts, signature: Signature) -> int:
-    """How many rows' signatures would have changed if all attributes settled every row, leaving it its decision."""
-    cells, sizes = _filled_cells(counts)
-    classes = len(counts.cells)
-    return int(sizes[cell_signatures(cells, sizes, classes, signature) != cells % classes].sum())
+def changes_if_consistent(counts: Counts, signature: Signature) -> int:
+    """How many rows' signatures would have changed if all attributes left each row just its own decision."""
+    cells = counts.filled()
+    numbers = joint_signatures([cells], len(counts.cells), signature)[0]
+    return int(cells.counts[numbers.repeat(np.diff(cells.starts)) != cells.labels].sum())
 
 
-def changes_among_unsettled(shard: Shard, counts: Counts, signature: Signature) -> int:
-    """What to add to `changes_if_settled` for a shard of whole blocks of all attributes."""
-    encoded, classes = shard.encoded, len(counts.cells)
-    full = shard.granules(range(encoded.width), decided=True)
-    assert isinstance(full, Partition) and encoded.labels is not None
-    rows = np.flatnonzero(full.boundary())
-    labels = encoded.labels[rows].astype(np.int64)
-    coarse, coarse_sizes = _filled_cells(counts)
-    fine_of_row = (counts.cells.shape[1] + full.row_signatures("block")[rows]) * classes + labels
-    fine, fine_sizes = np.unique(fine_of_row, return_counts=True)
-    cells = np.concatenate([coarse, fine])
-    numbers = cell_signatures(cells, np.concatenate([coarse_sizes, fine_sizes]), classes, signature)
-    ours = numbers[np.searchsorted(cells, blocks_of(encoded, counts.attributes)[rows] * classes + labels)]
+def changes_in_boundary(shard: Shard, counts: Counts, signature: Signature) -> int:
+    """What to add to `changes_if_consistent` for a shard of whole granules of all attributes."""
+    fine, rows, granules = _full(shard, True).boundary_cells()
+    coarse, full = joint_signatures([counts.filled(), fine], len(counts.cells), signature)
+    ours = coarse[
+        np.flatnonzero(counts.cells.any(axis=0)).searchsorted(granules_of(shard.encoded, counts.attributes)[rows])
+    ]
     return int(
-        np.count_nonzero(ours != numbers[np.searchsorted(cells, fine_of_row)]) - np.count_nonzero(ours != labels)
+        np.count_nonzero(ours != full[granules]) - np.count_nonzero(ours != cast(Any, shard.encoded.labels)[rows])
     )

@@ -1,12 +1,14 @@
 """Granules for an equivalence whose rows are on workers: Yu's MapReduce.
 
-Every loss is a sum over blocks. While blocks are few, the workers' count tables add up (`counting`). After that, one
-shuffle puts each block on one worker (`shuffle`); it serves every refinement, and the workers' totals add up.
+Every loss is a sum over granules. While those are few, the workers' count tables add up (`counting`). After that, one
+shuffle puts each on one worker (`shuffle`); it serves every refinement, and the workers' totals add up. A granule is
+*mixed* if it has two decisions or, with no decision, two rows. The mixed ones make up the boundary region.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,58 +20,69 @@ from reducta.backends.cluster.counting import Counts
 from reducta.backends.cluster.shuffle import shuffled
 from reducta.backends.cluster.spread import Spread, add_up, summed
 from reducta.granules import Pair
+from reducta.granules.signatures import joint_signatures
 from reducta.measures import POSITIVE, Count, Measure, Signature
 
-# Counting is chosen while a worker's table has no more counters than a share of its own cells, within these limits.
-_FEWEST_COUNTERS, _MOST_COUNTERS = 1 << 16, 1 << 23
+_MOST_COUNTERS = 1 << 23
 _CELLS_PER_COUNTER = 32
-_BLOCKS_PER_WORKER = 64  # fewer would not share out evenly
-_LARGEST_MERGED_BLOCK = 1 << 17  # rows
+_LARGEST_MERGED_GRANULE = 1 << 17  # rows
 _MOST_SHUFFLES = 8
 _MOST_TOTALS = 10_000
 
 
+class Tuning(NamedTuple):
+    """When to count and when to move rows. No answer depends on it."""
+
+    fewest_counters: int = 1 << 16
+    """Counting is chosen while a worker's table has no more counters than this, or than a share of its own cells."""
+    granules_per_worker: int = 64
+    """Fewer would not share out evenly."""
+    few_rows: int = 1 << 15
+    """So many are quicker on one worker than a message to a second."""
+
+
 @dataclass(eq=False)
-class _Memory:
+class _Cache:
     """What all partitions of one table know so far. Each field is replaced whole, so that threads may share it."""
 
     pairs: AllPairs
     workers: int
+    tuning: Tuning
     totals: dict[tuple[frozenset[int], Measure], int]
     counts: Counts | None = None
     shuffles: tuple[tuple[frozenset[int], Spread], ...] = ()
 
 
 class SpreadPartition(SpreadGranules):
-    def __init__(self, memory: _Memory, decided: bool, attributes: tuple[int, ...] = ()) -> None:
-        super().__init__(memory.pairs, decided, attributes)
-        self._memory, self._set = memory, frozenset(attributes)
+    def __init__(self, cache: _Cache, decided: bool, attributes: tuple[int, ...] = ()) -> None:
+        super().__init__(cache.pairs, decided, attributes)
+        self._cache, self._tuning, self._set = cache, cache.tuning, frozenset(attributes)
         self._view = on_shards.View(attributes, decided, self.rows)
 
     @classmethod
-    def of(cls, pairs: AllPairs, decided: bool) -> "SpreadPartition":
-        return cls(_Memory(pairs, len(pairs.spread.cluster.workers()), {}), decided)
+    def of(cls, pairs: AllPairs, decided: bool, tuning: Tuning | None = None) -> "SpreadPartition":
+        return cls(_Cache(pairs, len(pairs.spread.cluster.workers()), tuning or Tuning(), {}), decided)
 
     def refine(self, attributes: Sequence[int]) -> "SpreadPartition":
-        return SpreadPartition(self._memory, self.decided, (*self.attributes, *attributes))
+        return SpreadPartition(self._cache, self.decided, (*self.attributes, *attributes))
 
     def full(self) -> "SpreadPartition":
-        return SpreadPartition(self._memory, self.decided, tuple(range(self.width)))
+        return SpreadPartition(self._cache, self.decided, tuple(range(self.width)))
 
     def _sizes(self, attributes: Sequence[int]) -> list[int]:
         return self._outline.sizes[list(attributes)].tolist()
 
     @property
-    def _blocks(self) -> int:
-        """How many blocks there could be."""
+    def _granules(self) -> int:
+        """How many granules there could be."""
         return math.prod(self._sizes(self.attributes))
 
     def _countable(self, codes: int = 1) -> bool:
-        room = self.rows * self.width // (_CELLS_PER_COUNTER * self._memory.workers)
-        return self._classes * self._blocks * codes <= min(max(room, _FEWEST_COUNTERS), _MOST_COUNTERS)
+        room = self.rows * self.width // (_CELLS_PER_COUNTER * self._cache.workers)
+        return self._classes * self._granules * codes <= min(max(room, self._tuning.fewest_counters), _MOST_COUNTERS)
 
     def _known_counts(self) -> Counts | None:
-        known = self._memory.counts
+        known = self._cache.counts
         return known.under(self.attributes) if known and self._set.issubset(known.attributes) else None
 
     def _counts(self) -> Counts | None:
@@ -77,7 +90,7 @@ class SpreadPartition(SpreadGranules):
         if (known := self._known_counts()) or not self._countable():
             return known
         if self.attributes:
-            SpreadPartition(self._memory, self.decided, self.attributes[:-1])._count(self.attributes[-1:], None)
+            SpreadPartition(self._cache, self.decided, self.attributes[:-1])._count(self.attributes[-1:], None)
         else:
             tables = self._spread.each(on_shards.class_sizes, decided=self.decided)
             return Counts((), (), add_up(tables)[:, None])
@@ -92,48 +105,46 @@ class SpreadPartition(SpreadGranules):
             counting.score,
             summed(cluster, tables),
             classes=self._classes,
-            blocks=self._blocks,
+            granules=self._granules,
             sizes=self._sizes(candidates),
             formula=measure.formula(self.rows) if measure else None,
         )
         del tables
         totals, best, cells = cluster.fetch(scored)
         attributes = (*self.attributes, candidates[best])
-        self._memory.counts = Counts(attributes, tuple(self._sizes(attributes)), cells)
+        self._cache.counts = Counts(attributes, tuple(self._sizes(attributes)), cells)
         return totals
 
     def _known_shuffle(self) -> Spread | None:
-        usable = [spread for attributes, spread in self._memory.shuffles if attributes <= self._set]
+        usable = [spread for attributes, spread in self._cache.shuffles if attributes <= self._set]
         return min(usable, key=lambda spread: spread.rows, default=None)
 
     def _shuffle(self) -> Spread:
-        """Shards that hold every unsettled block whole."""
+        """Shards that hold every granule of the boundary region whole."""
         if known := self._known_shuffle():
             return known
-        memory, counts = self._memory, self._counts()
+        cache, counts = self._cache, self._counts()
         counts = counts and self._coarsest_even(counts)
         attributes = counts.attributes if counts else self.attributes
         # The largest go first, so that workers never hold much more than the table twice.
-        while (
-            sum(spread.rows for _, spread in memory.shuffles) > self.rows // 2 or len(memory.shuffles) > _MOST_SHUFFLES
-        ):
-            largest = max(memory.shuffles, key=lambda shuffle: shuffle[1].rows)
-            memory.shuffles = tuple(shuffle for shuffle in memory.shuffles if shuffle is not largest)
+        while sum(spread.rows for _, spread in cache.shuffles) > self.rows // 2 or len(cache.shuffles) > _MOST_SHUFFLES:
+            largest = max(cache.shuffles, key=lambda shuffle: shuffle[1].rows)
+            cache.shuffles = tuple(shuffle for shuffle in cache.shuffles if shuffle is not largest)
             del largest
-        spread = shuffled(self._spread, attributes, self.decided, counts)
-        memory.shuffles = (*memory.shuffles, (frozenset(attributes), spread))
+        spread = shuffled(self._spread, attributes, self.decided, counts, self._tuning.few_rows)
+        cache.shuffles = (*cache.shuffles, (frozenset(attributes), spread))
         return spread
 
     def _coarsest_even(self, counts: Counts) -> Counts:
-        """Leave out the last attributes while hardly more rows would move and no block is large.
+        """Leave out the last attributes while hardly more rows would move and no granule is large.
 
         A shuffle by fewer attributes serves more of the sets that a search goes on to try.
         """
-        most = counts.unsettled_sizes(self.decided).sum() * 5 // 4
+        most = counts.mixed_sizes(self.decided).sum() * 5 // 4
         while counts.attributes:
             coarser = counts.under(counts.attributes[:-1])
-            sizes = coarser.unsettled_sizes(self.decided)
-            largest = min(most // (_BLOCKS_PER_WORKER * self._memory.workers), _LARGEST_MERGED_BLOCK)
+            sizes = coarser.mixed_sizes(self.decided)
+            largest = min(most // (self._tuning.granules_per_worker * self._cache.workers), _LARGEST_MERGED_GRANULE)
             if sizes.sum() > most or sizes.max(initial=0) > largest:
                 break
             counts = coarser
@@ -143,13 +154,13 @@ class SpreadPartition(SpreadGranules):
         return self._known_counts() if self._known_shuffle() else self._counts()
 
     def _remember(self, attributes: frozenset[int], measure: Measure, total: int) -> int:
-        if len(self._memory.totals) > _MOST_TOTALS:
-            self._memory.totals = {}
-        self._memory.totals[attributes, measure] = total
+        if len(self._cache.totals) > _MOST_TOTALS:
+            self._cache.totals = {}
+        self._cache.totals[attributes, measure] = total
         return total
 
     def total(self, measure: Measure) -> int:
-        if (known := self._memory.totals.get((self._set, measure))) is not None:
+        if (known := self._cache.totals.get((self._set, measure))) is not None:
             return known
         if Count.SIGNATURES in measure.needs:
             total = self.changed_rows(measure.signature)
@@ -160,7 +171,7 @@ class SpreadPartition(SpreadGranules):
         return self._remember(self._set, measure, total)
 
     def within(self, measure: Measure, bound: int) -> bool:
-        needs_shuffle = not (self._countable() or self._known_shuffle() or (self._set, measure) in self._memory.totals)
+        needs_shuffle = not (self._countable() or self._known_shuffle() or (self._set, measure) in self._cache.totals)
         if needs_shuffle and measure.is_monotone(equivalence=True):
             # More rows never lower these totals, so a sample that is over the bound settles it.
             samples = self._spread.cluster.gather(self._spread.map(self._view.sample_total, measure=measure))
@@ -171,10 +182,10 @@ class SpreadPartition(SpreadGranules):
     def totals(self, candidates: Sequence[int], measure: Measure) -> NDArray[np.int64]:
         if not len(candidates):
             return np.zeros(0, np.int64)
-        shuffle = self._known_shuffle() or self._mostly_settled()
+        shuffle = self._known_shuffle() or self._is_mostly_positive()
         if not shuffle and Count.SIGNATURES not in measure.needs and self._countable(sum(self._sizes(candidates))):
             return self._count(candidates, measure)
-        if shuffle or self._blocks >= _BLOCKS_PER_WORKER * self._memory.workers:
+        if shuffle or self._granules >= self._tuning.granules_per_worker * self._cache.workers:
             parts = self._shuffle().each(self._view.totals, candidates=candidates, measure=measure)
             totals = add_up([np.zeros(len(candidates), np.int64), *parts])
             self._remember(self._set | {candidates[int(totals.argmin())]}, measure, int(totals.min()))
@@ -184,29 +195,25 @@ class SpreadPartition(SpreadGranules):
         half = len(candidates) // 2
         return np.concatenate([self.totals(candidates[:half], measure), self.totals(candidates[half:], measure)])
 
-    def _mostly_settled(self) -> bool:
+    def _is_mostly_positive(self) -> bool:
         """Whether so few rows are left that moving them costs less than counting the others again and again."""
         counts = self._known_counts()
-        left = counts.unsettled_sizes(self.decided).sum() if counts else self.rows
-        return bool(left * 8 * self._memory.workers < self.rows)
+        left = counts.mixed_sizes(self.decided).sum() if counts else self.rows
+        return bool(left * 8 * self._cache.workers < self.rows)
 
     def changed_rows(self, signature: Signature) -> int:
-        counts = self._counts_if_cheaper() if self._classes * self._blocks <= _FEWEST_COUNTERS else None
+        counts = self._counts_if_cheaper() if self._classes * self._granules <= self._tuning.fewest_counters else None
         if counts is None:
             return sum(self._shuffle().each(self._view.changed_rows, signature=signature))
-        corrections = self.full()._shuffle().each(on_shards.changes_among_unsettled, counts=counts, signature=signature)
-        return on_shards.changes_if_settled(counts, signature) + sum(corrections)
+        corrections = self.full()._shuffle().each(on_shards.changes_in_boundary, counts=counts, signature=signature)
+        return on_shards.changes_if_consistent(counts, signature) + sum(corrections)
 
     def full_signatures(self, signature: Signature) -> NDArray[np.int64]:
-        full = self.full()
         signatures = self._spread.labels().astype(np.int64) if self.decided else np.arange(self.rows)
-        if unsettled := full._shuffle().each(full._view.unsettled_blocks):
-            rows, heads = np.concatenate(unsettled, axis=1)
-            if self.decided:
-                cell_of_row = heads * self._classes + signatures[rows]
-                cells, places, sizes = np.unique(cell_of_row, return_inverse=True, return_counts=True)
-                heads = on_shards.cell_signatures(cells, sizes, self._classes, signature)[places]
-            signatures[rows] = heads
+        if found := self.full()._shuffle().each(on_shards.boundary_cells, decided=self.decided):
+            tables, rows, granules = zip(*found, strict=True)
+            for at, numbers in enumerate(joint_signatures(tables, self._classes, signature)):
+                signatures[rows[at]] = numbers[granules[at]]
         return signatures
 
     def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:
@@ -222,12 +229,12 @@ class SpreadPartition(SpreadGranules):
         found = spread.each(self._view.conflicts, limit=limit, measure=measure)
         return sorted(pair for pairs in found for pair in pairs)[:limit]
 
-    def _rows_in(self, counts: Counts, blocks: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return self._spread.marks(self.rows, counting.rows_in, attributes=counts.attributes, blocks=blocks)
+    def _rows_in(self, counts: Counts, granules: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return self._spread.marks(self.rows, counting.rows_in, attributes=counts.attributes, granules=granules)
 
     def boundary(self) -> NDArray[np.bool_]:
         if counts := self._counts_if_cheaper():
-            return self._rows_in(counts, counts.unsettled(self.decided))
+            return self._rows_in(counts, counts.mixed(self.decided))
         return self._shuffle().marks(self.rows, self._view.boundary)
 
     def upper(self, label: int) -> NDArray[np.bool_]:

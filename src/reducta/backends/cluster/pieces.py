@@ -82,8 +82,7 @@ class Piece:
     def cells(self, name: str) -> pl.Series:
         if name in self.raw:
             return self.raw[name]
-        values = values_of(self.digest.coded[name], self.digest.heading.frame[name].dtype)
-        return values.extend_constant(None, 1).gather(self.codes[name])
+        return decoded(self.digest.coded[name], self.digest.heading.frame[name].dtype, self.codes[name])
 
     def recoded(self, name: str, code_map: CodeMap | None) -> Codes:
         return self.codes[name] if code_map is None else code_map.take(self.codes[name])
@@ -99,6 +98,10 @@ class Piece:
 
 def values_of(column: Column, dtype: pl.DataType) -> pl.Series:
     return pl.Series(column.name, column.values, dtype, strict=False)
+
+
+def decoded(column: Column, dtype: pl.DataType, codes: Any) -> pl.Series:
+    return values_of(column, dtype).extend_constant(None, 1).gather(codes)
 
 
 def read_piece(part: Part, request: Request, agreed: Survey | None) -> Piece:

@@ -1,6 +1,6 @@
-"""Once blocks are many, the rows of each block are brought together, and a worker can treat them as a table.
+"""Once granules are many, the rows of each granule are brought together, and a worker can treat them as a table.
 
-Only rows that may be unsettled move. A hash proposes where a row goes and which rows are alone in their blocks; the
+Only rows that may be in the boundary region move. A hash proposes where a row goes and which rows are alone; the
 worker's own partition compares the codes, so a collision costs time and never changes an answer.
 """
 
@@ -25,23 +25,22 @@ from reducta.runtime.threads import map_spans
 Hashes = NDArray[np.uint64]
 Sieve = Callable[[Shard, Hashes], NDArray[np.bool_]]
 
-_FEW_ROWS = 1 << 15  # quicker on one worker than a message to a second
 _HASHES_PER_TASK = 1 << 23
 _MOST_SLOT_BITS = 26
 
 
-def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: Counts | None) -> Spread:
-    """New shards that hold each unsettled block of `attributes` whole. `counts`, if known, says which those are."""
+def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: Counts | None, few_rows: int) -> Spread:
+    """New shards that hold each mixed granule of `attributes` whole. `counts`, if known, says which those are."""
     cluster = spread.cluster
     workers = cluster.workers()
     if counts is None:
         rows, sieve = _sieve_by_hashes(spread, attributes, decided, workers)
     else:
-        blocks, rows = counts.unsettled(decided), int(counts.unsettled_sizes(decided).sum())
-        sieve = cluster.submit(_block_sieve, attributes=counts.attributes, bits=np.packbits(blocks))
+        granules, rows = counts.mixed(decided), int(counts.mixed_sizes(decided).sum())
+        sieve = cluster.submit(_granule_sieve, attributes=counts.attributes, bits=np.packbits(granules))
     if rows == 0:
         return Spread(cluster, spread.outline, [], [])
-    count = 1 if rows < _FEW_ROWS else shard_count(spread.outline, rows, len(workers))
+    count = 1 if rows < few_rows else shard_count(spread.outline, rows, len(workers))
     shards = spread.exchange(partial(_deal, attributes=attributes), _collect, count, sieve)
     lengths = cluster.gather([cluster.submit(len, shard) for shard in shards])
     filled = [at for at in range(count) if lengths[at]]
@@ -64,18 +63,18 @@ def _collect(hands: list[list[Shard]]) -> Shard:
     return joined([shard for hand in hands for shard in hand])
 
 
-def _block_sieve(attributes: Sequence[int], bits: NDArray[np.uint8]) -> Sieve:
-    return partial(_in_blocks, attributes=attributes, bits=bits)
+def _granule_sieve(attributes: Sequence[int], bits: NDArray[np.uint8]) -> Sieve:
+    return partial(_in_granules, attributes=attributes, bits=bits)
 
 
-def _in_blocks(shard: Shard, _: Hashes, attributes: Sequence[int], bits: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _in_granules(shard: Shard, _: Hashes, attributes: Sequence[int], bits: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return rows_in(shard, attributes, np.unpackbits(bits).view(np.bool_))
 
 
 def _sieve_by_hashes(
     spread: Spread, attributes: Sequence[int], decided: bool, workers: list[str]
 ) -> tuple[int, Future]:
-    """How many rows may be unsettled, and a sieve that keeps them. It costs eight bytes a row, whatever the width."""
+    """How many rows may be in the boundary region, and a sieve that keeps them, for eight bytes a row."""
     cluster = spread.cluster
     count = len(workers) * -(-spread.rows // (_HASHES_PER_TASK * len(workers)))
     label_bits = (spread.outline.classes - 1).bit_length() if decided else 0

@@ -51,6 +51,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Cross-validate: whether the chosen attributes predict rows that they have not seen."""
+    from reducta.table import Table
     from reducta.validation import Sweep
     from reducta.validation.settings import LENGTHS
     from reducta.validation.subject import UncutLog
@@ -61,6 +62,7 @@ def command(
     page.check([file])
     blocks = cutting.given()
     timing = {name: blocks.pop(name, None) for name in ("time", "group", "time_format")}
+    data: Table | UncutLog
     with working():
         # Without a block length, --time and --group only shape the folds.
         if blocks or not settings.keys().isdisjoint(LENGTHS):

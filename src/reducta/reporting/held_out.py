@@ -37,4 +37,5 @@ def _select(table: Table, **request: Any) -> Picks:
 
 
 def _rank(table: Table, **request: Any) -> Picks:
-    return picks_of(rank_attributes(table, **request | {"runs": 0}))
+    request["runs"] = 0  # how often each is chosen has no bearing on which are relevant
+    return picks_of(rank_attributes(table, **request))

@@ -3,43 +3,53 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reducta.notices import Notice, of_kind
+from reducta.notices import Notice
 from reducta.phrasing import counted
 from reducta.validation import Evaluation
 from reducta.validation import verdict as words
 
 _METHODS = {"reduct": "exact reducts", "selection": "selections", "ranking": "rankings", "given": "a given list"}
 _FEW_CLASSES = 5
+_WEAK, _POOR = 0.4, 0.25
 
 
 def judged(evaluation: Evaluation, attributes: Sequence[str], cautions: Sequence[str]) -> dict[str, Any]:
-    name, one = evaluation.decision, len(attributes) == 1
-    these, s = ("This attribute", "s") if one else ("These attributes", "")
-    beats = evaluation.beats_baseline
+    name, is_one = evaluation.decision, len(attributes) == 1
     if not attributes:
-        tone, headline = "doubt" if beats else "fail", f"No attribute was found that predicts {name}."
-    elif not beats:
-        how = f"{'does' if one else 'do'} not predict {name} {'clearly ' * (evaluation.gain > 0)}better than a guess"
-        tone, headline = "fail", f"{these} {how}."
+        tone, headline = (
+            "doubt" if evaluation.beats_baseline else "fail",
+            f"No attribute was found that predicts {name}.",
+        )
+    elif evaluation.beats_baseline:
+        tone, but = _reservation(evaluation, cautions, is_one)
+        subject = "This attribute predicts" if is_one else "These attributes predict"
+        headline = f"{subject} {name} better than a guess{but}."
     else:
-        tone, but = "pass", ""
-        recall = evaluation.reduct.recall
-        weakest = min(recall, key=recall.__getitem__) if 0 < len(recall) <= _FEW_CLASSES else None
-        if any(getattr(caution, "kind", "") == "leak" for caution in cautions):
-            tone, but = "doubt", ", but check for a leak"
-        elif of_kind("shuffled log", evaluation.cautions) or of_kind("mixed blocks", evaluation.cautions):
-            tone, but = "doubt", ", in a test that is too kind"
-        elif weakest is not None and recall[weakest] < 0.4:
-            tone = "doubt" if recall[weakest] < 0.25 else "pass"
-            but = f", but miss{'es' * one} {'most' if recall[weakest] else 'all'} rows where {name} is {weakest}"
-        headline = f"{these} predict{s} {name} better than a guess{but}."
-    sentences = [words.against_guess(evaluation) if evaluation.mean_size else "no fold found an attribute that helps"]
-    sentences = [f"{words.capitalised(one)}." for one in (*sentences, words.against_all(evaluation))]
-    return {
-        "tone": tone,
-        "headline": headline,
-        "sentences": [" ".join(sentences), *filter(None, [words.in_practice(evaluation)])],
-    }
+        subject = "This attribute does" if is_one else "These attributes do"
+        tone, headline = (
+            "fail",
+            f"{subject} not predict {name} {'clearly ' * (evaluation.gain > 0)}better than a guess.",
+        )
+    guess = words.against_guess(evaluation) if evaluation.mean_size else "no fold found an attribute that helps"
+    scores = " ".join(f"{words.capitalised(one)}." for one in (guess, words.against_all(evaluation)))
+    return {"tone": tone, "headline": headline, "sentences": [scores, *filter(None, [words.in_practice(evaluation)])]}
+
+
+def _reservation(evaluation: Evaluation, cautions: Sequence[str], is_one: bool) -> tuple[str, str]:
+    """The tone of a verdict that passes, and what its reader must not overlook."""
+    kinds, recall = {getattr(caution, "kind", "") for caution in cautions}, evaluation.reduct.recall
+    if "leak" in kinds:
+        return "doubt", ", but check for a leak"
+    if kinds & {"shuffled log", "mixed blocks"}:
+        return "doubt", ", in a test that is too kind"
+    if 0 < len(recall) <= _FEW_CLASSES:
+        weakest, worst = words.weakest_class(evaluation)
+        tone, case = "doubt" if worst < _POOR else "pass", f"{evaluation.decision} is {weakest}"
+        if recall[weakest] < _WEAK:
+            return tone, f", but miss{'es' * is_one} {'most' if recall[weakest] else 'all'} rows where {case}"
+        if worst < _WEAK:
+            return tone, f", but most predictions that {case} are wrong"
+    return "pass", ""
 
 
 def unjudged(why: str, reason: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ Codes = NDArray[np.intp]
 
 _MOST_VALUES = 10
 _RANGES = 6
-_FEW_ROWS = 10  # a line of fewer is drawn faint
+_FEW_ROWS = 10  # a line of fewer is drawn faint, and does not stretch the scale
 _MOST_COLOURS = 6
 
 
@@ -62,10 +62,11 @@ def profiles(table: Table, attributes: list[str], weights: Floats | None) -> dic
         lines[:unordered] = sorted(lines[:unordered], key=lambda line: line[2][0], reverse=palette is None)
         charts[name] = [{"label": label, "rows": rows, "values": values} for label, rows, values in lines if rows]
     overall = figures(np.zeros(len(table), np.intp), 1)[0]
-    drawn = np.array([overall, *(line["values"] for lines in charts.values() for line in lines)])
+    few = min(_FEW_ROWS, len(table) / 20)
+    drawn = np.array([overall, *(line["values"] for lines in charts.values() for line in lines if line["rows"] >= few)])
     kind = "number" if palette is None else "rate" if len(palette.names) == 2 else "mix"
     low, high = {"number": (drawn.min(), drawn.max()), "rate": (0, drawn[:, -1].max()), "mix": (0, 1)}[kind]
-    scale = {"low": float(low), "span": float(high - low) or 1.0, "few": min(_FEW_ROWS, len(table) / 20)}
+    scale = {"low": float(low), "span": float(high - low) or 1.0, "few": few}
     return {"kind": kind, "classes": palette.names if palette else [], "overall": overall, "charts": charts} | scale
 
 
@@ -126,6 +127,8 @@ def _ranges(numbers: Floats, cuts: tuple[float, ...], prefix: str = "", dtype: A
                 places.append(float(place))
     edges.sort()
     texts = [_moment(edge, dtype) if dtype is not None and dtype.is_temporal() else amount(edge, 12) for edge in edges]
+    if all(abs(edge) < 10_000 for edge in edges):  # they may be years
+        texts = [text.replace(",", "") for text in texts]
     labels = [f"{low} to {high}" for low, high in pairwise(texts)]
     labels = [f"up to {texts[0]}", *labels, f"over {texts[-1]}"] if texts else ["any value"]
     groups = np.where(np.isnan(numbers), len(labels), np.searchsorted(edges, numbers))

@@ -32,12 +32,12 @@ _SECTIONS = ("curve", "timeline", "profiles", "ranking", "validation", "rules", 
 def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: Evaluation | None) -> dict[str, Any]:
     """`subject` holds the table's rows, or a sample, if it has a decision. Given attributes have no result."""
     attributes, result = list(picks.attributes), picks.result
-    summary = dict.fromkeys(_SECTIONS) | ({} if result is None else result.to_dict())
+    summary: dict[str, Any] = dict.fromkeys(_SECTIONS) | ({} if result is None else result.to_dict())
     summary |= {
         "attributes": attributes,
         "decision": table.decision.name if table.decision else None,
         "width": len((subject.table if subject else table).attributes),
-        "about": [*(path.name for path in table.backend.paths[:1]), counted(len(table), "row")],
+        "about": [*_files(table), counted(len(table), "row")],
         "notices": list(table.notices),
         "columns": [column.to_dict() for column in table.columns],
         "marks": _marks(result),
@@ -70,6 +70,11 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
         with suppress(ReductaError):  # too many rules to be read
             summary["rules"] = _rules(subject, attributes, evaluation)
     return summary
+
+
+def _files(table: Table) -> list[str]:
+    paths = table.backend.paths
+    return [counted(len(paths), "file")] if len(paths) > 1 else [path.name for path in paths]
 
 
 def _marks(result: Result | None) -> dict[str, str]:
@@ -135,7 +140,8 @@ def _ranking(ranking: Ranking) -> dict[str, Any]:
         f"The {rest:,} that come after these are not shown.": rest,
     }
     lines = [vars(one) | {"length": max(one.score, 0) / best} for one in shown]
-    return {"shown": lines, "has_runs": bool(ranking.runs), "caption": _joined(notes)}
+    columns = {"has_runs": bool(ranking.runs), "has_stand_ins": any(one.stand_ins for one in shown)}
+    return columns | {"shown": lines, "caption": _joined(notes)}
 
 
 def _joined(notes: dict[str, Any]) -> str:
@@ -147,23 +153,19 @@ def _rules(subject: Subject, attributes: list[str], evaluation: Evaluation | Non
     if not rules.conditions:
         return None
     headers, rows = tabulated(rules, _MOST_RULES)
-    sentences = [
-        f"The first rule that a row meets decides it; otherwise {rules.target} is {_plain(rules.default)}.",
-        "Support is the rows that bear a rule out, confidence how often it should be right on new rows, and coverage "
-        "its share of the class."
-        if rules.classes
-        else "Support is the rows that meet a rule.",
-    ]
-    if len(rules) > len(rows):
-        sentences.append(f"These are the first {len(rows)} of {len(rules):,}.")
-    if evaluation and evaluation.classifier == "rules" and not evaluation.beats_baseline:
-        sentences.insert(0, "Rules like these did no better than a guess on held-out rows, so do not act on them.")
+    default = amount(rules.default, 4) if isinstance(rules.default, float) and not rules.classes else rules.default
+    failed = evaluation and evaluation.classifier == "rules" and not evaluation.beats_baseline
+    notes = {
+        "Rules like these did not clearly beat a guess on held-out rows, so do not act on them.": failed,
+        f"The first rule that a row meets decides it; otherwise {rules.target} is {default}.": True,
+        "Support is the number of rows that bear a rule out, and coverage their share of the class.": rules.classes,
+        "Confidence is how often it should be right on the new rows that it decides.": rules.classes,
+        "It is certain in this table if no row here contradicts it.": rules.classes,
+        "Support is the number of rows that meet a rule.": not rules.classes,
+        f"These are the first {len(rows)} of {len(rules):,}.": len(rules) > len(rows),
+    }
     shown = [
         rule.to_dict() | {"conditions": [str(one) for one in rule.conditions]} for rule in rules.rules[:_MOST_RULES]
     ]
     facts = {"count": len(rules), "shown": shown, "default": rules.default}
-    return facts | {"caption": " ".join(sentences), "headers": headers, "rows": rows}
-
-
-def _plain(value: Any) -> str:
-    return amount(value, 6) if isinstance(value, float) else str(value)
+    return facts | {"caption": _joined(notes), "headers": headers, "rows": rows}

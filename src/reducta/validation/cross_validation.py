@@ -95,7 +95,7 @@ def evaluate(  # type: ignore[misc]
     """
     if not isinstance(table, UncutLog):
         require_table(table)
-    lengths, relations, searches = ([{}], [{}], [{}]) if sweep is None else combinations(sweep)
+    lengths, relations, searches = combinations(sweep)
     request: Settings = {"k": k, "measure": measure, "rank": rank, "search": search, "epsilon": epsilon}
     request |= {"keep": as_names("keep", keep), "together": together}
     if attributes is None:

@@ -99,10 +99,12 @@ class HeldOut:
     """None for a number."""
     balanced: bool = False
     """Whether the judges learnt under even classes, which their probabilities then presume."""
+    shuffled: bool = False
+    """Whether the rows are independent, so that few folds need no wide margin of their own."""
 
     @cached_property
     def _class_weights(self) -> Floats:
-        return np.bincount(self.truth, self.weights, len(self.classes or ()))
+        return np.bincount(self.truth, self.weights, len(self.classes or ())).astype(np.float64)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -184,7 +186,8 @@ class HeldOut:
         counts = np.array([len(self.rows)]) if self.classes is None else np.bincount(self.truth)
         counts = counts[counts > 0]
         between_rows += np.square(1 / (counts + 1) / len(counts)).sum()
-        between_folds = margin(np.bincount(self.fold, influence) * len(self._by_fold))
+        by_fold = np.bincount(self.fold, influence) * len(self._by_fold)
+        between_folds = margin(by_fold, max(len(by_fold), len(self.rows) if self.shuffled else 0) - 1)
         return float(max(between_folds, _Z * np.sqrt(_OVERLAP * between_rows)))
 
     def _influence(self, values: NDArray[Any]) -> Floats:
@@ -198,9 +201,9 @@ class HeldOut:
         return (spread * errors.sum() / spread.sum() - errors) / spread.sum() if spread.any() else spread
 
 
-def margin(by_fold: Sequence[float] | Floats) -> float:
+def margin(by_fold: Sequence[float] | NDArray[Any], degrees_of_freedom: int) -> float:
     """Student's one-sided 95% margin for the mean over folds. One fold has none."""
     from scipy.special import stdtrit
 
     count = len(by_fold)
-    return float(stdtrit(count - 1, 0.95) * np.std(by_fold, ddof=1) / np.sqrt(count)) if count > 1 else 0.0
+    return float(stdtrit(degrees_of_freedom, 0.95) * np.std(by_fold, ddof=1) / np.sqrt(count)) if count > 1 else 0.0

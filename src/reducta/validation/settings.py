@@ -29,8 +29,10 @@ _RIVALS = (LENGTHS, ("overlap", "dominance"), ("radius", "bins"))
 _SWEPT_KINDS = {"intervals": ("interval",), "numeric": ("binned", "numeric")}
 
 
-def combinations(grid: Mapping[str, Iterable[Any]]) -> list[list[Settings]]:
+def combinations(grid: Mapping[str, Iterable[Any]] | None) -> list[list[Settings]]:
     """Those of the block lengths, of the table's options and of the search's."""
+    if grid is None:
+        return [[{}], [{}], [{}]]
     if not isinstance(grid, Mapping) or not grid:
         raise ReductaError(f"sweep must give settings and their values, such as {{'epsilon': [0, 0.1]}}, not {grid!r}.")
     values = {}

@@ -80,9 +80,9 @@ class Subject:
         keys = self.table.source.frame.hash_rows().rank("ordinal").to_numpy()[self.rows]
         # Copies of a row are next to each other in that order, so an even stride keeps their share.
         rows = np.sort(self.rows[np.argsort(keys)][np.arange(most_rows) * len(keys) // most_rows])
-        groups, times, stamps = (None if one is None else one[rows] for one in (self.groups, self.times, self.stamps))
+        taken = {name: one[rows] for name in ("groups", "times", "stamps") if (one := getattr(self, name)) is not None}
         whole = self.sampled_from or len(self.table)
-        return replace(self, table=self.table.take(rows), groups=groups, times=times, stamps=stamps, sampled_from=whole)
+        return replace(self, table=self.table.take(rows), sampled_from=whole, **taken)
 
     @cached_property
     def rows(self) -> Rows:
@@ -147,10 +147,8 @@ class UncutLog(NamedTuple):
         weights = self.arguments.get("weights")
         if weights is not None and not (isinstance(weights, str) and weights == BALANCED):
             raise ReductaError("The weights of a log's rows do not carry over to its blocks. Use 'balanced', or none.")
-        roles = {role: self.arguments[role] for role in ROLES}
+        roles: dict[str, Any] = {"mixed": "majority"} | {role: self.arguments[role] for role in ROLES}
         timing = (options.get("time"), *as_names("group", options.get("group")))
         roles["ignore"] = [name for name in roles["ignore"] if name not in timing]
-        blocks = cut_blocks(
-            self.log, self.arguments["decision"], BlockOptions(**{"mixed": "majority"} | roles | options)
-        )
+        blocks = cut_blocks(self.log, self.arguments["decision"], BlockOptions(**roles | options))
         return Subject.of_blocks(Table(blocks.source, **blocks.table_options(self.arguments)), blocks)

@@ -25,7 +25,7 @@ from reducta.validation.scores import HeldOut, Predictions, Rows, Scores, margin
 from reducta.validation.settings import Settings
 from reducta.validation.subject import Subject
 
-_CURVE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500)
+_CURVE_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 100, 200, 500)
 
 
 class Picks(NamedTuple):
@@ -37,9 +37,9 @@ class Picks(NamedTuple):
 
     @classmethod
     def of(cls, found: Reduct | Selection) -> "Picks":
-        if isinstance(found, Reduct) and found.selection is None:
-            return cls(found.attributes, found.attributes, "reduct", found)
         selection = found.selection if isinstance(found, Reduct) else found
+        if selection is None:
+            return cls(found.attributes, found.attributes, "reduct", found)
         return cls(selection.attributes, tuple(step.attribute for step in selection.steps), "selection", selection)
 
 
@@ -88,7 +88,8 @@ class Trial:
             done.append([run.outcome(self.choose, self.request | one, with_curve) for one in requests])
         rows = np.concatenate([test for _, test in folds])
         numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
-        held = HeldOut(rows, numbers, subject.truth[rows], subject.weights[rows], subject.classes, table.is_balanced)
+        truth, weights, shuffled = subject.truth[rows], subject.weights[rows], self.folding.kind(subject) == "shuffled"
+        held = HeldOut(rows, numbers, truth, weights, subject.classes, table.is_balanced, shuffled)
         return [self._summed(subject, judge, folds, held, outcomes) for outcomes in zip(*done, strict=True)]
 
     def _summed(
@@ -183,11 +184,13 @@ class _Run:
 
 
 def _curve(held: HeldOut, outcomes: Sequence[_Outcome], baseline: float) -> tuple[Point, ...]:
-    """A fold with fewer picks than a point's size uses all that it has."""
+    """As far as half of the folds have picks. One with fewer than a point's size uses all that it has."""
     if not outcomes[0].by_size:
         return ()
-    most, points = max(len(one.picks.order) for one in outcomes), [Point(0, baseline, 0.0)]
-    for size in [*(size for size in _CURVE_SIZES if size < most), most] if most else ():
+    lengths, points = sorted(len(one.picks.order) for one in outcomes), [Point(0, baseline, 0.0)]
+    reach = lengths[len(lengths) // 2]
+    known = {*_CURVE_SIZES, lengths[-1]}  # the sizes at which every fold was judged, or had run out
+    for size in sorted(size for size in known if 0 < size <= reach):
         values = np.concatenate([one.by_size[min(size, len(one.picks.order))] for one in outcomes])
         points.append(Point(size, held.score(values), held.noise(values)))
     return tuple(points)
@@ -222,7 +225,7 @@ def _rare_class(held: HeldOut, chosen: Predictions, scores: Scores) -> list[Noti
     if sizes[rarest] > sizes.max() / 3 or scores.recall[held.classes[rarest]] > 0.25:
         return []
     areas = held.fold_areas(chosen)
-    ranks = len(areas) > 2 and np.mean(areas) - 0.5 > max(2 * margin(areas), 0.05)
+    ranks = len(areas) > 2 and np.mean(areas) - 0.5 > max(2 * margin(areas, len(areas) - 1), 0.05)
     text = (
         f"Only {share(sizes[rarest] / sizes.sum())} of the rows have the class {held.classes[rarest]!r}, so it seldom "
         "pays to predict it. "
@@ -231,6 +234,6 @@ def _rare_class(held: HeldOut, chosen: Predictions, scores: Scores) -> list[Noti
             if ranks
             else ""
         )
-        + "To look for it at the cost of false alarms, use weights='balanced'."
+        + "To look for it at the cost of false alarms, use weights='balanced' (--weights balanced)."
     )
     return [Notice("rare class", text)]

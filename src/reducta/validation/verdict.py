@@ -55,6 +55,8 @@ def _gap(result: "Evaluation", difference: float) -> str:
 
 
 def verdict(result: "Evaluation") -> str:
+    if not result.width:
+        return "The table has no attributes, so nothing beats the trivial guess."
     if not result.mean_size:
         return f"No attribute was chosen, so nothing beats the trivial guess; {against_all(result)}."
     subject = "given" if result.method == "given" else "chosen"
@@ -82,18 +84,25 @@ def against_all(result: "Evaluation") -> str:
     return f"{scores}, which is {_gap(result, result.shortfall)} {'more' if result.shortfall > 0 else 'less'}{clear}"
 
 
+def weakest_class(result: "Evaluation") -> tuple[Any, float]:
+    """The class with the lowest recall or precision, and that share."""
+    scores = result.reduct
+    worst = {name: min(found, scores.precision.get(name, 0)) for name, found in scores.recall.items()}
+    return min(worst.items(), key=lambda item: (item[1], result.majority.recall[item[0]]))
+
+
 def in_practice(result: "Evaluation") -> str | None:
-    """What the score means for the class that is found least, or in the decision's own unit."""
+    """What the score means for the weakest class, or in the decision's own unit."""
     scores, name = result.reduct, result.decision
     if not result.mean_size:
         return None
     if scores.mae is not None and result.majority.mae is not None:
         ours, guess = amount(scores.mae), amount(result.majority.mae)
         return f"A prediction of {name} is off by {ours} on average, and a guess by {guess}."
-    weakest = min(scores.recall, key=lambda one: (scores.recall[one], result.majority.recall[one]))
-    if scores.recall[weakest] == 1:
+    weakest, worst = weakest_class(result)
+    if worst == 1:
         return None
-    among = ", the class that is found least" if len(scores.recall) > 2 else ""
+    among = ", the class that they do worst on" if len(scores.recall) > 2 else ""
     if scores.recall[weakest] == 0:
         return f"The predictions find none of the rows where {name} is {weakest}."
     return (
@@ -111,7 +120,11 @@ def choosing(result: "Evaluation") -> str:
     if result.method == "given":
         return f"Every fold used the {counted(len(result.chosen), 'given attribute')}."
     size = f"{result.mean_size:.1f}".removesuffix(".0")
-    return f"Each fold chose its own attributes without its held-out rows: {size} of {result.width:,} on average."
+    empty = result.reducts.count(())
+    guessed = f" {empty} of the {result.folds} chose none, and guessed." if 0 < empty < result.folds else ""
+    return (
+        f"Each fold chose its own attributes without its held-out rows: {size} of {result.width:,} on average.{guessed}"
+    )
 
 
 def tabulated(result: "Evaluation") -> tuple[list[str], list[list[str]]]:

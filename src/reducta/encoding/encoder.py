@@ -1,6 +1,7 @@
 """Encode a whole table."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def encode(
     wanted = {name: position for name, position in position_of.items() if position not in columns and name not in taken}
     store = _Store(cells, names, ColumnFitter(options, labels, classes, place, source.conventions.codes))
     if options.pair_adjacent or named_pairs:
-        free = [name for name, at in wanted.items() if not options.is_nominal(name) and _may_be_end(store.cells_of(at))]
+        free = [name for name, at in wanted.items() if not options.is_nominal(name) and store.may_be_end(at)]
         pairs, usable = paired_by_position(free) if options.pair_adjacent else named_pairs, set(free)
         ends = {
             name: (wanted.pop(low), wanted.pop(high))
@@ -125,10 +126,6 @@ def encode(
     return Encoding(tuple(column for _, column in ordered), encoded, decision)
 
 
-def _may_be_end(cells: Cells) -> bool:
-    return isinstance(cells, np.ndarray) or cells.dtype.is_numeric() or cells.count() == 0
-
-
 class _Store:
     """The arrays of a table while its columns are being encoded, by the columns' positions."""
 
@@ -142,7 +139,7 @@ class _Store:
 
     def fill(self, wanted: list[int]) -> dict[int, Column]:
         rows = len(self._cells)
-        small = self._small_integers(wanted)
+        small = self._small_integers(wanted) if wanted else {}
         columns, rest = {}, []
         for position in wanted:
             found = small.get(position)
@@ -207,7 +204,20 @@ class _Store:
 
     def _numbers_of(self, position: int) -> NDArray[Any]:
         cells = self._columns[position]
-        return cells if isinstance(cells, np.ndarray) else as_numbers(self._names[position], cells)
+        if isinstance(cells, np.ndarray):
+            return cells
+        return cells.to_numpy() if self._is_numeric[position] else as_numbers(self._names[position], cells)
+
+    def may_be_end(self, position: int) -> bool:
+        return self._is_numeric[position] or self._columns[position].count() == 0
+
+    @cached_property
+    def _is_numeric(self) -> list[bool]:
+        """By the few types there are: asking each of thousands of columns takes as long as copying them."""
+        if not isinstance(self._cells, pl.DataFrame):
+            return [True] * len(self._names)
+        kinds = list(map(type, self._cells.dtypes))
+        return list(map({kind: kind.is_numeric() for kind in set(kinds)}.__getitem__, kinds))
 
     def _fit(self, position: int) -> Column:
         return self._keep(position, self._fitter.fit(self._names[position], self.cells_of(position)))

@@ -19,7 +19,7 @@ Place = Callable[[int], str]
 _UPPER_OF = {"min": "max", "lo": "hi", "low": "high", "lower": "upper", "l": "u"}
 _ENDS = "|".join([*_UPPER_OF, *_UPPER_OF.values()])
 # A separator, a bracket or a change of case must set the suffix off: "x_min", "x (Min)", "xMin".
-_SUFFIXED = re.compile(rf"(.*?[^\s_.:(\[-])(?:[\s_.:(\[-]+|(?<=[a-z\d])(?=[A-Z]))((?i:{_ENDS}))[)\]]?")
+_SUFFIXED = re.compile(rf"(.*[^\s_.:(\[-])(?:[\s_.:(\[-]+|(?<=[a-z\d])(?=[A-Z]))((?i:{_ENDS}))[)\]]?")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
 _INTERVAL = rf"^\[\s*({_NUMBER})\s*[,;]\s*({_NUMBER})\s*\]$"
 _HALF_OPEN = r"^\(.*[\])]$|^\[.*\)$"

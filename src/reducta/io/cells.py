@@ -34,7 +34,7 @@ def typed(source: Source) -> Source:
     """The source with its text and unusual columns typed by its conventions, and told of what was done."""
     frame, conventions = source.frame, source.conventions
     dtypes = frame.dtypes
-    if not set(dtypes) <= _PLAIN:
+    if not set(map(type, dtypes)) <= _PLAIN:
         require_polars_threads()
         frame, conventions = _usual_types(frame, dtypes, conventions)
         frame, conventions, findings = _typed_text(frame, conventions)

@@ -72,7 +72,7 @@ def _frame(data: Any) -> tuple[pl.DataFrame, list[Notice]]:
     pandas = sys.modules.get("pandas")
     data = data.collect() if isinstance(data, pl.LazyFrame) else data
     if isinstance(data, pl.DataFrame):
-        if pl.Object not in data.dtypes:
+        if pl.Object not in set(map(type, data.dtypes)):
             return data, []
         return _from_columns(data.columns, data.get_columns())
     if pandas and isinstance(data, pandas.DataFrame):

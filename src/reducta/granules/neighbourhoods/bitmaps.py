@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
-from reducta.granules.neighbourhoods.costs import Floats, tolerated_code
+from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.search import Counts, Flags
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import kernel
@@ -69,7 +69,7 @@ class Indexer:
 
     @cached_property
     def _missing_codes(self) -> Counts:
-        return np.array([tolerated_code(self.encoded, attribute) for attribute in range(self.encoded.width)], np.int64)
+        return np.where(self.encoded.has_gaps & self.encoded.tolerate, self.encoded.sizes - 1, -1)
 
     @cached_property
     def _match_rates(self) -> Floats:
@@ -81,9 +81,11 @@ class Indexer:
 
     def index(self, chosen: frozenset[int], candidates: list[int], rows: Rows, asked: Flags) -> Index:
         """An index of `rows`, which include all that are asked."""
-        encoded, strongest = self.encoded, sorted(chosen, key=lambda attribute: self._match_rates[attribute])
-        slots = np.array([*strongest, *candidates], np.intp)
-        rows, sizes = self._sorted(strongest, rows)
+        encoded, strongest = self.encoded, np.fromiter(chosen, np.intp)
+        if len(rows) > VECTOR:
+            strongest = strongest[self._match_rates[strongest].argsort()]
+        slots = np.concatenate((strongest, np.array(candidates, np.intp)))
+        rows, sizes = self._sorted(strongest[:_SORTED_ATTRIBUTES].tolist(), rows)
         lengths = -(-sizes // VECTOR)
         starts = lengths.cumsum() - lengths
         places = np.arange(len(rows)) + (starts * VECTOR - sizes.cumsum() + sizes).repeat(sizes)
@@ -91,7 +93,7 @@ class Indexer:
         padded[places], present[places] = rows, True
         stripes = [np.arange(start, start + length, STRIPE) for start, length in zip(starts, lengths, strict=True)]
 
-        first_lines = np.cumsum([1, *encoded.sizes[slots].tolist()], dtype=np.int64)
+        first_lines = np.append(1, encoded.sizes[slots]).cumsum()
         index = Index(
             padded,
             places[asked[rows]],
@@ -112,11 +114,11 @@ class Indexer:
         return index
 
     def _sorted(self, attributes: list[int], rows: Rows) -> tuple[Rows, Counts]:
-        """The rows by label and then by their first attributes, and how many have each label."""
+        """The rows by label and then by these attributes, and how many have each label."""
         encoded, room = self.encoded, (1 << 31) // _MOST_CLASSES
         keys = np.zeros(len(rows), np.uint32) if encoded.labels is None else encoded.labels.take(rows)
         sizes = np.bincount(keys)
-        for attribute in attributes[: _SORTED_ATTRIBUTES if sizes.max() > VECTOR else 0]:
+        for attribute in attributes if sizes.max() > VECTOR else ():
             if room := room // int(encoded.sizes[attribute]):
                 keys = keys * np.uint32(encoded.sizes[attribute]) + encoded.codes(attribute).take(rows)
         return np.sort(keys.astype(np.int64) << 32 | rows).astype(np.uint32), sizes

@@ -16,6 +16,7 @@ from reducta.granules.neighbourhoods.tiles import Budgets, Tiles, lay_out
 
 _FEWEST_ROWS_FOR_PATTERNS = 2048
 _SAMPLED_ROWS = 128
+_FEW_ATTRIBUTES = 32
 
 
 class Tally(NamedTuple):
@@ -77,6 +78,7 @@ class NeighbourCounter:
 
     def _count(self, task: int, enough: float = math.inf) -> Counts:
         """See `search.count`."""
+        self._try_fewer_attributes()
         rows, exact = self.suspects()
         if len(rows) == 0:
             return np.zeros((2, self.rows), np.int64)
@@ -90,6 +92,13 @@ class NeighbourCounter:
         if task == search.COUNT_ALL and not exact:
             rows = self._find_boundary(tiles, rows)
         return search.count(tiles, self.flags(rows), tiles, task, enough)
+
+    def _try_fewer_attributes(self) -> None:
+        """Of very many attributes a few often leave no conflict, and then the rest need not even be prepared."""
+        attributes = self.budgets[0]
+        if len(attributes) >= 4 * _FEW_ATTRIBUTES and len(self.suspects()[0]) == len(self.cache.asked):
+            few = frozenset(sorted(attributes)[:: min(len(attributes) // _FEW_ATTRIBUTES, 16)])
+            NeighbourCounter(self.cache, (few,)).boundary()
 
     def _count_by_class(self, task: int, enough: float = math.inf) -> Tallies:
         rows = self.suspects()[0]

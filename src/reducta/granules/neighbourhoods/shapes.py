@@ -51,11 +51,14 @@ class Shapes:
         """How many axes each attribute has."""
         measured, levels = np.fromiter(encoded.measured, np.intp), encoded.sizes.copy()
         relations = [one.relation for one in encoded.measured.values()]
+        kinds = {id(relation): relation for relation in relations}  # thousands of columns share a few
+        kind = np.array([*map({key: at for at, key in enumerate(kinds)}.get, map(id, relations))], np.intp)
         self._are_radii, self._parameters = np.zeros(encoded.width, np.bool_), np.zeros(encoded.width)
-        self._are_radii[measured] = [relation.compares == "numeric" for relation in relations]
-        balls = self.has_ball[measured] = np.array([relation.additive for relation in relations], np.bool_)
-        self._parameters[measured] = [relation.reach(1.0) if relation.additive else 0 for relation in relations]
-        self.depth[measured] = [relation.axes for relation in relations]
+        for at, relation in enumerate(kinds.values()):
+            some = measured[kind == at]
+            self._are_radii[some], self.has_ball[some] = relation.compares == "numeric", relation.additive
+            self._parameters[some], self.depth[some] = relation.reach(1.0) if relation.additive else 0, relation.axes
+        balls = self.has_ball[measured]
         self.depth[measured] += balls & encoded.has_gaps[measured] & (not encoded.tolerate)
         levels[measured] = np.where(balls, 1 << 16, max(encoded.rows, 1 << 16))
         self._first_axis = self.depth.cumsum() - self.depth

@@ -108,6 +108,11 @@ def test_one_way_of_padding_is_no_doubt(written, cells, copies):
     assert (source.notices, source.frame["x"].head(len(cells)).to_list()) == ((), list(map(float, cells)))
 
 
+@pytest.mark.parametrize("usual", ["2.1", "2.100"])
+def test_a_late_spelling_in_a_large_file(written, usual):
+    assert "line 200002" in read_source(written([usual] * 200_000 + ["2.10"])).doubts["x"]
+
+
 def test_spellings_that_differ_between_files(written, tmp_path):
     written(["2.1", "3"] * 2, "a.csv"), written(["2.10", "3"] * 2, "b.csv")
     with pytest.raises(ReductaError, match=r"'2\.1' at line 2 of .*a\.csv and '2\.10'"):

@@ -23,7 +23,6 @@ def test_words_are_numbered_in_order_whatever_the_chunks(chunks, skipped):
         patch.setattr(words, "_FEWEST_CELLS", 0)
         found, codes = words.number_words(cells)
         assert sorted(words.few_words(cells)) == found == expected
-        assert words.any_starts_with(cells, "a") == any(word.startswith("a") for word in expected)
     assert codes.tolist() == [[*expected, None].index(cell) for cell in cells]
 
 

@@ -167,14 +167,10 @@ class _Store:
             if dtype.is_integer() or dtype.is_float()
             for start in range(0, len(group), step)
         ]
-        series = frame.get_columns()
 
         def encode_batch(batch: list[int]) -> list[SmallIntegers | None]:
-            matrix = (
-                np.stack([series[p].to_numpy() for p in batch]) if len(batch) > 1 else series[batch[0]].to_numpy()[None]
-            )
             first = self.slot_of[batch[0]]
-            return encode_small_integers(matrix.T, self.narrow[first : first + len(batch)])
+            return encode_small_integers(frame[:, batch].to_numpy(), self.narrow[first : first + len(batch)])
 
         found = parallel_map(encode_batch, batches)
         return {

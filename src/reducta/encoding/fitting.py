@@ -19,6 +19,7 @@ from reducta.errors import ReductaError
 from reducta.relations import Bins
 
 _MOST_NOMINAL_NUMBERS = 10
+_GLANCE = 64
 
 
 class Fitted(NamedTuple):
@@ -50,6 +51,10 @@ class ColumnFitter:
             return self._fit_numbers(name, cells)
         if name in self._codes:
             return self._fit_text(name, cells)
+        if cells.dtype == pl.String and not cells.head(_GLANCE).str.starts_with("[").any():
+            fitted = self._fit_text(name, cells)  # its few values then show sooner than its cells if any is an interval
+            if not any(value.startswith("[") for value in fitted.column.values):
+                return fitted
         if ends := parse_cells(name, cells, self._place):
             return next(self.fit_intervals([name], np.array(ends[:1]), np.array(ends[1:]), [()]))
         if cells.dtype in (pl.Date, pl.Datetime) and name not in self._options.include:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from reducta.encoding.columns import as_numbers
 from reducta.errors import ReductaError
-from reducta.io.words import any_starts_with
 from reducta.phrasing import counted
 
 Floats = NDArray[np.float64]
@@ -68,7 +67,7 @@ def parse_cells(name: str, cells: pl.Series, place: Place) -> tuple[Floats, Floa
     if isinstance(cells.dtype, pl.List | pl.Array) and cells.dtype.inner.is_numeric():
         lists = cells.cast(pl.List(pl.Float64)).list
         return (lists.first().to_numpy(), lists.last().to_numpy()) if (lists.len() == 2).all() else None
-    if cells.dtype != pl.String or not any_starts_with(cells, "["):
+    if cells.dtype != pl.String or not cells.str.starts_with("[").any():
         return None
     ends = cells.str.extract_groups(_INTERVAL).struct.unnest()
     points = cells.cast(pl.Float64, strict=False)
@@ -86,7 +85,7 @@ def parse_cells(name: str, cells: pl.Series, place: Place) -> tuple[Floats, Floa
 
 
 def checked_ends(name: str, low: Floats, high: Floats, place: Place) -> tuple[Floats, Floats, int]:
-    """The ends as the kernels want them, and the number of gaps. An interval that lacks one end is a gap."""
+    """The ends as the kernels want them, and how many intervals are missing, as one that lacks an end is."""
     for fault, faulty in (("an infinite end", np.isinf(low) | np.isinf(high)), ("reversed ends", low > high)):
         if faulty.any():
             row = int(faulty.argmax())
@@ -94,5 +93,5 @@ def checked_ends(name: str, low: Floats, high: Floats, place: Place) -> tuple[Fl
                 f"Column {name!r} has {counted(int(faulty.sum()), 'interval')} with {fault}, first at {place(row)}: "
                 f"[{low[row]:g}, {high[row]:g}]. Correct it, or list the column under nominal or ignore."
             )
-    gaps = np.isnan(low) | np.isnan(high)
-    return np.where(gaps, np.nan, low), np.where(gaps, np.nan, high), int(np.count_nonzero(gaps))
+    missing = np.isnan(low) | np.isnan(high)
+    return np.where(missing, np.nan, low), np.where(missing, np.nan, high), int(np.count_nonzero(missing))

@@ -17,7 +17,7 @@ _TALL = 50_000  # from here one vectorised pass beats NumPy's several
 
 class Numbered(NamedTuple):
     codes: NDArray[np.uint32]
-    """A gap has the code `len(values)`."""
+    """A missing value has the code `len(values)`."""
     values: tuple[Any, ...]
     gaps: int
 
@@ -56,12 +56,12 @@ def _number_array(cells: NDArray[Any]) -> Numbered:
     gaps = int(np.count_nonzero(cells != cells))
     values = values[:-1] if gaps else values
     if values.dtype.kind == "f" and is_whole(values):
-        values = values.astype(np.int64)  # a gap turns whole numbers into floats; 1.0 is still the value 1
+        values = values.astype(np.int64)  # NaN turns whole numbers into floats; 1.0 is still the value 1
     return Numbered(codes.astype(np.uint32), tuple(values.tolist()), gaps)
 
 
 def is_whole(numbers: NDArray[Any]) -> bool:
-    """Whether numbers without gaps are all whole, and small enough for a float to hold exactly."""
+    """Whether numbers without NaN are all whole, and small enough for a float to hold exactly."""
     if numbers.dtype.kind != "f":
         return True
     return all(bool(((part == np.rint(part)) & (np.abs(part) <= 2**53)).all()) for part in (numbers[:64], numbers))

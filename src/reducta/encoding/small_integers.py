@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from reducta.runtime.jit import inline, kernel
 from reducta.runtime.threads import map_spans
 
-_GAP_BYTE = 255
+_MISSING_BYTE = 255
 _LARGEST = 2**53
 _LANES = 256
 _COPIED_CELLS = 1 << 17
@@ -66,8 +66,8 @@ def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> lis
         return known[key]
 
     return [
-        SmallIntegers(values(least, offsets), gap_count) if gap_count >= 0 else None
-        for least, offsets, gap_count in zip(low.tolist(), present, gaps.tolist(), strict=True)
+        SmallIntegers(values(least, offsets), missing_count) if missing_count >= 0 else None
+        for least, offsets, missing_count in zip(low.tolist(), present, gaps.tolist(), strict=True)
     ]
 
 
@@ -77,11 +77,11 @@ def _scan(
 ) -> None:
     for lane in range(len(cells)):
         cell = cells[lane]
-        gap = cell != cell
+        is_missing = cell != cell
         whole = np.int64(cell) if (cell > -_LARGEST) & (cell < _LARGEST) else -_LARGEST
-        low[lane] = min(low[lane], _LARGEST if gap else whole)
-        high[lane] = max(high[lane], -_LARGEST if gap else whole if whole == cell else _LARGEST)
-        out[lane] = _GAP_BYTE if gap else whole & mask
+        low[lane] = min(low[lane], _LARGEST if is_missing else whole)
+        high[lane] = max(high[lane], -_LARGEST if is_missing else whole if whole == cell else _LARGEST)
+        out[lane] = _MISSING_BYTE if is_missing else whole & mask
 
 
 @kernel
@@ -137,11 +137,11 @@ def _renumber(
             continue
         cells = codes[column]
         gaps[column] = 0
-        if mask != _GAP_BYTE:
-            gap_count = 0
+        if mask != _MISSING_BYTE:
+            missing_count = 0
             for row in range(len(cells)):
-                gap_count += cells[row] == _GAP_BYTE
-            gaps[column] = gap_count
+                missing_count += cells[row] == _MISSING_BYTE
+            gaps[column] = missing_count
         # Most columns show every value of their range within the first rows.
         seen[:] = 0
         for first in range(0, len(cells), 4096):
@@ -160,7 +160,7 @@ def _renumber(
                 unchanged &= count == value & mask
                 count += 1
         if gaps[column]:
-            code_of[_GAP_BYTE] = count
+            code_of[_MISSING_BYTE] = count
         if not unchanged:
             for row in range(len(cells)):
                 cells[row] = code_of[cells[row]]

@@ -1,4 +1,4 @@
-"""Look at a text column's memory through the Arrow C stream interface, without a copy."""
+"""Look at a text column's memory through the Arrow C stream interface, without a copy. Only `short_words` does."""
 
 from collections.abc import Iterator
 from ctypes import (

@@ -28,9 +28,8 @@ def detect_encoding(name: str, stream: IO[bytes]) -> str:
 def _sample(stream: IO[bytes]) -> bytes:
     """Each cell that is not ASCII, once: numbers drown out a Chinese header, and repeats make 是 look Latin."""
     head = stream.read(1 << 12)
-    cells = _BETWEEN_CELLS.split(head)
-    if 2 * sum(0 in cell for cell in cells) > len(cells):  # no single byte ends a cell here
-        return head
+    if 0 in head and 2 * sum(0 in cell for cell in _BETWEEN_CELLS.split(head)) > len(_BETWEEN_CELLS.findall(head)):
+        return head  # no single byte ends a cell here
     blocks = chain(
         [head + stream.readline(1 << 24)], iter(lambda: stream.read(1 << 16) + stream.readline(1 << 24), b"")
     )

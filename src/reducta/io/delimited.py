@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import polars as pl
 
+from reducta.io.cells import proves_decimal
 from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
@@ -21,6 +22,8 @@ from reducta.io.padding import outline
 from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
 from reducta.io.rows import Rows, parse_csv, parse_records, source_of
 from reducta.io.source import Source
+
+_INFERRED_CELLS = 100_000
 
 
 class Dialect(NamedTuple):
@@ -33,17 +36,25 @@ class Dialect(NamedTuple):
     """The marks for a missing value that were seen. Each slows Polars down, so others are left to typing."""
     bytes_per_row: float
     is_regular: bool
+    inferred_rows: int
+    """How many rows Polars should look at for its types. In a very wide table, 100 take longer than the parsing."""
 
 
 def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     separator = options.separator or find_separator(file, head)
     records = sample_records(file, head, separator, mend=True)
     layout = find_layout(file, records, options)
-    conventions = Conventions(options, file, "text", decimal="." if separator == "," else None).with_roles(layout.roles)
-    seen = {cell for _, fields in records for cell in fields}
+    seen = set[str]().union(*(fields for line, fields in records if line >= layout.first_line))
+    decimal = "." if separator == "," else None
+    if separator != "," and options.decimal is None and any("," in line for line in head):
+        cells = pl.DataFrame({"cells": list(seen)}, {"cells": pl.String})
+        decimal = "," if proves_decimal(cells, ",") and not proves_decimal(cells, ".") else None
+    conventions = Conventions(options, file, "text", decimal=decimal).with_roles(layout.roles)
     is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
     missing = [mark for mark in conventions.missing_anywhere if mark and mark in seen]
-    return Dialect(separator, layout, conventions, missing, sum(map(len, head)) / len(head), is_regular)
+    is_even = not 0 < head[-1].count(".") < 0.9 * len(layout.names)  # else fractions may show late, among zeros
+    inferred_rows = min(100, 10 + _INFERRED_CELLS // len(layout.names)) if is_even else 100
+    return Dialect(separator, layout, conventions, missing, sum(map(len, head)) / len(head), is_regular, inferred_rows)
 
 
 def _suits_polars(line: str, separator: str) -> bool:
@@ -64,12 +75,12 @@ class Piece:
     first_line: int = 1
 
     def read(self, is_last: bool = True) -> Source:
-        size, (_, layout, conventions, _, bytes_per_row, _) = size_of(self.content), self.dialect
+        size, (_, layout, conventions, _, bytes_per_row, *_) = size_of(self.content), self.dialect
         check_memory(conventions.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
         return source_of(self.parse, layout, conventions, is_last=is_last)
 
     def parse(self, as_text: bool) -> Rows:
-        separator, layout, conventions, _, _, is_regular = self.dialect
+        separator, layout, conventions, _, _, is_regular, _ = self.dialect
         if is_regular:
             with suppress(pl.exceptions.PolarsError, OSError):
                 if rows := self._parse_regular(as_text):
@@ -84,30 +95,30 @@ class Piece:
 
     def _parse_regular(self, as_text: bool) -> Rows | None:
         """None unless every line is a full row or blank."""
-        separator, layout, conventions, missing, _, _ = self.dialect
-        text = outline(self.content, separator, self._skipped, len(layout.names))
+        separator, layout, conventions, missing, _, _, inferred_rows = self.dialect
+        decimal = "," if separator != "," and (conventions.options.decimal or conventions.decimal) == "," else "."
+        text = outline(self.content, separator, self._skipped, len(layout.names), decimal)
         typing = None if as_text else conventions
-        frame = parse_csv(
-            self.content, layout.names, typing, text.as_text, missing, separator=separator, skip_lines=self._skipped
-        )
+        dialect = {"separator": separator, "skip_lines": self._skipped, "decimal_comma": decimal == ","}
+        frame = parse_csv(self.content, layout.names, typing, text.as_text, missing, inferred_rows, **dialect)
         start = self.first_line + self._skipped
-        if pl.String in frame.dtypes and (
+        if pl.String in set(frame.dtypes) and (
             text.has_loose_quotes or text.lines != len(frame) or self._has_odd_rows(frame)
         ):
             return None
         # Polars fills a short row with nulls, so any row that ends in one needs its fields counted.
         suspects = frame.to_series(-1).is_null().arg_true()
         if suspects.is_empty():
-            return Rows(frame, range(start, start + len(frame)), padded=text.padded)
+            return Rows(frame, range(start, start + len(frame)), (), text.padded, decimal)
         lines = self._lines().gather(suspects).fill_null("").str.replace_all('"[^"]+"', "x")
         is_blank = lines.str.strip_chars(f' \t\r"{separator}') == ""
         if not (is_blank | (lines.str.count_matches(separator, literal=True) == frame.width - 1)).all():
             return None
         if not is_blank.any():
-            return Rows(frame, range(start, start + len(frame)), padded=text.padded)
+            return Rows(frame, range(start, start + len(frame)), (), text.padded, decimal)
         is_kept = np.ones(len(frame), np.bool_)
         is_kept[suspects.filter(is_blank).to_numpy()] = False
-        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept), padded=text.padded)
+        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept), (), text.padded, decimal)
 
     def _has_odd_rows(self, frame: pl.DataFrame) -> bool:
         """Whether a row repeats the header, or blanks make up a row."""

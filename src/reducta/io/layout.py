@@ -54,7 +54,7 @@ class _Votes(NamedTuple):
 
 
 def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str = "line") -> Layout:
-    stripped = (Record(line, [field.strip() for field in fields]) for line, fields in head)
+    stripped = (Record(line, list(map(str.strip, fields))) for line, fields in head)
     records = [record for record in stripped if any(record.fields) and record.line > (options.skip or 0)]
     if not records:
         raise ReductaError(f"{file} is empty" + (f" after {counted(options.skip, unit)}." if options.skip else "."))
@@ -125,7 +125,7 @@ def _named_layout(header: list[str], first_line: int, rows: list[Record], notice
     if is_one_short and len(set(firsts)) == len(rows) and any(len(given) < _filled_width(row.fields) for row in rows):
         given = ["", *given]  # R writes no name over its row names
     width = usual_width(rows)
-    filled = usual_width(Record(line, fields[: _filled_width(fields)]) for line, fields in rows)
+    filled = usual_width(row if row.fields[-1] else Record(0, row.fields[: _filled_width(row.fields)]) for row in rows)
     if filled <= max(len(given), len(header)):
         given += [""] * (width - len(given))
     has_index = False
@@ -202,7 +202,7 @@ def _vote(record: Record, rows: list[Record]) -> _Votes:
         distinct = set(cells)
         if not cells or cell in _MARKS:
             continue
-        if sum(1 for _ in filter(_DATUM.fullmatch, distinct)) > 0.6 * len(distinct) and (
+        if len(list(filter(_DATUM.fullmatch, distinct))) > 0.6 * len(distinct) and (
             cell not in distinct or _DATUM.fullmatch(cell)
         ):
             counts[bool(_DATUM.fullmatch(cell))] += 1
@@ -245,6 +245,8 @@ def _is_repeated_header(first: Record, rows: list[Record]) -> bool:
 
 def _is_second_header(record: Record, rows: list[Record]) -> bool:
     words, numbers, known, _ = _vote(record, rows)
+    if numbers or known:
+        return False
     written = [cell for cell in record.fields if cell not in ("", "-")]
     is_outage = 2 * sum(bool(re.search(STATUS, cell)) for cell in written) > len(written)
-    return not numbers and not known and not is_outage and (words > 1 or words == len(written))
+    return not is_outage and (words > 1 or words == len(written))

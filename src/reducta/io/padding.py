@@ -3,23 +3,22 @@
 Polars reads 01 as 1 and 2.10 as 2.1, and typing all cells as text instead takes several times as long.
 """
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from reducta.io.locations import open_content, size_of
 from reducta.runtime.threads import parallel_map
 
-SMALL_BYTES = 1 << 17
-"""Up to here a pattern is done before the kernel has loaded."""
+_SMALL_BYTES = 1 << 18  # up to here, a pattern clears a file with no padding before the kernel has loaded
 TRAILED, ODD = np.uint64(1 << 40), np.uint64(1 << 41)
 """Bits of a column's shape: a fraction ends in 0; a number starts as in 01, +1 or -0. Bit n says n decimals."""
-_BLOCK = 1 << 19
-_ODD_NUMBER = r'(?m)(^|[{0} "])(-?0\d+(\.\d*)?|-?\d*\.\d*[1-9]0+|\+[\d.]+|-0)($|[{0} "\r])'
+UNPADDED = -1
+_BLOCK, _SLACK = 1 << 19, 128
 
 
 class Outline(NamedTuple):
@@ -31,42 +30,64 @@ class Outline(NamedTuple):
     """Other columns with needless zeros: they have a fixed number of decimals, so each number has one spelling."""
 
 
-def outline(content: Path | bytes, separator: str, skipped: int, width: int) -> Outline:
+class _Scanned(NamedTuple):
+    lines: int
+    has_loose_quotes: bool
+    is_in_step: bool
+    shapes: NDArray[np.uint64]
+
+
+def outline(content: Path | bytes, separator: str, skipped: int, width: int, decimal: str = ".") -> Outline:
     """Of the lines after the first `skipped`."""
     with open_content(content) as stream:
-        start = sum(len(stream.readline()) for _ in range(skipped))
-    size = size_of(content)
-    scan = partial(_scan_block, content, separator, start, width, size > SMALL_BYTES)
-    lines, has_loose_quotes, shapes = zip(
-        (0, False, np.zeros(width, np.uint64)), *parallel_map(scan, range(start, size, _BLOCK)), strict=True
-    )
-    if any(own is None for own in shapes):
-        return Outline(sum(lines), any(has_loose_quotes), None, [])
+        first = sum(len(stream.readline()) for _ in range(skipped))
+    starts = range(first, max(size_of(content), first + 1), _BLOCK)
+    if size_of(content) <= _SMALL_BYTES:
+        text = _lines_from(content, first, first)
+        if not _may_be_padded(text, decimal):
+            return Outline(text.count(b"\n") - 2, _has_loose_quotes(text, separator), [], [])
+    from reducta.io.shapes import scan_shapes
+
+    def scan(usual: int, start: int) -> _Scanned:
+        text, shapes = _lines_from(content, first, start), np.zeros(width + 64, np.uint64)
+        lines, is_in_step = scan_shapes(np.frombuffer(text, np.uint8), ord(separator), ord(decimal), usual, shapes)
+        np.bitwise_or.at(shapes, np.arange(width, width + 64) % width, shapes[width:].copy())
+        return _Scanned(lines, _has_loose_quotes(text, separator), is_in_step, shapes[:width])
+
+    # The first block shows what is usual, so that the others need to look only at what is not.
+    blocks = [scan(0, first)]
+    seen = int(np.bitwise_or.reduce(blocks[0].shapes))
+    counts = seen % int(TRAILED)
+    usual = UNPADDED if not seen & int(TRAILED) else counts.bit_length() - 1 if counts.bit_count() == 1 else 0
+    blocks += parallel_map(partial(scan, usual), starts[1:])
+    if usual == UNPADDED and any((block.shapes & TRAILED).any() for block in blocks):
+        blocks[1:] = parallel_map(partial(scan, 0), starts[1:])
+    lines, has_loose_quotes, is_in_step, shapes = zip(*blocks, strict=True)
     whole = np.bitwise_or.reduce(shapes)
-    decimals, is_trailed, is_odd = whole & (TRAILED - 1), whole & TRAILED > 0, whole & ODD > 0
-    is_odd |= is_trailed & (np.bitwise_count(decimals) > 1)
-    return Outline(
-        sum(lines), any(has_loose_quotes), *(np.flatnonzero(one).tolist() for one in (is_odd, is_trailed & ~is_odd))
-    )
+    decimals, is_trailed = whole % TRAILED, whole & TRAILED > 0
+    is_uneven = decimals | np.uint64(counts) != counts if usual > 0 else is_trailed & (np.bitwise_count(decimals) > 1)
+    is_odd = is_uneven | (whole & ODD > 0)
+    as_text, padded = np.flatnonzero(is_odd).tolist(), np.flatnonzero(is_trailed & ~is_odd).tolist()
+    return Outline(sum(lines), any(has_loose_quotes), *((as_text, padded) if all(is_in_step) else (None, [])))
 
 
-def _scan_block(
-    content: Path | bytes, separator: str, first: int, width: int, is_large: bool, start: int
-) -> tuple[int, bool, NDArray[np.uint64] | None]:
-    """The lines that start within a block."""
+def _may_be_padded(text: bytes, decimal: str) -> bool:
+    """Each pattern starts with a fixed byte, which `re` finds quickly."""
+    patterns = (r"0(?<![\d:MARK]0)(?<!\w-0)\d", r"-0(?![\dMARK])", r"\+(?<!\w\+)", r"[MARK]\d*[1-9]0+\b", r"\.\d")
+    return any(re.search(one.replace("MARK", decimal).encode(), text) for one in patterns[: 4 + (decimal != ".")])
+
+
+def _has_loose_quotes(text: bytes, separator: str) -> bool:
+    return b'"' in text and separator.encode() + b' "' in text
+
+
+def _lines_from(content: Path | bytes, first: int, start: int) -> bytes:
+    """The lines that start within a block, with the room around them that the kernel needs."""
     with open_content(content) as stream:
         stream.seek(max(start - 1, first))
         skipped = len(stream.readline(_BLOCK + 1)) - 1 if start > first else 0
         block = stream.read(max(0, _BLOCK - skipped))
         rest = stream.readline() if block and not block.endswith(b"\n") else b""
-    text = b"".join([b"\n\n", block, rest, b"\n" * (bool(block) and not (rest or block).endswith(b"\n")), bytes(128)])
-    has_loose_quotes = b'"' in text and separator.encode() + b' "' in text
-    shapes = np.zeros(width + 64, np.uint64)
-    if not is_large:
-        is_odd = pl.Series([text.decode("latin-1")]).str.contains(_ODD_NUMBER.format(rf"\x{ord(separator):02x}")).any()
-        return text.count(b"\n") - 2, has_loose_quotes, None if is_odd else shapes[:width]
-    from reducta.io.shapes import scan_shapes
-
-    lines, is_in_step = scan_shapes(np.frombuffer(text, np.uint8), ord(separator), shapes)
-    np.bitwise_or.at(shapes, np.arange(width, width + 64) % width, shapes[width:].copy())
-    return lines, has_loose_quotes, shapes[:width] if is_in_step else None
+    return b"".join(
+        [b"\n\n", block, rest, b"\n" * (bool(block) and not (rest or block).endswith(b"\n")), bytes(_SLACK)]
+    )

@@ -100,7 +100,7 @@ def sample_records(file: str, head: list[str], separator: str, mend: bool = Fals
 
 def usual_width(records: Iterable[Record]) -> int:
     """The most common number of fields, leaning to the larger, since titles are short."""
-    widths = Counter(len(fields) for _, fields in records if any(fields))
+    widths = Counter([len(fields) for _, fields in records if any(fields)])
     return max(widths, key=lambda width: width * widths[width] ** 2, default=0)
 
 

@@ -41,6 +41,7 @@ class Rows(NamedTuple):
     notices: tuple[Notice, ...] = ()
     padded: Sequence[int] = ()
     """The columns that were parsed as numbers although they have needless zeros."""
+    decimal: str = "."
 
 
 Parse = Callable[[bool], Rows]
@@ -53,6 +54,7 @@ def parse_csv(
     conventions: Conventions | None,
     as_text: list[int] | None,
     missing: Sequence[str] = (),
+    inferred_rows: int = 100,
     **dialect: Any,
 ) -> pl.DataFrame:
     """Given `conventions`, Polars types all columns but those `as_text`, unless a cell does not fit the first ones."""
@@ -61,9 +63,11 @@ def parse_csv(
     if conventions and not conventions.declared and as_text is not None:
         first = int(pl.read_csv(b"0", has_header=False).columns[0].removeprefix("column_")) if as_text else 0
         text = {f"column_{first + at}": pl.String for at in as_text}
-        with suppress(pl.exceptions.ComputeError):
-            frame = read(null_values=list(missing) or None, schema_overrides=text or None)
-    if frame is None or conventions is None or _is_mistyped(frame, conventions):
+        for rows in dict.fromkeys((inferred_rows, 100)):
+            with suppress(pl.exceptions.ComputeError):
+                frame = read(null_values=list(missing) or None, schema_overrides=text or None, infer_schema_length=rows)
+                break
+    if frame is None or conventions is None or _is_mistyped(frame, conventions, dialect.get("decimal_comma", False)):
         frame = read(infer_schema=False)
     if frame.width != len(names):
         raise pl.exceptions.ShapeError("the first row has another number of fields")
@@ -71,11 +75,13 @@ def parse_csv(
     return frame
 
 
-def _is_mistyped(frame: pl.DataFrame, conventions: Conventions) -> bool:
+def _is_mistyped(frame: pl.DataFrame, conventions: Conventions, has_decimal_comma: bool) -> bool:
     dtypes = set(frame.dtypes)
-    if pl.Float64 in dtypes and not conventions.has_native_numbers:  # beside a decimal comma, 1.234 is over a thousand
+    if pl.Float64 in dtypes and not (
+        conventions.has_native_numbers or has_decimal_comma
+    ):  # beside a decimal comma, 1.234 is over a thousand
         return (
-            conventions.options.decimal == ","
+            "," in (conventions.options.decimal, conventions.decimal)
             or pl.Int128 in dtypes
             or (pl.String in dtypes and proves_decimal(frame, ","))
         )
@@ -156,7 +162,7 @@ def source_of(
     parse: Parse, layout: Layout, conventions: Conventions, unit: str = "line", is_last: bool = True
 ) -> Source:
     """The typed table. `parse` is kept, to give the original cells on request."""
-    frame, lines, notices, padded = parse(False)
+    frame, lines, notices, padded, decimal = parse(False)
     check_shape(conventions.file, *frame.shape)
     if is_last and layout.header and _ends_with_total(frame):
         notices += (told("totals", f"Left out {unit} {lines[-1]}, which is a row of totals."),)
@@ -165,7 +171,7 @@ def source_of(
     for name in unused:
         frame.drop_in_place(name)
     original = partial(_original, parse, len(frame))
-    written = {pl.Float64: Style("."), pl.Boolean: Style()}
+    written = {pl.Float64: Style(decimal), pl.Boolean: Style()}
     styles = {
         name: written[type(dtype)]
         for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
@@ -174,7 +180,7 @@ def source_of(
     fixed = [
         layout.names[at] for at in padded if layout.names[at] in styles and not conventions.is_number(layout.names[at])
     ]
-    styles |= dict.fromkeys(fixed, Style(".", is_padded=True))
+    styles |= dict.fromkeys(fixed, Style(decimal, is_padded=True))
     conventions = replace(conventions, unnamed=layout.unnamed, styles=styles)
     source = Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions)
     return _in_roles(typed(source), layout.roles)

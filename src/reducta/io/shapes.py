@@ -3,20 +3,29 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.io.padding import ODD, TRAILED
-from reducta.runtime.jit import kernel
-from reducta.runtime.lanes import ALL, NONE, bit, bits_in, load32, load64, signed, take_lowest
+from reducta.io.padding import ODD, TRAILED, UNPADDED
+from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.lanes import ALL, NONE, Mask, bit, bits_in, load32, load64, signed, take_lowest
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E = b'\n\r" +-.0e'
 
 
+@borrowing
+def _last_zeros(text: NDArray[np.uint8], at: int) -> Mask:
+    follows_digit, precedes_digit = load64(text, (at - 1,)) - _ZERO <= 9, load64(text, (at + 1,)) - _ZERO <= 9
+    return (load64(text, (at,)) == _ZERO) & follows_digit & ~precedes_digit
+
+
 @kernel
-def scan_shapes(text: NDArray[np.uint8], separator: int, shapes: NDArray[np.uint64]) -> tuple[int, bool]:
+def scan_shapes(
+    text: NDArray[np.uint8], separator: int, decimal: int, usual: int, shapes: NDArray[np.uint64]
+) -> tuple[int, bool]:
     """Note in `shapes` how each column writes its numbers. Returns the lines, and whether all had every column.
 
     The text has two line ends before it and 128 zeros after it. `shapes` has 64 places past the last column, which
-    stand for the first ones again.
+    stand for the first ones again. Fractions of the `usual` number of decimals are passed over; if that is
+    `UNPADDED`, those that are not near a last 0.
     """
     width, column, lines, rows, fields = len(shapes) - 64, 0, 0, 0, 0
     in_quotes, after_edge, after_minus = NONE, _ONE, NONE
@@ -46,12 +55,21 @@ def scan_shapes(text: NDArray[np.uint8], separator: int, shapes: NDArray[np.uint
         odd = (
             (starts & zeros & (after - _ZERO <= 9))
             | (starts & (here == _PLUS))
-            | (negative & zeros & (after != _POINT))
+            | (negative & zeros & (after != decimal))
         )
+        if decimal != _POINT:  # it may then mark thousands
+            odd |= (here == _POINT) & (after - _ZERO <= 9)
         while odd:
             lane, odd = take_lowest(odd)
             shapes[np.uintp(column + signed(bits_in(ends & (bit(lane) - _ONE))))] |= ODD
-        points = here == _POINT
+        points = here == decimal
+        if points and usual == UNPADDED and not _last_zeros(text, at) | _last_zeros(text, at + 32):
+            points = NONE
+        elif points and usual > 0:
+            are_usual = ~(load64(text, (at + usual + 1,)) - _ZERO <= 9)
+            for place in range(1, usual + 1):
+                are_usual &= load64(text, (at + place,)) - _ZERO <= 9
+            points &= ~are_usual
         while points:
             lane, points = take_lowest(points)
             fraction = load32(text, (at + lane + 1,))

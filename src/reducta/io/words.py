@@ -20,17 +20,8 @@ def few_words(cells: pl.Series) -> list[str] | None:
     return words
 
 
-def any_starts_with(cells: pl.Series, start: str) -> bool:
-    if len(cells) >= _FEWEST_CELLS:
-        from reducta.io.short_words import short_words
-
-        if (words := short_words(cells, np.empty(0, np.uint32))) is not None:
-            return any(word.startswith(start) for word in words)
-    return cells.str.starts_with(start).any()
-
-
 def number_words(cells: pl.Series) -> tuple[list[str], NDArray[np.uint32]]:
-    """The distinct cells in order, and each cell's position among them. A gap comes after the last."""
+    """The distinct cells in order, and each cell's position among them. A missing value comes after the last."""
     if len(cells) >= _FEWEST_CELLS:
         from reducta.io.short_words import MOST_WORDS, renumber, short_words
 

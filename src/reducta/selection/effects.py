@@ -4,6 +4,7 @@ A vote hears a few dozen rows at a time. An effect that is weak but the same eve
 all rows are summed by the column's bins, as a step of gradient boosting does.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +15,13 @@ from reducta.runtime.jit import borrowing, kernel
 from reducta.runtime.lanes import aligned, filled, load16, store
 from reducta.runtime.threads import map_spans
 from reducta.selection.cells import Indices
-from reducta.selection.grading import MOST_BINS, Floats
+from reducta.selection.grading import MOST_BINS, Doubles, Floats
 from reducta.selection.sample import Sample
 from reducta.selection.voting import LANES
 
-Doubles = NDArray[np.float64]
-
 _MOST_CLASSES = 31
-SHRINK = 5.0
-BACKFIT = 1
+_WAYS = 4
+_PSEUDO_COUNT = 5.0
 
 
 def surprise(chi_squared: Any, freedom: Any) -> Any:
@@ -45,10 +44,7 @@ class Errors:
         self._rows = aligned((len(sample), -(-(2 * count + 1) // LANES) * LANES), np.float32)
         """Each row's errors, their variances, and its weight."""
         self._rows[:, :count], self._rows[:, 2 * count] = errors, weights
-        if BACKFIT:
-            _backfit(
-                sample.graded.bins, chosen, count, np.empty((MOST_BINS, self._rows.shape[1]), np.float32), self._rows
-            )
+        _backfit(sample.graded.bins, chosen, count, self._scratch(), self._rows)
         self.errors = errors = self._rows[:, :count]
         squares = errors * errors
         if sample.is_number:
@@ -66,28 +62,20 @@ class Errors:
         sizes = np.abs(self.errors, dtype=np.float64)
         return (sizes**3).sum(0) / ((sizes**2).sum(0) + 1e-30) + 1e-9
 
-    def _sums(self, lines: Indices) -> tuple[Floats, Floats, Floats]:
-        """By line, bin and class: the errors, their variances, and the weights."""
-        graded, count = self._sample.graded, self._classes
-        sums = np.zeros((len(lines), graded.sizes[lines].max(initial=1), self._rows.shape[1]), np.float32)
-        map_spans(
-            lambda *span: _sum_by_bin(graded.bins, lines, self._rows, *span, sums),
-            len(lines),
-            len(lines) * self._rows.size // LANES,
-        )
-        return sums[..., :count], sums[..., count : 2 * count], sums[..., 2 * count]
+    def _scratch(self) -> Floats:
+        return aligned((_WAYS * MOST_BINS, self._rows.shape[1]), np.float32)
 
+    def _by_bin(self, lines: Indices, judged: bool) -> Doubles:
+        graded, found = self._sample.graded, np.empty((len(lines), self._classes + 1 if judged else 1))
+        given = graded.bins, graded.sizes, lines, self._rows, self._classes, self.jumps if judged else np.empty(0)
+        work = len(lines) * self._rows.size // LANES
+        map_spans(lambda *span: _measure(*given, *span, self._scratch(), found), len(lines), work)
+        return found
+
+    @cached_property
     def gains(self) -> Doubles:
         """For each coordinate, the squared error that its bins would remove, beyond what chance does."""
-        graded = self._sample.graded
-        gains = np.empty(len(graded.bins))
-
-        def measure(start: int, stop: int) -> None:
-            sums = aligned((MOST_BINS, self._rows.shape[1]), np.float32)
-            _gains(graded.bins, graded.sizes, self._rows, self._classes, SHRINK, start, stop, sums, gains)
-
-        map_spans(measure, len(gains), len(gains) * self._rows.size // LANES)
-        return gains
+        return self._by_bin(np.arange(len(self._sample.owners)), judged=False)[:, 0]
 
     def surprises(self, lines: Indices) -> Doubles:
         """For each of these coordinates, how unlikely chance is to sort the errors so well into its bins.
@@ -95,22 +83,34 @@ class Errors:
         Each sum is judged by Bennett's inequality, which for a rare class is the deviance of a Poisson count. A class
         is also judged alone, so that a rare one is not lost among the others.
         """
-        sums, variances, weights = self._sums(lines)
-        jump, count = self.jumps, self._classes
-        variances = variances + 1e-9
-        excess = jump * np.abs(sums, dtype=np.float64) / variances
-        deviances = (2 * variances / jump**2 * ((1 + excess) * np.log1p(excess) - excess)).sum(1) / self.dependence
-        freedom = (weights > 0).sum(1) - 1
+        found, count = self._by_bin(lines, judged=True), self._classes
+        deviances, freedom = found[:, :count] / self.dependence, found[:, count] - 1
         alone = surprise(deviances.max(1), freedom) - np.log(count)
         if count == 1:
             return alone
         return np.maximum(alone, surprise(deviances.sum(1) * (count - 1) / count, freedom * (count - 1)))
 
 
+@borrowing
+def _sum_by_bin(bins: NDArray[np.uint8], size: int, rows: Floats, sums: Floats) -> None:
+    """Rows take turns among copies of the sums, so that a run of one bin does not wait for its own last store."""
+    for first in range(0, rows.shape[1], LANES):
+        for at in range(size * _WAYS):
+            store(sums, (at, first), filled(load16(rows, (0, 0)), 0))
+        for row in range(len(rows)):
+            at = bins[row] * _WAYS + (row & (_WAYS - 1))
+            store(sums, (at, first), load16(sums, (at, first)) + load16(rows, (row, first)))
+        for at in range(size):
+            total = load16(sums, (at * _WAYS, first))
+            for way in range(1, _WAYS):
+                total = total + load16(sums, (at * _WAYS + way, first))
+            store(sums, (at, first), total)
+
+
 @kernel
 def _backfit(bins: NDArray[np.uint8], lines: Indices, classes: int, sums: Floats, rows: Floats) -> None:
     for line in lines:
-        _add_by_bin(bins[line], MOST_BINS, rows, sums)
+        _sum_by_bin(bins[line], MOST_BINS, rows, sums)
         for at in range(MOST_BINS):
             for label in range(classes):
                 sums[at, label] /= sums[at, 2 * classes] + 1e-9
@@ -119,39 +119,33 @@ def _backfit(bins: NDArray[np.uint8], lines: Indices, classes: int, sums: Floats
                 rows[row, label] -= rows[row, 2 * classes] * sums[bins[line, row], label]
 
 
-@borrowing
-def _add_by_bin(bins: NDArray[np.uint8], size: int, rows: Floats, sums: Floats) -> None:
-    for first in range(0, rows.shape[1], LANES):
-        for at in range(size):
-            store(sums, (at, first), filled(load16(rows, (0, 0)), 0))
-        for row in range(len(rows)):
-            store(sums, (bins[row], first), load16(sums, (bins[row], first)) + load16(rows, (row, first)))
-
-
 @kernel
-def _sum_by_bin(bins: NDArray[np.uint8], lines: Indices, rows: Floats, start: int, stop: int, sums: Floats) -> None:
-    for at in range(start, stop):
-        _add_by_bin(bins[lines[at]], sums.shape[1], rows, sums[at])
-
-
-@kernel
-def _gains(
+def _measure(
     bins: NDArray[np.uint8],
     sizes: NDArray[np.int64],
+    lines: Indices,
     rows: Floats,
     classes: int,
-    shrink: float,
+    jumps: Doubles,
     start: int,
     stop: int,
     sums: Floats,
-    gains: Doubles,
+    found: Doubles,
 ) -> None:
-    for line in range(start, stop):
-        _add_by_bin(bins[line], sizes[line], rows, sums)
-        gain = 0.0
-        for at in range(sizes[line]):
-            excess = 0.0
-            for label in range(classes):
-                excess += sums[at, label] * sums[at, label] - sums[at, classes + label]
-            gain += excess / (sums[at, 2 * classes] + shrink)
-        gains[line] = gain
+    """For each line its gain; or, given `jumps`, each class's deviance and the number of bins in use."""
+    for place in range(start, stop):
+        _sum_by_bin(bins[lines[place]], sizes[lines[place]], rows, sums)
+        for at in range(found.shape[1]):
+            found[place, at] = 0
+        for at in range(sizes[lines[place]]):
+            if len(jumps):
+                found[place, classes] += sums[at, 2 * classes] > 0
+                for label in range(classes):
+                    variance, jump = sums[at, classes + label] + 1e-9, jumps[label]
+                    excess = jump * abs(sums[at, label]) / variance
+                    found[place, label] += 2 * variance / (jump * jump) * ((1 + excess) * math.log1p(excess) - excess)
+            else:
+                excess = 0.0
+                for label in range(classes):
+                    excess += sums[at, label] * sums[at, label] - sums[at, classes + label]
+                found[place, 0] += excess / (sums[at, 2 * classes] + _PSEUDO_COUNT)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from reducta.runtime.progress import report
+from reducta.selection.candidates import Candidates
 from reducta.selection.pairs import best_pair
-from reducta.selection.path import Evidence, Exact, Path, Q
+from reducta.selection.path import STRICT, Evidence, Exact, Path
 from reducta.selection.sample import Sample
-from reducta.selection.scoring import Candidates, Fit
+from reducta.selection.scoring import Fit
 
 
 class Forward:
@@ -84,7 +85,7 @@ class Forward:
         pair = best_pair(sample.graded, path.fit.errors, lines[np.argsort(-path.alone[lines], kind="stable")])
         places = dict.fromkeys(self._unit_of[int(sample.owners[line])] for line in (pair.first, pair.second))
         units = [self._candidates.units[place] for place in places if self._is_free[place]]
-        if pair.surprise < Q["strict"] or not units:
+        if pair.surprise < STRICT or not units:
             return False
         fits = [Fit(sample, sum(units[:size], path.fit.attributes)) for size in range(1, len(units) + 1)]
         if fits[-1].loss >= path.fit.loss:

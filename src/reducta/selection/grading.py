@@ -13,11 +13,14 @@ from reducta.runtime.jit import borrowing, kernel
 from reducta.runtime.threads import map_spans
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 FAR = 16.0
 MISSING = -1024.0
 MOST_BINS = 32
 _MOST_DEVIATIONS = 4.0
+_HUGE = 1e150  # its square is finite
+_BATCH_CELLS = 1 << 15
 
 
 class Graded(NamedTuple):
@@ -39,10 +42,13 @@ def grade(matrix: NDArray[np.float64], is_nominal: NDArray[np.bool_]) -> Graded:
     bins = min(max(round(rows ** (1 / 3)), 3), MOST_BINS - 1)
 
     def grade_lines(start: int, stop: int) -> None:
-        lines = np.ascontiguousarray(matrix[start:stop])
-        # With NaN among the numbers NumPy sorts several times slower.
-        order = np.argsort(np.where(np.isnan(lines), np.inf, np.clip(lines, -1e150, 1e150)), axis=1)
-        _grade_numbers(lines, order, bins, np.empty((2, rows)), *(part[start:stop] for part in graded))
+        step, scratch = 1 + _BATCH_CELLS // rows, np.empty((2, rows))
+        for first in range(start, stop, step):
+            batch = slice(first, min(first + step, stop))
+            lines = keys = np.ascontiguousarray(matrix[batch])
+            if (is_missing := np.isnan(lines)).any():  # with NaN among the numbers NumPy sorts several times slower
+                keys = np.where(is_missing, np.inf, np.minimum(lines, _HUGE))
+            _grade_numbers(lines, np.argsort(keys, axis=1), bins, scratch, *(part[batch] for part in graded))
 
     map_spans(grade_lines, width, 30 * matrix.size)
     for line in np.flatnonzero(is_nominal).tolist():
@@ -81,7 +87,7 @@ def _grade_numbers(
     for line in range(len(lines)):
         known = first = levels = 0
         while known < rows and lines[line, order[line, known]] == lines[line, order[line, known]]:
-            numbers[known] = min(max(lines[line, order[line, known]], -1e150), 1e150)
+            numbers[known] = min(max(lines[line, order[line, known]], -_HUGE), _HUGE)
             known += 1
         for at in range(1, known + 1):
             if at == known or numbers[at] != numbers[first]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reducta.runtime.progress import track
-from reducta.selection.effects import Doubles
+from reducta.selection.grading import Doubles
 from reducta.selection.path import Exact, Path
 from reducta.selection.sample import GATHERED_ROWS, Sample
 from reducta.selection.scoring import Fit

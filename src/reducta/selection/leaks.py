@@ -37,7 +37,7 @@ def leaks_in(table: Table, root: Fit) -> list[Notice]:
 def _give_aways(table: Table, root: Fit) -> list[Notice]:
     """Where many columns predict well the table is just easy, so a suspect must be far ahead of the rest."""
     sample = root.sample
-    rough = root.errors.gains() / root.loss * (2 if len(sample.voters.prior) == 2 else 1)
+    rough = root.errors.gains / root.loss * (2 if len(sample.voters.prior) == 2 else 1)
     ranked = list(dict.fromkeys(sample.owners[np.argsort(-rough, kind="stable")].tolist()))
     # Bins may be too coarse for the decision, so they only tell where a closer look could pay.
     if len(ranked) < 2 or rough.max() < min(0.6, 2 / len(sample.voters.prior)):

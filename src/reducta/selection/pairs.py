@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from reducta.runtime.jit import kernel
 from reducta.runtime.lanes import filled, greater, lesser, load16, store
 from reducta.runtime.threads import parallel_map
+from reducta.selection.candidates import Tiles
 from reducta.selection.cells import Indices
 from reducta.selection.effects import Errors, surprise
 from reducta.selection.grading import MOST_BINS, Floats, Graded
-from reducta.selection.voting import LANES, Tiles
+from reducta.selection.voting import LANES
 
 _BINS = 4
 _CLASSES = 3

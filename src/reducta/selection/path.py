@@ -15,13 +15,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.selection.crisp import Boundary, needed_by_design
-from reducta.selection.effects import Doubles
+from reducta.selection.grading import Doubles
 from reducta.selection.sample import Sample
 from reducta.selection.scoring import Fit
 
 Evidence = Literal["vote", "effect", "pair", "granules", "design"]
 
-Q = dict(lstrict=1.0, lleast=0.0005, least=0.005, floor=0.0002, z=2.5, zc=2.0, fdr=0.2, strict=2.5, gate=4, gl=1.25, patience=3, grow=0.7, most=10, dense=0.2)  # noqa
+STRICT = 2.5
+"""Surprise past the luck of the best candidate, which chance reaches about once in a hundred times."""
+PATIENCE = 3
+"""Picks in a row that may fail before the search gives up."""
+_MOST_PATIENCE, _PATIENCE_A_PICK = 10, 0.7
+_LEVEL = 0.03  # a loss that has risen by more than this share of a guess's will not come back
+_FIRST_LUCK, _FIRST_NATS = 1.25, 4.0  # with these, shuffled labels pass about once in a hundred times
+_LEAST_GAIN, _LEAST_LENIENT_GAIN = 0.005, 0.0005  # shares of the loss that is left
+_LEAST_OF_GUESS = 0.0002
+_LUCKY_DEVIATIONS, _CLUSTER_DEVIATIONS = 2.5, 2.0
+_FALSE_DISCOVERIES = 0.2
+_DENSE = 0.2  # where this share of the candidates say something alone, none is suspected of luck
 _INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 
 
@@ -89,7 +100,9 @@ class Path:
     def _relevant(self) -> set[int]:
         """By Benjamini and Hochberg's rule. Chernoff's bound is some five times the chance itself."""
         order = np.argsort(-self.alone, kind="stable")
-        passed = np.exp(-self.alone[order]) / 5 < Q["fdr"] * np.arange(1, len(order) + 1) / max(self._candidates, 1)
+        passed = np.exp(-self.alone[order]) / 5 < _FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / max(
+            self._candidates, 1
+        )
         passed &= self.alone[order] > 1
         return set(self.sample.owners[order[: np.flatnonzero(passed).max(initial=-1) + 1]].tolist())
 
@@ -102,14 +115,16 @@ class Path:
     def is_open(self) -> bool:
         """Whether more picks could still move the stop. A long climb is slow and uneven, so it gets more patience."""
         pending = len(self.picks) - self.helpful
-        if pending < Q["patience"]:
+        if pending < PATIENCE:
             return True
-        is_level = self.fit.loss < self._losses.sum() + 0.03 * self.root.loss
-        return is_level and self._spare > 0 and pending < min(Q["patience"] + Q["grow"] * self.helpful, Q["most"])
+        is_level = self.fit.loss < self._losses.sum() + _LEVEL * self.root.loss
+        return (
+            is_level and self._spare > 0 and pending < min(PATIENCE + _PATIENCE_A_PICK * self.helpful, _MOST_PATIENCE)
+        )
 
     def is_significant(self, surprise: float) -> bool:
         """Whether the best of so many useless candidates would reach this about once in a hundred times."""
-        return surprise > self.luck + Q["strict"]
+        return surprise > self.luck + STRICT
 
     def attempt(self, unit: Sequence[int]) -> tuple[Fit, Evidence | None]:
         """The vote with these attributes added, and how it shows that they help, if it does."""
@@ -117,7 +132,9 @@ class Path:
         if self._vote_improves(fit, unit):
             return fit, "vote"
         lines = self.sample.coordinates(unit)
-        if len(self.picks) - self.helpful < Q["patience"] and self.is_significant(self.fit.errors.surprises(lines).max() - math.log(len(lines))):
+        if len(self.picks) - self.helpful < PATIENCE and self.is_significant(
+            self.fit.errors.surprises(lines).max() - math.log(len(lines))
+        ):
             return fit, "effect"
         if self.needed.intersection(unit) or {*unit} & {*self._exact.needed(fit.attributes, self.sample.is_number)}:
             return fit, "design"
@@ -138,18 +155,20 @@ class Path:
         """What a pick must gain. One that says nothing alone is probably lucky, and must gain more than luck does."""
         gains = self.fit.losses - fit.losses
         deviation = math.sqrt(len(gains)) * float(gains.std())
-        margin = Q["lleast" if self._lenient else "least"] * self.fit.loss + Q["floor"] * self.root.loss
+        margin = (
+            _LEAST_LENIENT_GAIN if self._lenient else _LEAST_GAIN
+        ) * self.fit.loss + _LEAST_OF_GUESS * self.root.loss
         if not self._relevant.intersection(unit):
-            margin += Q["z"] * deviation * max(1 - self._spare / Q["dense"], 0)
+            margin += _LUCKY_DEVIATIONS * deviation * max(1 - self._spare / _DENSE, 0)
         # Where rows move together, the gain must hold from one period or group to the next.
-        return margin + Q["zc"] * deviation * math.sqrt(self.sample.dependence(gains[:, None]) - 1)
+        return margin + _CLUSTER_DEVIATIONS * deviation * math.sqrt(self.sample.dependence(gains[:, None]) - 1)
 
     def _vote_improves(self, fit: Fit, unit: Sequence[int]) -> bool:
         if not self.is_established:
             nats, gains = (self._log_loss - fit.log_loss) / self.root.errors.dependence, self._losses - fit.losses
             # A number's errors may be far from normal, and then two outliers that meet are worth many nats.
-            least = 2.5 * math.sqrt(len(gains)) * gains.std() if self.sample.is_number else 0
-            toll = (len(self.picks) + 1 - self.helpful) * Q["gl"] * self.luck + Q["gate"]
+            least = _LUCKY_DEVIATIONS * math.sqrt(len(gains)) * gains.std() if self.sample.is_number else 0
+            toll = (len(self.picks) + 1 - self.helpful) * _FIRST_LUCK * self.luck + _FIRST_NATS
             return bool(gains.sum() > least and nats > toll)
         return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
 
@@ -168,4 +187,4 @@ class Path:
             boundary = boundary.split(codes)
         added = len(attributes) - self._marked
         luck = math.log(math.comb(max(self._candidates - self._marked, added), added))
-        return boundary.evidence() > luck + (Q["lstrict"] if self._lenient else Q["strict"])
+        return boundary.evidence() > luck + (1 if self._lenient else STRICT)

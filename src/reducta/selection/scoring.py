@@ -6,40 +6,19 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.selection.candidates import Candidates, Tiles, candidate_losses
 from reducta.selection.cells import Indices
-from reducta.selection.effects import Doubles, Errors
+from reducta.selection.effects import Errors
+from reducta.selection.grading import Doubles
 from reducta.selection.nearest import Nearest, nearest
 from reducta.selection.sample import Sample
-from reducta.selection.voting import LANES, Ballots, Tiles, ballots, best_smoothing, candidate_losses, vote
+from reducta.selection.voting import LANES, best_smoothing, vote
 
-P = dict(  # noqa: C408
-    sharp=3.6, strength=1.2, pseudo=0.05, gamma=0.0, alpha=0.5, first=256, keep=3, power=0.75, follow=0.0
-)
-
-
-class Candidates:
-    """Attributes, or groups of them that come together, laid out for the kernels."""
-
-    def __init__(self, sample: Sample, units: Sequence[Sequence[int]]) -> None:
-        self.sample, self.units = sample, [tuple(unit) for unit in units]
-        lines: dict[int, list[int]] = {}
-        for line, owner in enumerate(sample.owners.tolist()):
-            lines.setdefault(owner, []).append(line)
-        members = [[line for attribute in unit for line in lines[attribute]] for unit in units]
-        widest = max(map(len, members), default=1)
-        self.members = np.array([one + [-1] * (widest - len(one)) for one in members], np.intp).reshape(-1, widest)
-        """The coordinates of each, filled up with -1."""
-
-    def __len__(self) -> int:
-        return len(self.units)
-
-    @cached_property
-    def tiles(self) -> Tiles:
-        return Tiles.of(self.sample.graded.values, self.members)
-
-    def best_of(self, by_coordinate: Doubles) -> Doubles:
-        """For each candidate, the highest figure among its coordinates."""
-        return np.append(by_coordinate, -np.inf)[self.members].max(1)
+_WIDENING = 0.75  # distances shrink by this power of the number of attributes
+_EFFECT_SHARE = 0.5  # how much a candidate's effect on the errors counts beside its vote
+_MOST_RACED = 512
+_FIRST_ROWS = 256
+_THINNING = 3
 
 
 class Fit:
@@ -83,49 +62,33 @@ class Fit:
             return float(rows / 2 * np.log(max(self.loss, 0) / len(weights) + 1e-9))
         return float(-rows * np.average(np.log(self._own + 1e-12), weights=weights))
 
-    @cached_property
-    def _scale(self) -> float:
-        """The kernel widens as attributes accumulate."""
-        return (1 + len(self.attributes)) ** -P["power"]
-
-    @cached_property
-    def _ballots(self) -> Ballots:
-        return ballots(self._near, self.sample.voters, P["sharp"] * self._scale)
-
     def _losses(self, tiles: Tiles, rows: Indices) -> Doubles:
-        v = self.sample.voters
-        noise = (
-            np.full(len(self.sample), self.loss / len(self.sample))
-            if self.sample.is_number
-            else self._own * (1 - self._own)
-        )
-        pseudo = P["pseudo"] + (P["follow"] * self.smoothing.pseudo_count if self.attributes else 0)
-        return candidate_losses(
-            tiles, self._ballots, v, rows, P["strength"] * self._scale, pseudo, (P["gamma"] * noise).astype(np.float32)
-        )
+        return candidate_losses(self.sample, self._near, (1 + len(self.attributes)) ** -_WIDENING, tiles, rows)
+
+    def _effects(self, candidates: Candidates) -> Doubles:
+        return _EFFECT_SHARE / self.errors.dependence * candidates.best_of(self.errors.gains)
 
     def gains(self, candidates: Candidates) -> Doubles:
         """For each candidate, about how much squared error it would remove. All rows score all of them."""
         rows, nothing = np.arange(len(self.sample)), Tiles.of(self.sample.graded.values, np.full((1, 1), -1))
         losses = self._losses(candidates.tiles, rows)[: len(candidates)]
-        return self._losses(nothing, rows)[0] - losses + self._repeated(candidates)
-
-    def _repeated(self, candidates: Candidates) -> Doubles:
-        share = P["alpha"] if self.attributes else P.get("alpha0", P["alpha"])
-        return share / self.errors.dependence * candidates.best_of(self.errors.gains())
+        return self._losses(nothing, rows)[0] - losses + self._effects(candidates)
 
     def best(self, candidates: Candidates, available: NDArray[np.bool_]) -> int:
         """The available candidate of the highest gain, by successive halving: more rows score fewer candidates."""
-        rows, repeated = self.sample.shuffled, self._repeated(candidates)
-        alive, losses, done, tiles = np.flatnonzero(available), np.zeros(len(candidates)), 0, candidates.tiles
+        rows, effects, alive = self.sample.shuffled, self._effects(candidates), np.flatnonzero(available)
+        alive = np.sort(alive[np.argsort(-effects[alive], kind="stable")[:_MOST_RACED]])
+        losses, done = np.zeros(len(candidates)), 0
         while len(alive) > 1:
-            upto = len(rows) if len(alive) <= LANES else max(P["first"], len(rows) // 8, done * P["keep"])
-            upto = len(rows) if 3 * upto > 2 * len(rows) else upto
-            scored = self._losses(tiles, np.sort(rows[done:upto]))
-            losses[alive] += scored[: len(alive)] if done else scored[alive]
-            ranked = alive[np.argsort(losses[alive] * (len(rows) / upto) - repeated[alive], kind="stable")]
+            upto = max(_FIRST_ROWS, len(rows) // 8, done * _THINNING)
+            upto = len(rows) if len(alive) <= LANES or 3 * upto > 2 * len(rows) else upto
+            if done or len(candidates) > _MOST_RACED:
+                tiles, lanes = Tiles.of(self.sample.graded.values, candidates.members[alive]), np.arange(len(alive))
+            else:
+                tiles, lanes = candidates.tiles, alive
+            losses[alive] += self._losses(tiles, np.sort(rows[done:upto]))[lanes]
+            ranked = alive[np.argsort(losses[alive] * (len(rows) / upto) - effects[alive], kind="stable")]
             if upto == len(rows):
                 return int(ranked[0])
-            alive, done = np.sort(ranked[: -(-len(alive) // (P["keep"] * LANES)) * LANES]), upto
-            tiles = Tiles.of(self.sample.graded.values, candidates.members[alive])
+            alive, done = np.sort(ranked[: -(-len(alive) // (_THINNING * LANES)) * LANES]), upto
         return int(alive[0])

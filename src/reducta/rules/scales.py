@@ -41,13 +41,11 @@ class Scale:
         """The cuts in fewer digits, if that moves no row: a rule must do just what its text says."""
         if self.numbers is None or self.variable.is_time:
             return self.cuts
+        ordered = np.sort(self.numbers())
+        below = ordered.searchsorted(self.cuts, "right")
         for digits in (6, 9, 12):
             short = tuple(float(f"{cut:.{digits}g}") for cut in self.cuts)
-            if short == self.cuts:
-                break
-            numbers = self.numbers()
-            codes, moved = (bin_codes(numbers, np.array(cuts)) for cuts in (self.cuts, short))
-            if len(set(short)) == len(short) and (codes == moved).all():
+            if len(set(short)) == len(short) and (ordered.searchsorted(short, "right") == below).all():
                 return short
         return self.cuts
 

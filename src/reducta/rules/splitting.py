@@ -85,10 +85,9 @@ def split_nodes(
             place = np.uintp(places[np.uintp(outcome)] if classes else 0)
             second = 0.0 if classes else weight * (outcome - mean) * precision
             for variable in range(width):
-                line = np.uintp(starts[variable] + cells[np.uintp(row), variable])
-                counts[line, place] += weight - second
-                if not classes:
-                    counts[line, 1] += second
+                counts[np.uintp(starts[variable] + cells[np.uintp(row), variable]), place] += weight - second
+            for variable in range(0 if classes else width):
+                counts[np.uintp(starts[variable] + cells[np.uintp(row), variable]), 1] += second
 
         best, leading = -np.inf, places[np.uintp(node.value)] if classes else 1
         for variable in range(width):
@@ -138,26 +137,34 @@ def split_nodes(
 def _describe(node: Any, rows: Counts, facts: Floats, classes: int, sums: Floats, places: Counts) -> int:
     """Give a node its figures; in a tie it keeps its class. Number the classes that it holds, and count them."""
     for label in range(classes):
-        sums[0, label] = 0
-    weight = moment = loss = held = held_loss = 0.0
+        sums[0, label] = sums[1, label] = 0
+    weight = held = moment = held_moment = square = held_square = 0.0
     for row in rows:
-        outcome, own = facts[np.uintp(row), 0], facts[np.uintp(row), 1]
-        weight += own
-        moment += own * outcome
+        outcome, own, out = facts[np.uintp(row), 0], facts[np.uintp(row), 1], facts[np.uintp(row), 2]
+        weight, held = weight + own, held + out
         if classes:
             sums[0, np.uintp(outcome)] += own
-    kinds, value = 0 if classes else 2, node.value if classes else moment / weight
+            sums[1, np.uintp(outcome)] += out
+        else:  # about the parent's mean, which loses few digits
+            apart = outcome - node.value
+            moment, held_moment = moment + own * apart, held_moment + out * apart
+            square, held_square = square + own * apart * apart, held_square + out * apart * apart
+    kinds, value = 0 if classes else 2, node.value
     for label in range(classes):
         if sums[0, label] > sums[0, np.uintp(value)]:
             value = label
         places[label] = kinds if sums[0, label] else 0
         kinds += sums[0, label] > 0
-    for row in rows:
-        apart = facts[np.uintp(row), 0] - value
-        miss = np.float64(apart != 0) if classes else apart * apart
-        loss += miss * facts[np.uintp(row), 1]
-        held += facts[np.uintp(row), 2]
-        held_loss += miss * facts[np.uintp(row), 2]
+    if classes:
+        loss, held_loss = weight - sums[0, np.uintp(value)], held - sums[1, np.uintp(value)]
+    else:
+        shift = moment / weight
+        value, loss, held_loss = (
+            value + shift,
+            square - shift * moment,
+            held_square + shift * (shift * held - 2 * held_moment),
+        )
+        loss, held_loss = loss if loss > _TIE * square else 0.0, held_loss if held_loss > 0 else 0.0
     node.value, node.weight, node.loss, node.held, node.held_loss = value, weight, loss, held, held_loss
     return kinds
 

@@ -75,7 +75,7 @@ class Grower:
         ways = [(not (one.values and isinstance(one.values[0], str)), one.variable.has_values) for one in scales]
         self._growth = Growth(
             np.ascontiguousarray(examples.codes.T),
-            self._facts(np.zeros(len(weights))),
+            np.empty((0, 4)),
             examples.starts,
             np.array(ways, np.bool_).reshape(-1, 2),
             whole * np.log2(np.maximum(whole, 1)),
@@ -95,9 +95,9 @@ class Grower:
 
     def grow(self, complexity: float = 0.0, held: Floats | None = None) -> Tree:
         """The tree of all but the `held` weight of each example, as far as pruning at `complexity` could keep it."""
-        growth, size = self._growth._replace(least_loss=max(complexity, _ROUNDING)), len(self.outcomes)
-        if held is not None:
-            growth = growth._replace(facts=self._facts(held))
+        size = len(self.outcomes)
+        facts = self._facts(np.zeros(size) if held is None else held)
+        growth = self._growth._replace(facts=facts, least_loss=max(complexity, _ROUNDING))
         nodes, order, pending = np.zeros(2 * size, NODE), np.arange(size + 1), np.zeros(size + 3, np.int64)
         nodes["stop"][0], pending[:2] = size, (1, 2)
         kinds, codes = max(growth.classes, 2), int(np.diff(growth.starts).max(initial=1)) + 1

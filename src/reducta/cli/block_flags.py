@@ -84,14 +84,16 @@ class BlockFlags:
         notify(table.notices)
         return table, blocks
 
-    def open_with_context(self, file: str, flags: TableFlags) -> tuple["Table", "Blocks | None", dict[str, Any]]:
+    def open_with_context(
+        self, file: str, flags: TableFlags, *, may_sample: bool = False
+    ) -> tuple["Table", "Blocks | None", dict[str, Any]]:
         """For a job that holds rows out: the table, and its `time` and `group`. Those alone cut no blocks."""
         if replace(self, time=None, group=None, time_format=None).wanted:
             table, blocks = self.open(file, flags)
             if blocks.groups.width and blocks.groups.n_unique() > 1:
                 return table, blocks, {"group": blocks.groups.to_struct().rank("dense")}
             return table, blocks, {"time": blocks.index["start" if "start" in blocks.index else "first_row"]}
-        table = flags.open(file)
+        table = flags.open(file, may_sample=may_sample)
         groups = split_names(self.group, [column.name for column in table.columns])
         return table, None, {"time": self.time, "group": groups or None, "time_format": self.time_format}
 

@@ -133,14 +133,17 @@ class TableFlags:
             raise ReductaError(f"--{next(iter(grading))} goes only with --fuzzy.")
         return _bins(self.bins or "mdl") if self.radius is None else reducta.Radius(self.radius)
 
-    def open(self, file: str) -> "Table":
-        """Read the table and pass on its notices."""
+    def open(self, file: str, *, may_sample: bool = False) -> "Table":
+        """Read the table and pass on its notices. A job that `may_sample` gets a sample of large Parquet files."""
         from reducta.io import read_source
         from reducta.io.locations import is_pipe
+        from reducta.io.sampling import large_parquet
 
         self.options([])  # a bad option is reported before a long read
         reading = self.reading.options()
-        if self.client is None or is_pipe(file):
+        if may_sample and self.client is None and (large := large_parquet(file, reading)):
+            table = reducta.read(file, sample=large.sample, **self.options(large.names), **vars(reading))
+        elif self.client is None or is_pipe(file):
             source = read_source(file, reading)
             table = reducta.Table(source, engine=self.client, **self.options(source.names))
         else:

@@ -8,7 +8,6 @@ from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import File, Json, TableFlags
 from reducta.cli.report_flags import ReportFlags
-from reducta.cli.select import open_in_context
 from reducta.cli.views import introduce
 from reducta.phrasing import counted
 
@@ -33,7 +32,7 @@ def command(
     """
     page.check([file])
     with working():
-        table, blocks, context = open_in_context(file, reading, cutting)
+        table, blocks, context = cutting.open_with_context(file, reading, may_sample=True)
         ranking = reducta.rank_attributes(table, runs=runs, **context)
         page.write(table, ranking, blocks=blocks)
     if as_json:

@@ -1,6 +1,5 @@
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,7 +14,6 @@ from reducta.cli.views import introduce
 from reducta.phrasing import share
 
 if TYPE_CHECKING:
-    from reducta.blocks import Blocks
     from reducta.selection.result import Selection
     from reducta.table import Table
 
@@ -47,7 +45,7 @@ def command(
     """
     _check_outputs(output, page, [Path(file)])
     with working():
-        table, blocks, context = open_in_context(file, reading, cutting)
+        table, blocks, context = cutting.open_with_context(file, reading, may_sample=True)
         sets = [split_names([one], table.attributes) for one in together or ()]
         result = reducta.select_attributes(table, k, split_names(keep, table.attributes), sets, **context)
         if output:
@@ -61,23 +59,6 @@ def command(
             show_shrinkage(blocks, len(result))
     if output:
         notify([f"Wrote {output}."])
-
-
-def open_in_context(
-    file: str, reading: TableFlags, cutting: BlockFlags
-) -> tuple["Table", "Blocks | None", dict[str, Any]]:
-    """The table, its blocks if it is a log that was cut, and the arguments that give its rows' time and group."""
-    context: dict[str, Any]
-    if replace(cutting, time=None, group=None, time_format=None).wanted:
-        table, blocks = cutting.open(file, reading)
-        context = {"time": blocks.index["start" if "start" in blocks.index else "first_row"]}
-        if blocks.groups.n_unique() > 1 if blocks.groups.width else False:
-            context = {"group": blocks.groups.to_struct().rank("dense")}
-    else:
-        table, blocks = reading.open(file), None
-        groups = split_names(cutting.group, [column.name for column in table.columns])
-        context = {"time": cutting.time, "group": groups or None, "time_format": cutting.time_format}
-    return table, blocks, context
 
 
 def _show(table: "Table", result: "Selection") -> None:
@@ -101,5 +82,5 @@ def _show(table: "Table", result: "Selection") -> None:
         meaning = "; the score is the share of the squared error removed" if has_classes else ""
         say(f"{rows} was predicted from {result.held_out}{meaning}.")
         say("The same rows chose the picks, so these figures flatter them. 'reducta evaluate' gives fair ones.")
-    for caution in result.cautions:
+    for caution in (one for one in result.cautions if one not in table.notices):
         say(caution, "yellow")

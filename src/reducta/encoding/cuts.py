@@ -59,7 +59,9 @@ class Cutter:
         """The cuts for the output of `sort`, and a few words on how they were found."""
 
         def by_mdl() -> Floats:
-            return _mdl_cuts(ordered, labels, self._classes, *self._by_class[2:])
+            cuts, pending = np.empty(len(ordered)), np.empty((len(ordered) + 1, 2), np.int64)
+            counts = np.empty((3, self._classes), np.int64)
+            return cuts[: _mdl_cuts(ordered, labels, *self._by_class[2:], counts, pending, cuts)]
 
         return choose_cuts(
             self._bins,
@@ -186,7 +188,8 @@ def _information(counts: NDArray[np.int64], x_log_x: NDArray[np.int64]) -> tuple
 
 @inline
 def _count_classes(labels: NDArray[np.uint32], counts: NDArray[np.int64]) -> None:
-    counts[:] = 0
+    for label in range(len(counts)):
+        counts[label] = 0
     for label in labels:
         counts[label] += 1
 
@@ -200,7 +203,7 @@ def _best_split(
     x_log_x: NDArray[np.int64],
 ) -> int:
     """How many rows lie below the cut that leaves the least entropy; 0 if all values are equal."""
-    left[:] = 0
+    _count_classes(labels[:0], left)
     rows, terms, best, best_at = len(ordered), 0, np.iinfo(np.int64).max, 0
     for at in range(1, rows):
         label = labels[np.uintp(at - 1)]
@@ -228,19 +231,25 @@ def saving_and_price(
 
 @kernel
 def _mdl_cuts(
-    ordered: Floats, labels: NDArray[np.uint32], classes: int, x_log_x: NDArray[np.int64], unit: float
-) -> Floats:
+    ordered: Floats,
+    labels: NDArray[np.uint32],
+    x_log_x: NDArray[np.int64],
+    unit: float,
+    counts: NDArray[np.int64],
+    pending: NDArray[np.int64],
+    cuts: Floats,
+) -> int:
     """Fayyad and Irani (1993): split at the best cut for as long as the bits saved pay for describing it.
 
     A narrow band of a rare class needs two cuts, and only the second saves much. So a first cut that pays half its
-    price is taken on credit, and stands if the later ones settle the debt.
+    price is taken on credit, and stands if the later ones settle the debt. Returns how many cuts were written.
     """
-    total, left, right = np.empty(classes, np.int64), np.empty(classes, np.int64), np.empty(classes, np.int64)
-    cuts = np.empty(len(ordered))
-    found, profit = 0, 0.0
-    pending = [(0, len(ordered))]
-    while pending:
-        start, stop = pending.pop()
+    total, left, right = counts[0], counts[1], counts[2]
+    found, profit, waiting = 0, 0.0, 1
+    pending[0, 0], pending[0, 1] = 0, len(ordered)
+    while waiting:
+        waiting -= 1
+        start, stop = pending[waiting, 0], pending[waiting, 1]
         _count_classes(labels[start:stop], total)
         bits, kinds = _information(total, x_log_x)
         if kinds < 2:
@@ -249,7 +258,7 @@ def _mdl_cuts(
         if below == 0:
             continue
         _count_classes(labels[start : start + below], left)
-        for label in range(classes):
+        for label in range(len(total)):
             right[label] = total[label] - left[label]
         sides = _information(left, x_log_x), _information(right, x_log_x)
         saved, price = saving_and_price(rows, below, (bits, kinds), sides[0], sides[1], unit)
@@ -257,6 +266,7 @@ def _mdl_cuts(
             profit += saved - price
             cuts[found] = cut_between(ordered[start + below - 1], ordered[start + below])
             found += 1
-            pending.append((start, start + below))
-            pending.append((start + below, stop))
-    return cuts[: found if profit > 0 else 0].copy()
+            pending[waiting, 1] = pending[waiting + 1, 0] = start + below
+            pending[waiting + 1, 1] = stop
+            waiting += 2
+    return found if profit > 0 else 0

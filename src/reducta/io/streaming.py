@@ -46,6 +46,8 @@ class Scan(NamedTuple):
     conventions: Conventions
     with_codes: Callable[[Collection[str], Collection[str]], "Scan | None"]
     """As the function of that name. None where it changes nothing."""
+    pieces: Callable[[], Iterator[Source]]
+    """Reads the table again, some rows at a time."""
 
 
 def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
@@ -84,16 +86,19 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
     doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
     told = without_repeats([*notices, *agreed.doubts.values()])
     rescan = partial(_rescan, path, files, agreed.conventions)
+
+    def conformed() -> Iterator[Source]:
+        return (conform(shard, agreed) for shard in held or shards())
+
     if held:
-        return Scan(
-            pl.concat(conform(shard, agreed).frame for shard in held).lazy(), told, doubts, agreed.conventions, rescan
-        )
+        whole = pl.concat(shard.frame for shard in conformed()).lazy()
+        return Scan(whole, told, doubts, agreed.conventions, rescan, conformed)
 
     def frames(
         names: list[str] | None, wanted: pl.Expr | None, most: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        for shard in shards():
-            frame = conform(shard, agreed).frame
+        for shard in conformed():
+            frame = shard.frame
             if most is not None:
                 frame, most = frame.head(most), most - len(frame)
             frame = frame if wanted is None else frame.filter(wanted)
@@ -101,7 +106,7 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
             if most is not None and most <= 0:
                 return
 
-    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.conventions, rescan)
+    return Scan(register_io_source(frames, schema=agreed.schema), told, doubts, agreed.conventions, rescan, conformed)
 
 
 class _Streamed:

@@ -7,13 +7,15 @@ import re
 import pytest
 
 import reducta
-from reducta import blocks, datasets
+from reducta import blocks, datasets, io
 
 PUBLIC = [
     *(one for name in reducta.__all__ if callable(one := getattr(reducta, name))),
     blocks.BlockOptions,
     blocks.cut_blocks,
     datasets.simulated_plant,
+    io.ReadOptions,
+    io.Recipe,
 ]
 every_name = pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
 

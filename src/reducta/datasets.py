@@ -34,6 +34,26 @@ def simulated_plant(rows: int = _SIX_MONTHS, sensors: int = 200, seed: int = 0) 
     set point and swing. It is unsteady while any of four loops is upset; upsets of the others look the same and are
     harmless. Each loop has a sensor, a near copy of it, and three downstream, which blend it with two other
     loops and feel its upsets faintly.
+
+    Parameters
+    ----------
+    rows : int, default 262,080
+        Minutes to simulate; by default six months.
+    sensors : int, default 200
+        At least 20.
+    seed : int, default 0
+
+    Returns
+    -------
+    Plant
+        Its `log`, and its `causes`: the four sensors whose upsets make it unsteady, each with its near copy.
+
+    Examples
+    --------
+    >>> from reducta.datasets import simulated_plant
+    >>> plant = simulated_plant(rows=1000, sensors=20)
+    >>> plant.log.shape, len(plant.causes)
+    ((1000, 22), 4)
     """
     require_count("rows", rows, least=1)
     require_count("sensors", sensors, least=_CRITICAL_LOOPS * _SENSORS_PER_LOOP)

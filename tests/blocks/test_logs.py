@@ -66,3 +66,8 @@ def test_public_logs(shared, name, options, sensors, gaps):
     least = conflicting_pairs(blocks.frame, table.attributes, blocks.decision)
     assert conflicting_pairs(blocks.frame, reduct, blocks.decision) == least
     assert all(conflicting_pairs(blocks.frame, set(reduct) - {one}, blocks.decision) > least for one in reduct)
+
+
+def test_a_clock_of_twelve_hours():
+    log = {"day": ["2024-01-31"] * 3, "at": ["12:10 AM", "11:55 AM", "1:05 PM"], "x": [1, 2, 3], "d": list("aab")}
+    assert [time.hour for time in reducta.to_blocks(log, rows=1)["at"]] == [0, 11, 13]

@@ -87,8 +87,15 @@ def test_orange_without_roles(read, flags):
     assert read("x\ty\nd\td\n" + flags + "01\tp\n1\tq\n").conditions[0].values == ("01", "1")
 
 
+@pytest.mark.parametrize(("above", "ending"), [("Pumps, spring\n\n", "\n"), ("", "\t\n"), ("", "\r\n\r\n")])
+def test_orange_as_people_save_it(read, above, ending):
+    table = read(above + (FAULTS / "orange.tab").read_text().replace("\n", ending))
+    assert (len(table), table.attributes, table.decision.levels) == (12, ("seal", "hall"), 2)
+
+
 def test_letters_that_are_data_are_no_orange_header(read):
     assert len(read("cap,stalk\nc,d\nc,m\nc,d\ns,m\n")) == 4
+    assert len(read("kind,note\ntext,a long one\nimage,short\n")) == 2
 
 
 def test_a_header_of_at_lines():

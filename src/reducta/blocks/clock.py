@@ -8,11 +8,10 @@ import polars as pl
 
 from reducta.blocks.options import BlockOptions
 from reducta.errors import ReductaError
-from reducta.io.dates import looks_like_date
+from reducta.io.dates import TIME_OF_DAY, looks_like_date
 from reducta.notices import Notice
 
-_TIMESTAMP = r"^\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d"
-_TIME_OF_DAY = r"^\d\d?:\d\d(:\d\d(\.\d+)?)?$"
+_GLANCE = 100
 _MOST_UNTIMED = 0.1
 EPOCH = datetime(1970, 1, 1)
 
@@ -51,13 +50,15 @@ def find_times(columns: Sequence[pl.Series], options: BlockOptions) -> Times:
 
 def _holds_timestamps(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
-        return cells.count() > 0 and cells.str.contains(_TIMESTAMP).all()
+        return cells.count() > 0 and all(
+            ":" in cell and looks_like_date(cell, None) for cell in cells.drop_nulls().head(_GLANCE)
+        )
     return cells.dtype in (pl.Datetime, pl.Date)
 
 
 def _holds_times_of_day(cells: pl.Series) -> bool:
     if cells.dtype == pl.String:
-        return cells.count() > 0 and cells.str.contains(_TIME_OF_DAY).all()
+        return cells.count() > 0 and cells.str.contains(TIME_OF_DAY.pattern).all()
     return cells.dtype == pl.Time
 
 
@@ -74,8 +75,9 @@ def _date_and_time(columns: Sequence[pl.Series], time: str | None) -> tuple[pl.S
 def read_times(cells: pl.Series, time_format: str | None) -> pl.Series:
     """The column as timestamps or as numbers. Text with UTC offsets becomes UTC."""
     if cells.dtype == pl.String and time_format is None and _holds_times_of_day(cells):
-        parts = cells.str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
-        seconds = parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2].fill_null(0)
+        parts = cells.str.strip_chars_end(" APM").str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
+        hours = (parts[:, 0] % 12 + 12 * cells.str.ends_with("PM")).zip_with(cells.str.ends_with("M"), parts[:, 0])
+        seconds = hours * 3600 + parts[:, 1] * 60 + parts[:, 2].fill_null(0)
         cells = (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")).alias(cells.name)
     if cells.dtype == pl.String or (time_format and cells.dtype.is_integer()):
         return _parse(cells.cast(pl.String), time_format)

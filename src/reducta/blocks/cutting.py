@@ -45,20 +45,46 @@ def to_blocks(
 
     A block never spans two groups or a gap in time. A warning tells what was left out or could mislead.
 
-    Args:
-        log: A path, a glob or a Polars LazyFrame, which are streamed, or anything that `Table` takes.
-        decision: The label column's name or position, or None for a log with no label.
-        time: The column of timestamps or numbers to sort by. By default the only column of timestamps, if any.
-        every: The span of a block: "10m" or a timedelta, or a number if the times are numbers.
-        rows: The number of rows in a block, instead of `every`.
-        group: Columns that tell machines or runs apart.
-        mixed: "drop" leaves out a block with several labels; "majority" gives it the most frequent one.
-        max_gap: The longest step in time that is not a gap. By default three typical steps, more if they vary.
-        min_rows: Leave out blocks of fewer rows.
-        time_format: How times are written, such as "%m/%d/%Y %H:%M", where that is not evident.
-        ignore: Columns to leave out.
-        include: Columns to use although they look like counters.
-        nominal: Numeric columns that hold categories, and so keep their most frequent value.
+    Parameters
+    ----------
+    log : path, glob, polars.LazyFrame, or anything that `Table` takes
+        The first three are streamed.
+    decision : str, int or None, default -1
+        The label column's name or position, or None for a log with no label.
+    time : str, optional
+        The column of timestamps or numbers to sort by. By default the only column of timestamps, if any.
+    every : str, timedelta or float, optional
+        The span of a block, such as "10m"; a number if the times are numbers.
+    rows : int, optional
+        The number of rows in a block, instead of `every`.
+    group : str or list of str
+        Columns that tell machines or runs apart.
+    mixed : {"drop", "majority"}, default "drop"
+        Leave out a block with several labels, or give it the most frequent one.
+    max_gap : str, timedelta or float, optional
+        The longest step in time that is not a gap. By default three typical steps, more if they vary.
+    min_rows : int, default 1
+        Leave out blocks of fewer rows.
+    time_format : str, optional
+        How times are written, such as "%m/%d/%Y %H:%M", where that is not evident.
+    ignore : str or list of str
+        Columns to leave out.
+    include : str or list of str
+        Columns to use although they look like counters.
+    nominal : str or list of str
+        Numeric columns that hold categories, and so keep their most frequent value.
+
+    Returns
+    -------
+    polars.DataFrame
+        An interval table (Xu et al., 2014), with the decision last.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> log = {"flow": [3.5, 4.0, 9.0, 7.5], "state": ["steady", "steady", "upset", "upset"]}
+    >>> reducta.to_blocks(log, rows=2).rows()
+    [(3.5, 4.0, 'steady'), (7.5, 9.0, 'upset')]
     """
     options = BlockOptions(time, every, rows, group, mixed, max_gap, min_rows, time_format, ignore, include, nominal)
     blocks = cut_blocks(log, decision, options)
@@ -68,7 +94,28 @@ def to_blocks(
 
 
 def cut_blocks(log: Any, decision: str | int | None, options: BlockOptions) -> Blocks:
-    """`to_blocks`, with the index of the blocks and the counts."""
+    """Cut a log as `to_blocks` does, and also tell where each block came from.
+
+    Parameters
+    ----------
+    log : path, glob, polars.LazyFrame, or anything that `Table` takes
+    decision : str, int or None
+        The label column's name or position, or None for a log with no label.
+    options : BlockOptions
+
+    Returns
+    -------
+    Blocks
+        The interval table as `frame`, each block's place in the log as `listing`, the counts, and the `notices`.
+
+    Examples
+    --------
+    >>> from reducta.blocks import BlockOptions, cut_blocks
+    >>> log = {"flow": [3.5, 4.0, 9.0, 7.5], "state": ["steady", "upset", "upset", "upset"]}
+    >>> blocks = cut_blocks(log, "state", BlockOptions(rows=2))
+    >>> blocks.mixed, blocks.listing["block_first_row"].to_list()
+    (1, [2])
+    """
     if hasattr(log, "iloc") and log.ndim == 2 and _is_indexed(log, options):
         log, decision = log.reset_index(), _label_name(list(map(str, log.columns)), decision)
     log = Log.of(log)

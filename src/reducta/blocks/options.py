@@ -12,7 +12,31 @@ Span = str | float | timedelta
 
 @dataclass(frozen=True)
 class BlockOptions:
-    """Each field is a keyword of `to_blocks`, which explains it."""
+    """How `cut_blocks` cuts a log. Each field is the keyword of `to_blocks` of that name.
+
+    Parameters
+    ----------
+    time, time_format : str, optional
+        The column to sort by, and how its times are written.
+    every, rows : optional
+        The length of a block, as a span of time or as a number of rows. Give one of them.
+    group : str or list of str
+        Columns that tell machines or runs apart.
+    mixed : {"drop", "majority"}, default "drop"
+        What becomes of a block with several labels.
+    max_gap : str, timedelta or float, optional
+        The longest step in time that does not end a block.
+    min_rows : int, default 1
+        Shorter blocks are left out.
+    ignore, include, nominal : str or list of str
+        Columns to leave out, counters to keep, and numbers that are categories.
+
+    Examples
+    --------
+    >>> from reducta.blocks import BlockOptions
+    >>> BlockOptions(every="10m", group="pump").group
+    ('pump',)
+    """
 
     time: str | None = None
     every: Span | None = None

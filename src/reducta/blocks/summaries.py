@@ -13,7 +13,7 @@ _COUNTER_NAME = re.compile(
 
 
 def ranges(numbers: pl.LazyFrame, block_of_row: pl.Series) -> pl.DataFrame:
-    """`x_min` and `x_max` for each column `x`, block by block, in one streaming pass. A silent sensor gives gaps."""
+    """`x_min` and `x_max` for each column `x`, block by block, in one streaming pass. A silent sensor gives nulls."""
     names = numbers.collect_schema().names()
     ends = [end for at in range(len(names)) for end in _ends(str(at))]
     numbered = numbers.select(pl.nth(at).alias(str(at)) for at in range(len(names)))
@@ -33,7 +33,7 @@ def end_names(name: str) -> tuple[str, str]:
 
 
 def most_frequent(cells: pl.Series, block_of_row: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each block's most frequent value, the lowest of them on a tie, and whether it holds others. Gaps do not vote."""
+    """Each block's most frequent value, the lowest of them on a tie, and whether it holds others. Nulls do not vote."""
     cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
     counts = pl.DataFrame({"block": block_of_row, "value": cells}).drop_nulls("block").group_by("block", "value").len()
     winners = (

@@ -18,6 +18,7 @@ from reducta.encoding.options import TableOptions
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
 from reducta.io import Source
+from reducta.io.forks import is_forked
 from reducta.notices import Notice
 from reducta.runtime.progress import report
 from reducta.runtime.threads import parallel_map
@@ -170,7 +171,13 @@ class _Store:
 
         def encode_batch(batch: list[int]) -> list[SmallIntegers | None]:
             first = self.slot_of[batch[0]]
-            return encode_small_integers(frame[:, batch].to_numpy(), self.narrow[first : first + len(batch)])
+            if len(batch) == 1:
+                matrix = self._columns[batch[0]].to_numpy()[:, None]
+            elif is_forked():  # where Polars' threads, which a frame's `to_numpy` waits for, may be gone
+                matrix = np.stack([self._columns[position].to_numpy() for position in batch]).T
+            else:
+                matrix = frame[:, batch].to_numpy()
+            return encode_small_integers(matrix, self.narrow[first : first + len(batch)])
 
         found = parallel_map(encode_batch, batches)
         return {

@@ -4,12 +4,14 @@ Every test looks at the set of values, never at their order, so shuffling the ro
 """
 
 import re
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.io.dates import TIME_OF_DAY, looks_like_date
 from reducta.notices import Notice
 
 TIMESTAMP = Notice("timestamp", "a timestamp")
@@ -20,8 +22,6 @@ _IDENTIFIER_NAME = re.compile(
 )
 _TIME_NAME = re.compile("(?<![a-z])(time|date|epoch)", re.IGNORECASE)
 _ELAPSED_NAME = re.compile(r"(?i)(t|time|elapsed|seconds|minutes|hours|时间)($|[^a-z])")
-_TIMESTAMP = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?")
-_TIME_OF_DAY = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?( ?[AP]M)?")
 _SERIAL, _NUMBERED = re.compile(r"[^\W\d].*\d{3}"), re.compile(r".*\d{4}$")
 
 # In fewer rows than this, values are all different by chance too often to mean anything.
@@ -32,8 +32,8 @@ _MANY_NAMES, _FEW_ROWS_EACH = 50, 10
 
 def text_identifier(name: str, values: tuple[Any, ...], filled: int) -> Notice | None:
     """Why a text column with these distinct values in `filled` cells is an identifier, if it is one."""
-    if _nearly_all_match(_TIMESTAMP, values) or (
-        len(values) >= _MANY_NAMES and _nearly_all_match(_TIME_OF_DAY, values)
+    if _nearly_all_match(looks_like_date, values) or (
+        len(values) >= _MANY_NAMES and _nearly_all_match(_is_clock_reading, values)
     ):
         return TIMESTAMP
     named = _IDENTIFIER_NAME.search(name)
@@ -51,8 +51,13 @@ def _most_match(pattern: re.Pattern[str], values: tuple[Any, ...]) -> bool:
     return 2 * sum(bool(pattern.match(str(value))) for value in values) > len(values)
 
 
-def _nearly_all_match(pattern: re.Pattern[str], values: tuple[Any, ...]) -> bool:
-    misses = (value for value in values if not (isinstance(value, str) and pattern.fullmatch(value)))
+def _is_clock_reading(value: str) -> bool:
+    """Hours and minutes alone are as often a schedule, which describes the row."""
+    return value.count(":") == 2 and bool(TIME_OF_DAY.match(value))
+
+
+def _nearly_all_match(matches: Callable[[str], bool], values: tuple[Any, ...]) -> bool:
+    misses = (value for value in values if not (isinstance(value, str) and matches(value)))
     return bool(values) and next(islice(misses, int((1 - _NEARLY_ALL) * len(values)), None), None) is None
 
 

@@ -25,6 +25,8 @@ def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> lis
     """Fill `codes[j]` from `matrix[:, j]`. Where a column's entry is None, it did not fit and its codes are junk."""
     rows, width = matrix.shape
     dtype = np.int64 if np.can_cast(matrix.dtype, np.int64) else np.float64
+    if dtype is np.float64 and (np.abs(np.modf(matrix[:8])[0]) > 0).any(axis=0).all():
+        return [None] * width  # measurements, as most floats are; the first run need not compile the scan for them
     # The low bits tell values apart within a range this long. Floats give up one bit to mark NaN.
     mask = 255 if dtype is np.int64 else 127
 

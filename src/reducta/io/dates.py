@@ -1,6 +1,7 @@
 """The usual spellings of a date, with or without a time."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
@@ -16,6 +17,8 @@ _DATES = (
     (r"[A-Za-z]{3,9} \d\d?(,? )\d{4}", "%B %d{0}%Y"),
 )
 _TIME = r"(?:(?P<join>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|UTC|[-+]\d\d:?(?:\d\d)?))?)?"  # noqa: E501
+TIME_OF_DAY = re.compile(r"^\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?$")
+_BEFORE_TIME = re.compile(r"(T|,? +)\d\d?:\d\d")
 _MOST_FORMATS = 6
 
 
@@ -28,8 +31,9 @@ class Dates(NamedTuple):
     """The order that they were read in, if they have one."""
 
 
-def looks_like_date(cell: str) -> bool:
-    return _format(cell, "dmy") is not None
+def looks_like_date(cell: str, order: str | None = "dmy") -> bool:
+    """Whether a cell is a date, with any time after it. With no `order`, only one whose day and month cannot swap."""
+    return _format(cell, order) is not None or _format(_BEFORE_TIME.split(cell, 1)[0], order) is not None
 
 
 def parse_dates(cells: pl.Series, order: str | None) -> Dates | None:
@@ -47,9 +51,14 @@ def parse_dates(cells: pl.Series, order: str | None) -> Dates | None:
     return Dates(fitting[order or "dmy"], None, order is None and not fitting["dmy"].equals(fitting["mdy"]), order)
 
 
+@cache
+def _patterns() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(f"(?:{pattern}){_TIME}"), day) for pattern, day in _DATES]
+
+
 def _format(cell: str, order: str | None) -> str | None:
-    for pattern, day in _DATES:
-        if found := re.fullmatch(f"(?:{pattern}){_TIME}", cell):
+    for pattern, day in _patterns():
+        if found := pattern.fullmatch(cell):
             day = day.format(found[1] or found[2]) if "{" in day else day
             if day.startswith("%d") and "%m" in day and order != "dmy":
                 if order is None:

@@ -12,8 +12,12 @@ _IMPORTING_PROCESS = os.getpid()
 _PATIENCE_SECONDS = 5
 
 
+def is_forked() -> bool:
+    return os.getpid() != _IMPORTING_PROCESS
+
+
 def require_polars_threads() -> None:
-    if os.getpid() != _IMPORTING_PROCESS and not _polars_answers(os.getpid()):
+    if is_forked() and not _polars_answers(os.getpid()):
         raise ReductaError(
             "Files and text columns need Polars, which stops working in a process forked after its first use. "
             "Make the Table before the fork, or start workers with multiprocessing.get_context('spawn')."

@@ -11,7 +11,7 @@ from reducta.io.findings import told
 from reducta.io.limits import check_shape
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, usual_width
-from reducta.io.roles import Roles, is_orange_header, is_spelt_out, orange_roles, without_prefixes
+from reducta.io.roles import SPELT_OUT, Roles, is_orange_header, orange_roles, without_prefixes
 from reducta.io.source import unique_names
 from reducta.notices import Notice
 from reducta.phrasing import counted
@@ -60,13 +60,13 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
         raise ReductaError(f"{file} is empty" + (f" after {counted(options.skip, unit)}." if options.skip else "."))
     check_shape(file, 0, usual_width(records))
     notices: list[Notice] = []
-    if options.header is not False and (layout := _orange_layout(records)):
-        return layout
     records = records if options.header is False else _with_header_uncommented(records)
     if options.skip is None and (start := _table_start(records)):
         records = records[start:]
         said = f"The table starts at {unit} {records[0].line}; what is above was left out. --skip overrides."
         notices.append(told("title", said))
+    if options.header is not False and (layout := _orange_layout(records)):
+        return layout._replace(notices=(*notices, *layout.notices))
     first, rows = records[0], records[1:]
     has_header, is_sure = _is_header(first, rows) if options.header is None else (options.header, True)
     if not has_header:
@@ -89,21 +89,24 @@ def find_layout(file: str, head: list[Record], options: ReadOptions, unit: str =
 
 
 def _orange_layout(records: list[Record]) -> Layout | None:
+    """Orange has a row of types below the names, and then one of roles, which may be blank."""
     (line, header), rows = records[0], records[1:]
     if prefixed := without_prefixes(header):
         given, types, flags = prefixed
-    elif rows and rows[0].line == line + 1:
-        given, types, has_flags = header, rows[0].fields, len(rows) > 1 and rows[1].line == line + 2
-        flags, rows = rows[1].fields if has_flags else [], rows[1 + has_flags :]
-        if not is_orange_header(types, flags):
+    elif rows:
+        given, (line, types), rows, flags = header, rows[0], rows[1:], []
+        if rows and is_orange_header(types, rows[0].fields):
+            (line, flags), rows = rows[0], rows[1:]
+        if not is_orange_header(types, flags) or len(types) < _filled_width(header):
             return None
-        if not is_spelt_out([*types, *flags]) and (_vote(records[1], rows).known_categories or all(flags or [""])):
+        is_blank_below = not flags and rows and rows[0].line > line + 1
+        is_set_apart = (is_blank_below or not all(flags)) and not _vote(records[1], rows).known_categories
+        if not (is_set_apart or SPELT_OUT.intersection(flags) or all(cell in SPELT_OUT for cell in types)):
             return None
     else:
         return None
-    names, renamed = unique_names(given)
-    first_line = line + (1 if prefixed else 3)
-    return Layout(names, first_line, header, notices=tuple(renamed), roles=orange_roles(names, types, flags))
+    layout = _named_layout(given, rows[0].line if rows else line + 1, rows, [])
+    return layout._replace(header=header[: _filled_width(header)], roles=orange_roles(layout.names, types, flags))
 
 
 def _with_header_uncommented(records: list[Record]) -> list[Record]:
@@ -161,7 +164,11 @@ def _table_start(records: list[Record]) -> int:
         below = records[at + 1 :]
         is_nearly_full = _filled(record) >= max(full - 1, min(full, 2)) and not _COMMENT.match(record.fields[0])
         if is_nearly_full and not _is_above_header(record, below, full):
-            return at if not at or _is_header(record, below)[0] else _start_of_data(records[:at], width)
+            return (
+                at
+                if not at or _is_header(record, below)[0] or _orange_layout(records[at:])
+                else _start_of_data(records[:at], width)
+            )
     return 0
 
 

@@ -15,6 +15,8 @@ _UNUSED = {
     "weight": "a weight",
     "basket": "a basket",
 }
+SPELT_OUT = frozenset(word for word in _TYPES | _FLAGS if len(word) > 1)
+"""The words of Orange's header that are not single letters, which could as well be data."""
 _PREFIXED = re.compile(r"(?=[^#])([cmi]?)([CDST]?)([cmi]?)#(.+)")
 
 
@@ -35,11 +37,6 @@ def is_orange_header(types: Sequence[str], flags: Sequence[str]) -> bool:
     are_types = all(cell in _TYPES or " " in cell for cell in types)
     are_flags = all(word in _FLAGS or "=" in word for word in words)
     return are_types and are_flags and ("class" in words or any(_TYPES.get(cell) for cell in types))
-
-
-def is_spelt_out(cells: Sequence[str]) -> bool:
-    """Whether a row of Orange's header has a whole word, and not only letters that could be data."""
-    return any(len(word) > 1 and word in _TYPES | _FLAGS for cell in cells for word in cell.split())
 
 
 def without_prefixes(names: Sequence[str]) -> tuple[list[str], list[str], list[str]] | None:

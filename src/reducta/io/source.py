@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reducta.errors import ReductaError
 from reducta.io.conventions import Conventions
 from reducta.io.findings import told, worded
-from reducta.io.recipe import Recipe
+from reducta.io.recipe import ColumnRecipe, Recipe
 from reducta.notices import Notice
 
 
@@ -50,10 +50,11 @@ class Source:
     @cached_property
     def recipe(self) -> Recipe:
         """All that reading settled or was told."""
-        is_frame = isinstance(self.cells, pl.DataFrame)
-        codes = self.conventions.codes | {name for name, doubt in self.doubts.items() if doubt.kind == "codes"}
-        dtypes = self.frame.schema if is_frame else dict.fromkeys(self.names, pl.Float64())
-        own = Recipe.of(dtypes, replace(self.conventions, codes=codes))
+        if isinstance(self.cells, pl.DataFrame):
+            codes = self.conventions.codes | {name for name, doubt in self.doubts.items() if doubt.kind == "codes"}
+            own = Recipe.of(self.cells.schema, replace(self.conventions, codes=codes))
+        else:
+            own = Recipe(dict.fromkeys(self.names, ColumnRecipe("number")))
         return replace(self.given, columns={**own.columns, **self.given.columns}) if self.given else own
 
     def renamed(self, names: Sequence[str]) -> "Source":

@@ -76,7 +76,9 @@ def read_times(cells: pl.Series, time_format: str | None) -> pl.Series:
     """The column as timestamps or as numbers. Text with UTC offsets becomes UTC."""
     if cells.dtype == pl.String and time_format is None and _holds_times_of_day(cells):
         parts = cells.str.strip_chars_end(" APM").str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
-        hours = (parts[:, 0] % 12 + 12 * cells.str.ends_with("PM")).zip_with(cells.str.ends_with("M"), parts[:, 0])
+        hours = (parts[:, 0] % 12 + 12 * cells.str.ends_with("PM").cast(pl.Int8)).zip_with(
+            cells.str.ends_with("M"), parts[:, 0]
+        )
         seconds = hours * 3600 + parts[:, 1] * 60 + parts[:, 2].fill_null(0)
         cells = (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")).alias(cells.name)
     if cells.dtype == pl.String or (time_format and cells.dtype.is_integer()):

@@ -48,7 +48,7 @@ class Columnar:
             self.rows, self.width = self._scan.select(pl.len()).collect().item(), len(self._scan.collect_schema())
         index = _from_pandas(metadata.get("pandas"), "index_columns")
         names = [
-            column.get("field_name")
+            column.get("field_name", "")
             for column in _from_pandas(metadata.get("pandas"), "columns")
             if isinstance(column, dict)
         ]

@@ -3,7 +3,7 @@
 import codecs
 import re
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from typing import IO
 
 import chardet
@@ -33,8 +33,8 @@ def _sample(stream: IO[bytes]) -> bytes:
     blocks = chain(
         [head + stream.readline(1 << 24)], iter(lambda: stream.read(1 << 16) + stream.readline(1 << 24), b"")
     )
-    cells = _BETWEEN_CELLS.split(b"".join(islice(filterfalse(bytes.isascii, blocks), 4)))
-    return b"".join(cell + b"\n" for cell in dict.fromkeys(filterfalse(bytes.isascii, cells)))
+    cells = _BETWEEN_CELLS.split(b"".join(islice((block for block in blocks if not block.isascii()), 4)))
+    return b"".join(cell + b"\n" for cell in dict.fromkeys(cells) if not cell.isascii())
 
 
 def is_utf8(encoding: str) -> bool:

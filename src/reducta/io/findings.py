@@ -96,7 +96,7 @@ def worded(
     by_kind = defaultdict(list)
     for finding in findings:
         by_kind[finding.kind].append(finding if finding.place else finding._replace(place=place(finding.row)))
-    notices, doubts = [], {}
+    notices, doubts = [], dict[str, Notice]()
     for kind, found in by_kind.items():
         likewise = f" Likewise in {listed(other.column for other in found[1:])}." if found[1:] else ""
         gist = tuple((one.column, one.value, one.marks) for one in found)

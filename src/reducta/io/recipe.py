@@ -118,7 +118,7 @@ class Recipe:
         """The recipe that `to_dict` described. Raises `ReductaError` for anything else."""
         try:
             columns = {name: ColumnRecipe(**_with_tuples(one)) for name, one in plain["columns"].items()}
-            recipe = cls(**_with_tuples(plain) | {"columns": columns})
+            recipe = replace(cls(**_with_tuples(plain)), columns=columns)
         except (TypeError, KeyError, AttributeError):
             raise ReductaError("The recipe lacks a field, or has one that Reducta does not know.") from None
         for name, column in columns.items():

@@ -8,7 +8,7 @@ import polars as pl
 from reducta.errors import ReductaError
 from reducta.io.batches import batches
 from reducta.io.cells import without_missing_numbers
-from reducta.io.conventions import BLANKS, STATUS, Conventions, Style, first_finding
+from reducta.io.conventions import BLANKS, STATUS, Conventions, Finding, Style, first_finding
 from reducta.io.dates import read_dates
 from reducta.io.findings import SPELLING_KINDS, worded
 from reducta.io.mixtures import missing_found
@@ -81,7 +81,7 @@ def with_recipe(source: Source, recipe: Recipe, names: Collection[str]) -> Sourc
     marks = Conventions(ReadOptions(gaps=recipe.gaps, not_gaps=recipe.not_gaps, case=recipe.case))
     typed = source.frame.to_dict()
     odd = [name for name, column in wanted.items() if not _is_read_alike(source, typed[name], column, recipe)]
-    changed, findings = {}, []
+    changed, findings = {}, list[Finding]()
     for written in source.original(odd) if odd else ():
         name, column = written.name, wanted[written.name]
         is_native = column.kind == "number" and source.conventions.format == "workbook" and name not in source.doubts

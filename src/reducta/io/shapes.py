@@ -85,5 +85,5 @@ def scan_shapes(
         count = signed(bits_in(ends))
         fields, column = fields + count, column + count
         if column >= width:
-            column = np.int64(np.uint32(column) % np.uint32(width))
+            column = signed(np.uint32(column) % np.uint32(width))
     return lines, fields == rows * width

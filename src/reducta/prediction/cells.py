@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
@@ -18,6 +19,7 @@ from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
 from reducta.errors import ReductaError
 from reducta.io import Recipe, Source, as_source, read_source, with_recipe
+from reducta.io.findings import SPELLING_KINDS
 from reducta.io.recipe import ColumnRecipe
 from reducta.io.spellings import folded, misspelt, padding
 from reducta.phrasing import listed
@@ -36,7 +38,11 @@ def recipe_of(table: Table, columns: Iterable[str] | None = None) -> Recipe:
 
 def read_as(source: Source, recipe: Recipe | None) -> Source:
     """The source with every column that the recipe knows read by it."""
-    return source if recipe is None else with_recipe(source, recipe, source.names)
+    if recipe is None:
+        return source
+    source = with_recipe(source, recipe, source.names)
+    # The other columns are only passed on, as they were written.
+    return replace(source, notices=tuple(one for one in source.notices if one.kind not in SPELLING_KINDS))
 
 
 def source_with(data: Any, columns: Sequence[str], recipe: Recipe | None = None) -> Source:

@@ -10,9 +10,13 @@ import polars as pl
 
 import reducta
 from benchmarks.harness import best_time
-from reducta.backends.cluster.engine import local_cluster
 from reducta.datasets import simulated_plant
 from tests.tables import planted
+
+try:
+    from reducta.backends.cluster.engine import local_cluster
+except ImportError:  # where the release has it
+    from reducta.cluster.engine import local_cluster
 
 
 def with_missing(rows, columns, share):
@@ -67,6 +71,14 @@ def similarity(case, rows, runs):
     return {"workers": workers[0], "local": local[0]}
 
 
+def files(pattern, first):
+    with local_cluster(2, memory_limit="4GB") as client:
+        reducta.find_reduct(reducta.read(first, engine=client))
+        start = time.perf_counter()
+        result = reducta.find_reduct(reducta.read(pattern, engine=client))
+        return {"seconds": time.perf_counter() - start, "cuts": [column.cuts for column in result.columns]}
+
+
 def sites(case):
     joined = SITES[case]()
     names, keyed = joined.columns[:-1], joined.with_row_index("id")
@@ -87,4 +99,4 @@ def sites(case):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"similarity": similarity, "sites": sites}[sys.argv[1]](*sys.argv[2:])))
+    print(json.dumps({"similarity": similarity, "files": files, "sites": sites}[sys.argv[1]](*sys.argv[2:])))

@@ -1,21 +1,28 @@
-"""The rounds and bytes of a search as workers grow, and a projection from them. Nothing here is timed."""
+"""As workers are added: the rounds and bytes of a search, a projection from them, and each worker's share."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import reducta
-from benchmarks.harness import Result, figure
+from benchmarks.harness import Result, duration, figure
+from benchmarks.peers.backend_jobs import SIMILARITIES
 from benchmarks.suites.cluster import write_parts
+from reducta.backends.cluster.all_pairs import AllPairs
 from reducta.backends.cluster.engine import local_cluster
-from reducta.backends.cluster.placement import place
+from reducta.backends.cluster.neighbourhoods import SpreadNeighbourhoods
+from reducta.backends.cluster.shard import row_bytes
+from reducta.backends.cluster.spread import Spread
+from reducta.backends.cluster.structures import OnWorkers
+from reducta.backends.cluster.tasks import Cluster
+from reducta.backends.local import Local
 from reducta.phrasing import counted
-from tests.tables import planted
 
 _WORKERS = (1, 2, 4, 8)
+_SHARED = (("`Radius(1)`", 20_000, False), ("30% missing", 30_000, False), ("5% missing", 4_000, True))
 
 
 class Traffic(NamedTuple):
@@ -24,14 +31,10 @@ class Traffic(NamedTuple):
     other: float
     """Bytes on the wire, from workers to each other and to the client."""
 
-    def projected(self, is_equivalence: bool, measured: int, workers: int) -> "Traffic":
+    def projected(self, measured: int, workers: int) -> "Traffic":
         """By the rules in docs/clusters.md."""
-
-        def moved(count: int) -> float:
-            return (count - 1) / count if is_equivalence else float(count * place(count).share - 1)
-
         tables = self.count_tables * (workers - 1) / (measured - 1)
-        return Traffic(self.rounds, tables, self.other * moved(workers) / moved(measured))
+        return Traffic(self.rounds, tables, self.other * (1 - 1 / workers) / (1 - 1 / measured))
 
     def __str__(self) -> str:
         return f"{self.rounds} rounds, {figure((self.count_tables + self.other) / 1e6)} MB"
@@ -48,23 +51,43 @@ def traffic(client: Any, table: reducta.Table) -> Traffic:
     return Traffic(cluster.rounds - rounds, tables, sum(size for _, size in sent) - tables)
 
 
+def share(client: Any, case: str, rows: int, placed: bool) -> str:
+    """The most that any worker spends on a search, holds for it, and receives from the others."""
+    frame, options = SIMILARITIES[case](rows)
+    local = reducta.Table(frame, **options)
+    for _ in range(2):  # the first loads the kernels
+        client.run(lambda dask_worker: setattr(dask_worker, "transfer_incoming_log", deque()))
+        spread = Spread.of(Cluster(client), local.encoded)
+        pairs = AllPairs(spread)
+        granules = partial(SpreadNeighbourhoods, pairs) if placed else OnWorkers(spread).granules
+        before = client.run(time.process_time)
+        reducta.find_reduct(reducta.Table(Local(local.source, local.backend.encoding, local.options, granules)))
+        seconds = max(after - before[worker] for worker, after in client.run(time.process_time).items())
+    received = client.run(lambda dask_worker: sum(one["total"] for one in dask_worker.transfer_incoming_log))
+    held = rows * row_bytes(spread.outline) * float(pairs.placement.share if placed else 1)
+    sizes = f"holds {figure(held / 1e6)} MB, receives {figure(max(received.values()) / 1e6)} MB"
+    return f"{duration(seconds)} of processor time, {sizes}"
+
+
 def run() -> Iterator[Result]:
-    x, y = planted(4000, 16)
-    gappy = np.where(np.random.default_rng(0).random(x.shape) < 0.02, np.nan, x)
-    measured = defaultdict(list)
+    measured, shares = defaultdict(list), defaultdict(list)
     with TemporaryDirectory() as clean, TemporaryDirectory() as noisy:
-        patterns = write_parts(clean, 2_000_000, 50, 0, 250_000), write_parts(noisy, 2_000_000, 50, 0.1, 250_000)
+        patterns = {
+            "2,000,000 × 50": write_parts(clean, 2_000_000, 50, 0, 250_000),
+            "2,000,000 × 50, noisy labels": write_parts(noisy, 2_000_000, 50, 0.1, 250_000),
+        }
         for workers in _WORKERS:
             with local_cluster(workers) as client:
-                tables = {
-                    "2,000,000 × 50": reducta.read(patterns[0], engine=client),
-                    "2,000,000 × 50, noisy labels": reducta.read(patterns[1], engine=client),
-                    "4,000 × 16 with gaps": reducta.Table(gappy, y, engine=client),
-                }
-                for name, table in tables.items():
-                    measured[name, table.is_equivalence].append(traffic(client, table))
-    for (name, is_equivalence), figures in measured.items():
+                for name, pattern in patterns.items():
+                    measured[name].append(traffic(client, reducta.read(pattern, engine=client)))
+                for case, rows, placed in _SHARED:
+                    name = f"{rows:,} rows, {case}, {'placed in parts' if placed else 'copied'}"
+                    shares[name].append(share(client, case, rows, placed))
+    for name, figures in measured.items():
         for workers, found in zip(_WORKERS, figures, strict=True):
             yield Result(f"search of {name}, {counted(workers, 'worker')}", str(found), "", "")
-        far = figures[-1].projected(is_equivalence, _WORKERS[-1], 100)
+        far = figures[-1].projected(_WORKERS[-1], 100)
         yield Result(f"search of {name}, **projected** to 100 workers", str(far), "", "")
+    for name, figures in shares.items():
+        for workers, found in zip(_WORKERS, figures, strict=True):
+            yield Result(f"{name}: the busiest of {counted(workers, 'worker')}", found, "", "")

@@ -93,3 +93,26 @@ def test_a_sample_of_all_rows_is_the_local_table(engine, pattern, options):
     if not local.is_exact:
         with pytest.raises(ReductaError, match="exact result"):
             reducta.find_reduct(spread)
+
+
+@pytest.fixture(scope="module")
+def tall(engine, tmp_path_factory):
+    """More rows than any job but `induce_rules` fetches, with a failure in one row of 3,000."""
+    rng = np.random.default_rng(1)
+    cells = pl.DataFrame({name: rng.integers(0, 8, 450_000) for name in ("idle", "heat", "valve", "fan", "seal")})
+    trips = (pl.col("heat") == 7) & (pl.col("valve") == 0) & (pl.col("fan") == 3) & (pl.col("seal") == 1)
+    cells = cells.with_columns(state=pl.when(trips).then(pl.lit("trip")).otherwise(pl.lit("ok")))
+    return reducta.read(write_parts(tmp_path_factory.mktemp("tall"), cells.iter_slices(150_000)), engine=engine)
+
+
+def test_every_job_finds_a_rare_failure_in_a_stated_sample(tall):
+    causes = {"heat", "valve", "fan", "seal"}
+    selection = reducta.select_attributes(tall)
+    assert set(selection.attributes) == causes
+    assert "200,000 of the 450,000 rows" in of_kind("sample", selection.cautions)[0]
+    assert reducta.rank_attributes(tall).attributes[-1] == "idle"
+    trip = {"idle": [0], "heat": [7], "valve": [0], "fan": [3], "seal": [1]}
+    assert list(reducta.induce_rules(tall).predict(pl.DataFrame(trip))) == ["trip"]
+    evaluation = reducta.evaluate(tall, attributes=sorted(causes), cv=2)
+    assert evaluation.beats_baseline
+    assert "200,000 of the 450,000 rows" in reducta.report(tall, selection, evaluation=evaluation).html

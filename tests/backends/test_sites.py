@@ -201,6 +201,7 @@ def test_a_key_of_several_columns_and_rows_with_no_decision():
         (lambda site: site, {"ignore": "bb"}, "Did you mean 'b'"),
         (lambda site: site, {"numeric": reducta.Radius()}, "cannot use Radius"),
         (lambda site: site, {"intervals": reducta.Dominance()}, "cannot use Dominance"),
+        (lambda site: site, {"weights": "balanced"}, "cannot use weights"),
         (lambda site: site, {"workers": {"site 1": "w"}}, "needs an engine"),
         (lambda site: "absent.csv", {}, "absent.csv"),
     ],

@@ -47,8 +47,6 @@ def reduce_sites(
     options = reading.options([]) | vars(reading.reading.options())
     if cutting := blocks is not None and blocks.wanted and blocks.options():
         options = vars(cutting) | options
-    if options.pop("weights") is not None:
-        raise ReductaError("Sites find exact reducts, which cannot use weights. Leave --weights out.")
     names = split_names([key] if isinstance(key, str) else key)
     with working(), open_sites(list(files), names, engine=engine, **options) as sites:
         table = reducta.Table(sites)

@@ -16,11 +16,11 @@ from reducta.table import Table
 
 @dataclass(frozen=True)
 class SiteShare:
+    """One site's part in a `GlobalReduct`, which describes these fields."""
+
     name: str
     attributes: tuple[str, ...]
-    """Those of its attributes that are in the reduct."""
     held: int
-    """How many attributes it has."""
     bytes_sent: int
     bytes_received: int
     worker: str | None
@@ -28,13 +28,33 @@ class SiteShare:
 
 @dataclass(frozen=True, repr=False)
 class GlobalReduct(Reduct):
+    """What `global_reduct` found: a `Reduct`, and what it took.
+
+    Attributes
+    ----------
+    sites : tuple
+        For each site its `name`, its `attributes` in the reduct, how many it `held`, its `bytes_sent` and
+        `bytes_received`, and the address of its `worker`, or None.
+    notices : tuple of str
+        What was done to the sites' tables that their user may not expect. Each has a `kind`.
+    bytes_sent : int
+        All that travelled, to the sites and from them.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> boiler = {"id": [1, 2, 3, 4], "flame": [0, 0, 1, 1], "fan": [1, 1, 1, 1], "state": [0, 1, 1, 0]}
+    >>> turbine = {"id": [4, 3, 2, 1], "valve": [1, 0, 1, 0], "state": [0, 1, 1, 0]}
+    >>> result = reducta.global_reduct({"boiler": boiler, "turbine": turbine}, key="id")
+    >>> [(site.name, site.attributes, site.held) for site in result.sites]
+    [('boiler', ('flame',), 2), ('turbine', ('valve',), 1)]
+    """
+
     sites: tuple[SiteShare, ...] = field(repr=False)
     notices: tuple[str, ...] = field(repr=False)
-    """What was done to the sites' tables that their user may not expect."""
 
     @property
     def bytes_sent(self) -> int:
-        """All that travelled, to the sites and from them."""
         return sum(site.bytes_sent + site.bytes_received for site in self.sites)
 
     def to_dict(self) -> dict[str, Any]:
@@ -56,15 +76,38 @@ def global_reduct(
     workers: Mapping[str, str] | None = None,
     **options: Any,
 ) -> GlobalReduct:
-    """What `find_reduct` gives on the joined table, found without any condition value leaving its site.
+    """Find the reduct of several sites' joined table, without any condition value leaving its site.
 
-    Args:
-        sites: A list of paths or frames, or a dict of them by name.
-        key: The column or columns by which rows are matched. Their order may differ between sites.
-        decision: Its name, or None. By default the one column besides the key that every site has.
-        engine: A `dask.distributed.Client`. Each site then runs on a worker that has its file.
-        workers: The address of the worker for a site, where several have its file.
-        options: Those of `read`. With those of `to_blocks`, the sites are logs, cut into the same blocks.
+    Parameters
+    ----------
+    sites : list or dict
+        Paths or frames that hold different attributes of the same rows. A dict gives them names.
+    key : str or list of str
+        The columns by which rows are matched, in whatever order each site has them. For logs, by default their time.
+    decision : str or None
+        By default the one column besides the key that every site has. A named one may be at one site only.
+    measure, rank, search, epsilon, keep
+        As for `find_reduct`. `epsilon="auto"` goes by counts of classes, so it may stop elsewhere than when joined.
+    engine : dask.distributed.Client, optional
+        Run each site on a worker that has its file.
+    workers : dict, optional
+        The address of the worker for a site, where several have its file.
+    **options
+        Those of `read`, but for `weights`, `Radius`, `Dominance` and `Fuzzy`. With those of `to_blocks`, the sites are
+        logs, which are cut into the same blocks.
+
+    Returns
+    -------
+    GlobalReduct
+        With the attributes that `find_reduct` gives on the joined table, its columns in the order of the sites.
+
+    Examples
+    --------
+    >>> import reducta
+    >>> boiler = {"id": [1, 2, 3, 4], "flame": [0, 0, 1, 1], "fan": [1, 1, 1, 1], "state": [0, 1, 1, 0]}
+    >>> turbine = {"id": [4, 3, 2, 1], "valve": [1, 0, 1, 0], "state": [0, 1, 1, 0]}
+    >>> reducta.global_reduct([boiler, turbine], key="id").attributes
+    ('flame', 'valve')
     """
     require_choice("search", search, SEARCHES)
     with open_sites(sites, key, decision, engine=engine, workers=workers, **options) as joined:

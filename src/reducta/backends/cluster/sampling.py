@@ -53,7 +53,7 @@ def quotas_of(sizes: Counts, most_rows: int) -> tuple[Counts, NDArray[np.bool_]]
     if sizes.sum() <= most_rows:
         return sizes, np.zeros(len(sizes), np.bool_)
     enough = np.minimum(sizes, min(_ENOUGH_OF_A_CLASS, most_rows // (4 * len(sizes))))
-    is_rare = sizes * most_rows < enough * sizes.sum()
+    is_rare = sizes * (most_rows / sizes.sum()) < -(-enough // 2)  # a smaller gain is not worth the weights
     common = np.where(is_rare, 0, sizes)
     shares = np.diff(common.cumsum() * (most_rows - enough[is_rare].sum()) // common.sum(), prepend=0)
     return np.where(is_rare, enough, shares), is_rare

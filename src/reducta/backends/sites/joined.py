@@ -148,6 +148,8 @@ def open_sites(
     **options: Any,
 ) -> Iterator[Sites]:
     """A back end for `Table`, good for `find_reduct` and `find_core`. See `global_reduct`. Leaving frees the sites."""
+    if options.pop("weights", None) is not None:
+        raise ReductaError("Sites find exact reducts, which cannot use weights. Leave them out.")
     reading = ReadOptions(**_take(options, ReadOptions))
     roles = {role: options.pop(role, ()) for role in ROLES}
     blocks = _take(options, BlockOptions)

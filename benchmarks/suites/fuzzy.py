@@ -61,7 +61,7 @@ def classification() -> Iterator[Result]:
         theirs = peer(_NEIGHBOURS, x=x[known], y=y[known], new=x[new])
 
         def ours(x: np.ndarray = x[known], y: np.ndarray = y[known], new: np.ndarray = x[new]) -> np.ndarray:
-            model = reducta.SimilarityClassifier(numeric=reducta.Fuzzy(4, neighbours=_NEIGHBOURS), prune=False)
+            model = reducta.SimilarityClassifier(numeric=reducta.Fuzzy(4, neighbours=_NEIGHBOURS), attributes="all")
             return model.fit(x, y).predict(new)
 
         case = f"FRNN, {name}: accuracy {np.mean(ours() == y[new]):.3f}, peer {np.mean(theirs['found'] == y[new]):.3f}"
@@ -72,11 +72,12 @@ def growth() -> Iterator[Result]:
     for rows in (10_000, 100_000):
         x, y = planted(rows, 50)
         tracemalloc.start()
+        reduce(x, y)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
         start = time.perf_counter()
         size = len(reduce(x, y).attributes)
-        seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        ours = f"{duration(seconds)}, {peak / 1e6:,.0f} MB"
+        ours = f"{duration(time.perf_counter() - start)}, {peak / 1e6:,.0f} MB"
         yield Result(
             f"{rows:,} × 50: {size} picks", ours, f"the peer's degrees alone: {rows**2 * 400 / 1e9:,.0f} GB", ""
         )

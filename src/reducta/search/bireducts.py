@@ -137,7 +137,7 @@ def _entropies(
     for size in sizes:
         widest = max(widest, size)
     step = len(rows) // (_SCORED_TILES * TILE) + 1
-    if widest * starts[-1] <= len(rows) // step // 2:
+    if widest * starts[-1] <= len(rows) // step * 2:
         some_rows, their_cells = np.empty(len(rows) // step, np.uint32), np.empty(len(rows) // step, np.uint32)
         for at in range(len(some_rows)):
             some_rows[at], their_cells[at] = rows[at * step], cell[at * step]

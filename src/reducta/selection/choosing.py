@@ -1,6 +1,6 @@
 """`select_attributes`: names in, a `Selection` out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from reducta.errors import ReductaError
@@ -73,7 +73,8 @@ def select_attributes(
     if k is not None and k < (forced := sum(len(units[place]) for place in kept)):
         raise ReductaError(f"k is {k}, but {counted(forced, 'attribute')} must be kept. Raise k, or keep fewer.")
     sample = Sample.of(table, sorted(one for unit in units for one in unit), context)
-    path = Forward(sample, units, kept).run(k)
+    search = Forward(sample, units, kept)
+    path = search.run(k)
 
     steps = [
         SelectionStep(
@@ -92,7 +93,11 @@ def select_attributes(
         path.root.accuracy,
         _held_out(sample, context, time),
         len(sample),
-        (*of_kind("sample", table.notices), *leaks_in(table, path.root), *_cautions(path)),  # type: ignore[arg-type]
+        (
+            *of_kind("sample", table.notices),
+            *leaks_in(table, path.root),
+            *_cautions(path, table.names(search.drifting)),
+        ),  # type: ignore[arg-type]
         request | ({"time_format": time_format} if time_format else {}),
     )
 
@@ -160,10 +165,15 @@ def _held_out(sample: Sample, context: RowContext, time: Any) -> str:
     return f"rows of {' and '.join(others)}" if others else "other rows"
 
 
-def _cautions(path: Path) -> list[Notice]:
-    sample = path.sample
-    worth = round(len(sample) / path.root.errors.dependence)
-    if path.root.loss < 1e-6 or worth >= _FEW_ROWS or path.is_established:
-        return []
-    rows = f"are worth about {worth:,} independent ones" if worth < len(sample) / 2 else f"are only {len(sample):,}"
-    return [Notice("few rows", f"The rows {rows}, so only a strong effect could be told from chance.")]
+def _cautions(path: Path, drifting: Sequence[str]) -> Iterator[Notice]:
+    if drifting:
+        yield Notice(
+            "drift",
+            f"Set aside as drift: {listed(drifting)}. A sensor that matches the decision's slow course, but does not "
+            "move when the decision changes, may only tell the time. List one under keep to use it.",
+        )
+    count = len(path.sample)
+    worth = round(count / path.root.errors.dependence)
+    if path.root.loss > 1e-6 and worth < _FEW_ROWS and not path.is_established:
+        rows = f"are worth about {worth:,} independent ones" if worth < count / 2 else f"are only {count:,}"
+        yield Notice("few rows", f"The rows {rows}, so only a strong effect could be told from chance.")

@@ -6,6 +6,7 @@ import numpy as np
 
 from reducta.runtime.progress import report
 from reducta.selection.candidates import Candidates
+from reducta.selection.drift import only_tells_time
 from reducta.selection.pairs import best_pair
 from reducta.selection.path import STRICT, Evidence, Exact, Path
 from reducta.selection.sample import Sample
@@ -20,6 +21,7 @@ class Forward:
         self._unit_of = {attribute: place for place, unit in enumerate(units) for attribute in unit}
         self._varies = self._candidates.best_of(sample.graded.distinct.astype(float)) > 1
         self._is_free = np.ones(len(units), bool)
+        self.drifting: list[int] = []
         varied = np.unique(sample.owners[sample.graded.distinct > 1]).tolist()
         self.path = Path(sample, int(self._varies.sum()), exact, exact.needed(varied, sample.is_number))
         for place in kept:
@@ -52,13 +54,24 @@ class Forward:
         self.path.add(fit, evidence, forced=forced)
 
     def _best(self) -> tuple[int, ...]:
-        available = self._is_free & self._varies
-        return self._candidates.units[
-            self.path.fit.best(self._candidates, available if available.any() else self._is_free)
-        ]
+        """Sensors that only tell the time are set aside as they come up, and come last like constant ones."""
+        while (available := self._is_free & self._varies).any():
+            place = self.path.fit.best(self._candidates, available)
+            if not self._drifts(place):
+                return self._candidates.units[place]
+        return self._candidates.units[int(self._is_free.argmax())]
+
+    def _drifts(self, place: int) -> bool:
+        if self._varies[place] and only_tells_time(self.path.root, self._candidates.units[place]):
+            self._varies[place] = False
+            self.drifting += self._candidates.units[place]
+        return not self._varies[place]
 
     def _step(self) -> None:
-        fit, evidence = self.path.attempt(self._best())
+        unit = self._best()
+        if not self._varies[self._unit_of[unit[0]]]:
+            return
+        fit, evidence = self.path.attempt(unit)
         if evidence or len(self.path.picks) > self.path.helpful or not (self._overlooked() or self._pair()):
             self._add(fit, evidence)
 
@@ -68,7 +81,7 @@ class Forward:
         surprises = candidates.best_of(path.fit.errors.surprises(np.arange(len(self._sample.owners))))
         surprises[[self._unit_of[attribute] for attribute in path.needed]] += 1e9
         place = int(np.where(self._is_free & self._varies, surprises, -np.inf).argmax())
-        if path.is_significant(surprises[place]):
+        if path.is_significant(surprises[place]) and not self._drifts(place):
             fit, evidence = path.attempt(candidates.units[place])
             if evidence:
                 self._add(fit, evidence)
@@ -85,7 +98,7 @@ class Forward:
         pair = best_pair(sample.graded, path.fit.errors, lines[np.argsort(-path.alone[lines], kind="stable")])
         places = dict.fromkeys(self._unit_of[int(sample.owners[line])] for line in (pair.first, pair.second))
         units = [self._candidates.units[place] for place in places if self._is_free[place]]
-        if pair.surprise < STRICT or not units:
+        if pair.surprise < STRICT or not units or any(self._drifts(place) for place in places if self._is_free[place]):
             return False
         fits = [Fit(sample, sum(units[:size], path.fit.attributes)) for size in range(1, len(units) + 1)]
         if fits[-1].loss >= path.fit.loss:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.selection.crisp import Boundary, needed_by_design
+from reducta.selection.drift import only_tells_time
 from reducta.selection.grading import Doubles
 from reducta.selection.sample import Sample
 from reducta.selection.scoring import Fit
@@ -165,11 +166,13 @@ class Path:
 
     def _vote_improves(self, fit: Fit, unit: Sequence[int]) -> bool:
         if not self.is_established:
-            nats, gains = (self._log_loss - fit.log_loss) / self.root.errors.dependence, self._losses - fit.losses
+            gains = self._losses - fit.losses
+            dependence = min(self.root.errors.dependence, self.sample.dependence(gains[:, None]))
+            nats = (self._log_loss - fit.log_loss) / dependence
             # A number's errors may be far from normal, and then two outliers that meet are worth many nats.
             least = _LUCKY_DEVIATIONS * math.sqrt(len(gains)) * gains.std() if self.sample.is_number else 0
             toll = (len(self.picks) + 1 - self.helpful) * _FIRST_LUCK * self.luck + _FIRST_NATS
-            return bool(gains.sum() > least and nats > toll)
+            return bool(gains.sum() > least and nats > toll) and not only_tells_time(self.root, fit.attributes)
         return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
 
     def _sorts_equal_rows(self, attributes: Sequence[int]) -> bool:

@@ -43,6 +43,8 @@ class Sample:
     """Sets of rows whose errors may move together, if there are times, groups or copies."""
     periods: int
     """Into how many the time was cut; 0 if there is none."""
+    times: Indices | None
+    """Each row's rank in time."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,6 +94,7 @@ class Sample:
             barred,
             clusters,
             periods,
+            None if times is None else times[rows],
         )
 
     def take(self, rows: Indices, lines: Indices) -> "Sample":
@@ -110,6 +113,7 @@ class Sample:
             shuffled=np.argsort(np.argsort(self.shuffled)[rows]),
             groups=self.groups.take(rows, 1),
             clusters=None if self.clusters is None else self.clusters[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def coordinates(self, attributes: Sequence[int]) -> Indices:

@@ -36,11 +36,11 @@ COMMANDS = (
 )
 # The packages whose kernels a command needs after encoding the table, the last one first.
 _KERNELS = {
-    "select": ["selection"],
-    "rank": ["selection"],
-    "reduce": ["granules", "selection"],
-    "rules": ["rules", "selection"],
-    "evaluate": ["rules", "selection"],
+    "select": ["selection.voting"],
+    "rank": ["selection.voting"],
+    "reduce": ["selection.effects", "granules"],
+    "rules": ["rules", "selection.voting"],
+    "evaluate": ["rules", "selection.voting"],
 }
 
 
@@ -88,7 +88,7 @@ def _run_on_all_cores(arguments: list[str]) -> int:
     flags = {argument.partition("=")[0] for argument in arguments}
     packages = _KERNELS.get(arguments[0], []) if arguments and not flags & {"-h", "--help", "--threads"} else []
     if packages and "--report" in flags:
-        packages = list(dict.fromkeys(_KERNELS["evaluate"] + packages))
+        packages = list(dict.fromkeys(["rules", *packages]))
     with compiling_ahead(packages):
         return run(arguments)
 

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import reducta
+from reducta.selection.leaks import possible_leaks
 
 
 def _words() -> "reducta.Table":
@@ -120,13 +121,15 @@ def _files_and_sites() -> None:
     for missing in (0.0, 0.1):
         frame = _frame(missing=missing).with_row_index("key")
         sites = [frame.select("key", columns, "decision") for columns in ("^whole.*$", "^measured.*$")]
-        reducta.global_reduct(sites, "key")
+        for measure in (None, reducta.Precision(0.9)):
+            reducta.global_reduct(sites, "key", measure=measure)
 
 
-# By the package whose usual kernels each compiles.
+# By the package or module whose usual kernels each compiles.
 AHEAD: dict[str, Callable[[], object]] = {
     "granules": lambda: reducta.find_reduct(_words()),
-    "selection": lambda: reducta.select_attributes(_words()),
+    "selection.effects": lambda: possible_leaks(_words()),
+    "selection.voting": lambda: reducta.select_attributes(_words()),
     "rules": _first_rules,
 }
 # Neighbours run at the same time, so they share few kernels.

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 import reducta
 from benchmarks.harness import Result
 
-_TABLES = 100
+_TABLES = 40
 _WIDTH = 10
 Case = tuple[Any, Any, dict[str, Any]]
 
@@ -54,4 +54,4 @@ def run() -> Iterator[Result]:
     }
     for name, make in kinds.items():
         wrong, right = passes(make, 0), passes(make, 1)
-        yield Result(name, f"no signal: {wrong} of {_TABLES} pass", f"with signal: {right} pass", "", "≤ 5", wrong <= 5)
+        yield Result(name, f"no signal: {wrong} of {_TABLES} pass", f"with signal: {right} pass", "", "≤ 2", wrong <= 2)

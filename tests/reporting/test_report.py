@@ -65,7 +65,7 @@ def test_the_page_is_whole_offline_and_fits_the_screen(browser, pumps, tmp_path,
     assert page.locator(".chips li").all_inner_texts() == pumps.summary["attributes"]
     assert page.locator("#curve circle").count() == len(pumps.summary["validation"]["curve"])
     for section in ("attributes", "picks", "regions", "conflicts", "rules", "validation", "stability"):
-        assert page.locator(f"#{section} td").first.is_visible()
+        assert page.locator(f"#{section} td.number, #{section} .twins td").first.is_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (
         page.locator("#verdict.pass h2").inner_text().startswith("These attributes predict state better than a guess")
@@ -193,6 +193,20 @@ def test_a_papers_table_of_intervals(papers):
     table = reducta.read(papers / "xu-intervals.csv", intervals=reducta.Overlap(0.5))
     summary = reducta.report(table, reducta.find_reduct(table, "positive")).summary
     assert (summary["core"], summary["regions"]["positive"]) == (("a1", "a4"), 8)
+
+
+def test_a_table_that_only_workers_hold_is_judged_from_a_stated_sample(engine, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pl.from_numpy(rng.integers(0, 9, (210_000, 3)), schema=list("abc")).with_columns(
+        d=pl.col("a") > pl.col("b")
+    )
+    frame.write_parquet(tmp_path / "tall.parquet")
+    table = reducta.read(tmp_path / "tall.parquet", engine=engine)
+    evaluation = reducta.evaluate(table, 2, attributes=["a", "b"])
+    assert evaluation.beats_baseline and "200,000 of the 210,000" in evaluation.cautions[0]
+    summary = reducta.report(table, reducta.find_reduct(table)).summary
+    assert summary["verdict"]["tone"] == "pass" and summary["regions"]["positive"] == 210_000
+    assert any("30,000 of the 210,000" in caution for caution in summary["cautions"])
 
 
 def test_a_page_never_replaces_its_table(tmp_path):

@@ -114,7 +114,7 @@ def test_high_accuracy_that_misses_the_rare_class_does_not_pass_until_classes_ar
         evaluate(Table(x, y, weights=one), 5, k=1, classifier=LogisticRegression()) for one in (None, "balanced")
     )
     assert plain.reduct.accuracy > 0.93 and not plain.beats_baseline
-    assert kinds(plain) == ["rare class"] and f"AUC {plain.reduct.auc:.2f}" in plain.cautions[0]
+    assert kinds(plain) == ["rare class found"] and f"find {balanced.reduct.recall[True]:.1%}" in plain.cautions[0]
     assert balanced.beats_baseline and balanced.reduct.recall[True] > 0.7
     assert balanced.majority.accuracy == plain.majority.accuracy == np.mean(~y)
 

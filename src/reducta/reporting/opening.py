@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reducta.notices import Notice
+from reducta.notices import Notice, of_kind
 from reducta.phrasing import counted
 from reducta.validation import Evaluation
 from reducta.validation import verdict as words
@@ -26,10 +26,9 @@ def judged(evaluation: Evaluation, attributes: Sequence[str], cautions: Sequence
         headline = f"{subject} {name} better than a guess{but}."
     else:
         subject = "This attribute does" if is_one else "These attributes do"
-        tone, headline = (
-            "fail",
-            f"{subject} not predict {name} {'clearly ' * (evaluation.gain > 0)}better than a guess.",
-        )
+        unless = ", unless false alarms are accepted" if of_kind("rare class found", evaluation.cautions) else ""
+        clearly = "clearly " if evaluation.gain > 0 else ""
+        tone, headline = "fail", f"{subject} not predict {name} {clearly}better than a guess{unless}."
     guess = words.against_guess(evaluation) if evaluation.mean_size else "no fold found an attribute that helps"
     scores = " ".join(f"{words.capitalised(one)}." for one in (guess, words.against_all(evaluation)))
     return {"tone": tone, "headline": headline, "sentences": [scores, *filter(None, [words.in_practice(evaluation)])]}

@@ -118,7 +118,8 @@ def evaluate(  # type: ignore[misc]
     points = []
     for length in track(lengths, "Sweeping"):
         subject = subject_of(length)
+        folds = trial.folding.folds(subject)
         for relation, changes in track([(one, changes_under(subject.table, one)) for one in relations], "Sweeping"):
-            found = trial.compare(subject, changes, searches, with_curve=False)
+            found = trial.compare(subject, folds, changes, searches)
             points += [(length | relation | search, one) for search, one in zip(searches, found, strict=True)]
     return Sweep(tuple(points))

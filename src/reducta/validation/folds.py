@@ -46,6 +46,8 @@ class Folding:
         return self.split or implied
 
     def folds(self, subject: Subject) -> list[Fold]:
+        if subject.table.decision is None:
+            raise ReductaError("Cross-validation predicts a decision, and this table has none. Name one.")
         kind = self.kind(subject)
         if kind == "given":
             return _given(self.cv, subject)

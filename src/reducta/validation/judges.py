@@ -44,7 +44,7 @@ def name_of(judge: Any) -> str:
 def takes_weights(judge: Any) -> bool:
     from sklearn.utils.validation import has_fit_parameter
 
-    return isinstance(judge, str) or has_fit_parameter(_last_step(judge)[1], "sample_weight")
+    return isinstance(judge, str | None) or has_fit_parameter(_last_step(judge)[1], "sample_weight")
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:

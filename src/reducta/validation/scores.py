@@ -146,7 +146,7 @@ class HeldOut:
         if predicted.shares is not None and predicted.are_probabilities and len(labels) > 1:
             presumed = self._shares if self.balanced else weights
             log_loss = float(metrics.log_loss(truth, predicted.shares, sample_weight=presumed, labels=labels))
-        hits, areas = values == truth, self.fold_areas(predicted)
+        hits, areas = values == truth, self._fold_areas(predicted)
         return Scores(
             accuracy=float(metrics.accuracy_score(truth, values, sample_weight=weights)),
             balanced_accuracy=self.score(values),
@@ -160,14 +160,16 @@ class HeldOut:
     def _by_class(self, values: Floats) -> dict[Any, float]:
         return {name: one for name, one in zip(self.classes or (), values.tolist(), strict=True) if not np.isnan(one)}
 
-    def fold_areas(self, predicted: Predictions) -> list[float]:
+    def _fold_areas(self, predicted: Predictions) -> list[float]:
         """The AUC of each fold that holds two classes. Pooled, it would compare the scales of different models."""
         from sklearn.metrics import roc_auc_score
 
+        if predicted.shares is None:
+            return []
         areas = []
-        for at in self._by_fold if predicted.shares is not None else ():
+        for at in self._by_fold:
             present = np.unique(self.truth[at])
-            if len(present) > 1 and predicted.shares is not None:
+            if len(present) > 1:
                 present = present[1:] if predicted.shares.shape[1] == 2 else present
                 members, shares = self.truth[at, None] == present, predicted.shares[at][:, present]
                 is_constant = not np.ptp(shares, axis=0).any()
@@ -180,14 +182,18 @@ class HeldOut:
         The larger of two cluster-robust errors: between folds, which shows periods or groups that differ, and between
         rows, which a few folds that happen to agree would hide.
         """
+        from scipy.special import stdtrit
+
         influence = self._influence(values) - (0 if others is None else self._influence(others))
         between_rows = np.square(np.bincount(self.rows, influence)).sum()
         # A pseudo-count for each class, so that a handful of rows that are all right prove nothing.
         counts = np.array([len(self.rows)]) if self.classes is None else np.bincount(self.truth)
         counts = counts[counts > 0]
         between_rows += np.square(1 / (counts + 1) / len(counts)).sum()
-        by_fold = np.bincount(self.fold, influence) * len(self._by_fold)
-        between_folds = margin(by_fold, max(len(by_fold), len(self.rows) if self.shuffled else 0) - 1)
+        by_fold, between_folds = np.bincount(self.fold, influence), 0.0
+        if len(by_fold) > 1:
+            student = stdtrit((len(self.rows) if self.shuffled else len(by_fold)) - 1, 0.95)
+            between_folds = student * np.std(by_fold, ddof=1) * np.sqrt(len(by_fold))
         return float(max(between_folds, _Z * np.sqrt(_OVERLAP * between_rows)))
 
     def _influence(self, values: NDArray[Any]) -> Floats:
@@ -199,11 +205,3 @@ class HeldOut:
         errors = self._shares * np.square(self.truth - values)
         spread = self._shares * np.square(self.truth - self._shares @ self.truth)
         return (spread * errors.sum() / spread.sum() - errors) / spread.sum() if spread.any() else spread
-
-
-def margin(by_fold: Sequence[float] | NDArray[Any], degrees_of_freedom: int) -> float:
-    """Student's one-sided 95% margin for the mean over folds. One fold has none."""
-    from scipy.special import stdtrit
-
-    count = len(by_fold)
-    return float(stdtrit(degrees_of_freedom, 0.95) * np.std(by_fold, ddof=1) / np.sqrt(count)) if count > 1 else 0.0

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reducta.errors import ReductaError
+from reducta.encoding.weights import BALANCED
 from reducta.notices import Notice
-from reducta.phrasing import listed, share
+from reducta.phrasing import listed
 from reducta.reduction.choice import choose_attributes
 from reducta.reduction.results import Reduct
 from reducta.runtime.progress import track
@@ -18,10 +18,11 @@ from reducta.selection.leaks import possible_leaks
 from reducta.selection.result import Selection
 from reducta.table import Table
 from reducta.table.timing import RowContext
+from reducta.validation import verdict
 from reducta.validation.folds import Fold, Folding
 from reducta.validation.judges import Hearing, default_judge, name_of, require_judge, takes_weights, with_pseudo_count
 from reducta.validation.results import Evaluation, Point
-from reducta.validation.scores import HeldOut, Predictions, Rows, Scores, margin
+from reducta.validation.scores import HeldOut, Predictions, Rows
 from reducta.validation.settings import Settings
 from reducta.validation.subject import Subject
 
@@ -68,21 +69,33 @@ class Trial:
         return self.choose(subject.table, **self.request | subject.context())
 
     def run(self, subject: Subject) -> Evaluation:
-        found = self.compare(subject, {}, [{}], with_curve=True)[0]
+        folds = self.folding.folds(subject)
+        found = self.compare(subject, folds, {}, [{}], with_curve=True)[0]
         leaks = possible_leaks(subject.table, RowContext(subject.times, subject.groups))
-        return replace(found, cautions=(*leaks, *found.cautions))
+        return replace(found, cautions=(*leaks, *found.cautions, *self._rare_class(found, folds)))
+
+    def _rare_class(self, found: Evaluation, folds: list[Fold]) -> list[Notice]:
+        """Attributes that fail by never naming a rare class are tried again, with a judge that looks for it."""
+        subject, table = found.subject, found.table
+        if found.beats_baseline or not (subject.classes and found.mean_size) or table.weights is not None:
+            return []
+        sizes = np.bincount(subject.truth[subject.rows])
+        rare = subject.classes[sizes.argmin()]
+        if 3 * sizes.min() > sizes.max() or found.reduct.recall.get(rare, 1) > 0.25 or not takes_weights(self.judge):
+            return []
+        reducts = iter(found.reducts)
+        again = replace(self, choose=lambda *_, **__: Picks(next(reducts), (), found.method))
+        even = replace(subject, table=table.take(np.arange(len(table.source)), weights=BALANCED))
+        return [verdict.rare_class(rare, sizes.min() / sizes.sum(), again.compare(even, folds, {}, [{}])[0])]
 
     def compare(
-        self, subject: Subject, changes: Settings, requests: list[Settings], with_curve: bool
+        self, subject: Subject, folds: list[Fold], changes: Settings, requests: list[Settings], with_curve: bool = False
     ) -> list[Evaluation]:
         """Several requests on the same folds, whose tables have these changed options."""
-        table = subject.table
-        if table.decision is None:
-            raise ReductaError("Cross-validation predicts a decision, and this table has none. Name one.")
+        table, done = subject.table, []
         judge = (
             default_judge(table, changes.get("numeric", table.options.numeric)) if self.judge is None else self.judge
         )
-        folds, done = self.folding.folds(subject), []
         for fold in track(folds, "Validating"):
             run = _Run(subject, fold, changes, judge, self.folding.seed)
             done.append([run.outcome(self.choose, self.request | one, with_curve) for one in requests])
@@ -103,8 +116,6 @@ class Trial:
         baseline, noise = max(majority.score, held.chance), held.noise(chosen.values)
         method = Counter(one.picks.method for one in outcomes).most_common(1)[0][0]
         cautions = [*subject.cautions, *_cautions(subject, self.folding.kind(subject), folds, judge, method)]
-        if scores.score - baseline <= noise:
-            cautions += _rare_class(held, chosen, scores)
         return Evaluation(
             reduct=scores,
             all_columns=held.scores(everything),
@@ -214,26 +225,3 @@ def _cautions(subject: Subject, split: str, folds: list[Fold], judge: Any, metho
             "If these attributes were chosen by looking at these rows, their scores are too kind."
         )
     return [Notice(kind, text) for kind, text in found.items()]
-
-
-def _rare_class(held: HeldOut, chosen: Predictions, scores: Scores) -> list[Notice]:
-    """Predictions that nearly always name the common class may still know which rows are at risk."""
-    if not held.classes or held.balanced:
-        return []
-    sizes = np.bincount(held.truth, held.weights, len(held.classes))
-    rarest = int(np.where(sizes > 0, sizes, np.inf).argmin())
-    if sizes[rarest] > sizes.max() / 3 or scores.recall[held.classes[rarest]] > 0.25:
-        return []
-    areas = held.fold_areas(chosen)
-    ranks = len(areas) > 2 and np.mean(areas) - 0.5 > max(2 * margin(areas, len(areas) - 1), 0.05)
-    text = (
-        f"Only {share(sizes[rarest] / sizes.sum())} of the rows have the class {held.classes[rarest]!r}, so it seldom "
-        "pays to predict it. "
-        + (
-            f"The predictions do rank rows by risk: AUC {np.mean(areas):.2f}, against 0.50 for a guess. "
-            if ranks
-            else ""
-        )
-        + "To look for it at the cost of false alarms, use weights='balanced' (--weights balanced)."
-    )
-    return [Notice("rare class", text)]

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from reducta.notices import Notice
 from reducta.phrasing import amount, counted, share
 
 if TYPE_CHECKING:
@@ -108,6 +109,19 @@ def in_practice(result: "Evaluation") -> str | None:
     return (
         f"The predictions find {share(scores.recall[weakest])} of the rows where {name} is {weakest}{among}. "
         f"When they say {weakest}, they are right {share(scores.precision[weakest])} of the time."
+    )
+
+
+def rare_class(name: Any, part: float, balanced: "Evaluation") -> Notice:
+    """From the same attributes under balanced weights."""
+    rare = f"Only {share(part)} of the rows have {balanced.decision} = {name}, so it seldom pays to predict that."
+    if not balanced.beats_baseline or not balanced.reduct.recall[name]:
+        return Notice("rare class", f"{rare} Giving it as much weight as the others does not clearly help.")
+    return Notice(
+        "rare class found",
+        f"{rare} With weights='balanced' (--weights balanced) the same attributes do beat a guess: they find "
+        f"{share(balanced.reduct.recall[name])} of those rows, and {share(balanced.reduct.precision[name])} of their "
+        "alarms are right.",
     )
 
 

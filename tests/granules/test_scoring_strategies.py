@@ -22,9 +22,9 @@ def by_patterns(cache, chosen, candidates, lines, formula):
 
 
 def by_bitmaps(cache, chosen, candidates, lines, formula):
-    index = cache.indexer.index(frozenset(chosen), candidates, cache.all_rows, cache.all_rows >= 0)
+    indexes = cache.indexer.indexes(frozenset(chosen), candidates, cache.all_rows, cache.all_rows)
     task = COUNT_CONFLICTS if cache.encoded.labels is None else COUNT_ALL
-    return score_by_bitmaps(cache.encoded, index, task, lines, formula).totals
+    return score_by_bitmaps(cache.encoded, indexes, task, lines, formula).totals
 
 
 def by_prefixes(cache, chosen, candidates, lines, formula):

@@ -5,7 +5,7 @@ and each costs one comparison for 64 candidates.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ class _Batch(NamedTuple):
     others: Rows
 
 
-def count_by_bitmaps(encoded: Encoded, index: Index, task: int, enough: float = math.inf) -> Tallies:
+def count_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, enough: float = math.inf) -> Tallies:
     """`counts[row, class]` similar rows, as far as `task` and `enough` ask: see `search.count`.
 
     With no decision, the one class holds a row's conflicts.
@@ -74,23 +74,27 @@ def count_by_bitmaps(encoded: Encoded, index: Index, task: int, enough: float = 
         conflicts.append(batch.conflicts[: len(rows)].sum())
         return enough == math.inf or sum(conflicts) <= enough
 
-    _in_batches(encoded, index, task, 2, keep)
+    for index in indexes:
+        _in_batches(encoded, index, task, 2, keep)
+        if sum(conflicts) > enough:
+            break
     return counts
 
 
-def score_by_bitmaps(encoded: Encoded, index: Index, task: int, lines: int, formula: Formula) -> Scores:
+def score_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, lines: int, formula: Formula) -> Scores:
     """Like `score_by_pairs`. Under `ANY_CONFLICT`, neither the conflicts nor the neighbours are complete."""
     (boundary, neighbours), sums = np.zeros((2, encoded.rows), np.bool_), []
-    columns = np.arange(len(index.codes) - index.chosen)
 
-    def charge(rows: Rows, batch: _Batch) -> bool:
+    def charge(columns: Counts, rows: Rows, batch: _Batch) -> bool:
         boundary[rows], totals = batch.conflicts[: len(rows)] > 0, np.zeros((2, len(columns)), np.int64)
         _charge(batch.counts[: len(rows)], task == COUNT_ALL, columns, formula, totals)
         sums.append(totals)
         return True
 
-    seen = _in_batches(encoded, index, task, lines, charge)
-    neighbours[index.rows[np.unpackbits(seen.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_)]] = True
+    for index in indexes:
+        seen = _in_batches(encoded, index, task, lines, partial(charge, np.arange(len(index.codes) - index.chosen)))
+        flags = np.unpackbits(seen.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_)
+        neighbours[index.rows[flags]] = True
     return Scores(np.sum(sums, axis=0), boundary, neighbours)
 
 

@@ -4,6 +4,7 @@ A row's neighbourhood is the AND of one line for each attribute, 512 rows to a *
 that each *stripe* of vectors has one, and then by their codes, so that most vectors can be skipped.
 """
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.costs import Floats
-from reducta.granules.neighbourhoods.search import Counts, Flags
+from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import kernel
 from reducta.runtime.lanes import NONE, aligned, bit, load8, load64
@@ -29,6 +30,7 @@ _MOST_CODES = 64  # each costs a bit for each row
 _MOST_CLASSES = 32  # each fills whole vectors
 _SORTED_ATTRIBUTES = 8
 _SAMPLED_ROWS = 512
+_MOST_INDEXES, _FEWEST_FOR_SEVERAL = 5, 10_000
 
 Bytes = NDArray[np.uint8]
 Bits = NDArray[np.uint64]
@@ -73,19 +75,57 @@ class Indexer:
 
     @cached_property
     def _match_rates(self) -> Floats:
-        """About what share of pairs each attribute leaves similar. Only speed depends on it."""
+        """About what share of rows match a known value of each attribute. Only speed depends on it."""
         encoded = self.encoded
         sample = encoded.narrow[:, :: 1 + encoded.rows // _SAMPLED_ROWS][encoded.slots]
         others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self._missing_codes[:, None]
-        return ((sample == others) | (sample == missing) | (others == missing)).mean(axis=1)
+        parted = (sample != others) & (sample != missing) & (others != missing)
+        return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
-    def index(self, chosen: frozenset[int], candidates: list[int], rows: Rows, asked: Flags) -> Index:
-        """An index of `rows`, which include all that are asked."""
-        encoded, strongest = self.encoded, np.fromiter(chosen, np.intp)
+    def indexes(self, chosen: frozenset[int], candidates: list[int], rows: Rows, asked: Rows) -> Iterator[Index]:
+        """Indexes of `rows`, one at a time, that share out the `asked` among them.
+
+        A row skips no vector by an attribute that it lacks. So each index is sorted by other attributes, and a row goes
+        to the one in which it skips most.
+        """
+        strongest = np.fromiter(chosen, np.intp)
         if len(rows) > VECTOR:
             strongest = strongest[self._match_rates[strongest].argsort()]
-        slots = np.concatenate((strongest, np.array(candidates, np.intp)))
-        rows, sizes = self._sorted(strongest[:_SORTED_ATTRIBUTES].tolist(), rows)
+        leads = self._leading_attributes(strongest, len(candidates), len(rows), asked)
+        best = self._unskipped(leads, asked).argmin(axis=0) if len(leads) > 1 else None
+        for at in range(len(leads)):
+            if len(share := asked if best is None else asked[best == at]):
+                yield self._index(np.roll(strongest, -at * leads.shape[1]), candidates, rows, share)
+
+    def _leading_attributes(self, strongest: Counts, candidates: int, rows: int, asked: Rows) -> Counts:
+        """For each index that repays its making, the few attributes by which its vectors differ."""
+        if len(asked) < _FEWEST_FOR_SEVERAL:
+            return strongest[None, :0]
+        vectors = rows / VECTOR
+        depth = 1 + int(
+            np.log(self.encoded.sizes[strongest]).cumsum().searchsorted(np.log(vectors / 2 / self.encoded.classes))
+        )
+        leads = strongest[: depth * min(len(strongest) // depth, _MOST_INDEXES)].reshape(-1, depth)
+        if len(leads) < 2:
+            return strongest[None, :0]
+        unskipped = np.minimum.accumulate(self._unskipped(leads, asked[:: len(asked) // _SAMPLED_ROWS])).mean(axis=1)
+        nanoseconds = unskipped * len(asked) * vectors * (10 + candidates / 4)
+        nanoseconds += np.arange(len(leads)) * rows * (20 + 1.5 * (len(strongest) + candidates))
+        return leads[: 1 + nanoseconds.argmin()]
+
+    def _unskipped(self, leads: Counts, rows: Rows) -> Floats:
+        """[index, row]: about what share of the vectors it must read."""
+        shares = np.ones((len(leads), len(rows)))
+        for (at, _), attribute in np.ndenumerate(leads):
+            known = self.encoded.codes(int(attribute)).take(rows) != self._missing_codes[attribute]
+            shares[at] *= np.array([1, self._match_rates[attribute]]).take(known)
+        return shares
+
+    def _index(self, chosen: Counts, candidates: list[int], rows: Rows, asked: Rows) -> Index:
+        encoded, slots = self.encoded, np.concatenate((chosen, np.array(candidates, np.intp)))
+        rows, sizes = self._sorted(chosen[:_SORTED_ATTRIBUTES].tolist(), rows)
+        is_asked = np.zeros(encoded.rows, np.bool_)
+        is_asked[asked] = True
         lengths = -(-sizes // VECTOR)
         starts = lengths.cumsum() - lengths
         places = np.arange(len(rows)) + (starts * VECTOR - sizes.cumsum() + sizes).repeat(sizes)
@@ -96,7 +136,7 @@ class Indexer:
         first_lines = np.append(1, encoded.sizes[slots]).cumsum()
         index = Index(
             padded,
-            places[asked[rows]],
+            places[is_asked[rows]],
             len(chosen),
             aligned((len(slots), len(padded)), np.uint8),
             aligned((len(padded), -(-len(candidates) // LANES) * LANES), np.uint8),

@@ -105,8 +105,8 @@ class NeighbourCounter:
         if len(rows) == 0:
             return np.zeros((self.rows, self.encoded.classes), np.int32)
         neighbours = self.neighbours(rows, task == search.COUNT_ALL)
-        index = self.cache.indexer.index(self.budgets[0], [], neighbours, self.flags(rows))
-        return count_by_bitmaps(self.encoded, index, task, enough)
+        indexes = self.cache.indexer.indexes(self.budgets[0], [], neighbours, rows)
+        return count_by_bitmaps(self.encoded, indexes, task, enough)
 
     @cached_property
     def _by_class(self) -> Tallies:

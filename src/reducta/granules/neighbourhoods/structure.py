@@ -154,9 +154,9 @@ class Neighbourhoods(Granules):
         if counter.patterns and len(some := attributes[ways == PATTERNS]):
             record(some, counter.patterns.score(some, cache.asked, formula))
         if len(some := attributes[ways == BITMAPS]):
-            task, asked = COUNT_ALL if with_own else COUNT_CONFLICTS if needs else ANY_CONFLICT, counter.flags(rows)
-            index = cache.indexer.index(self._budgets[0], some.tolist(), neighbours, asked)
-            scores = score_by_bitmaps(self.encoded, index, task, lines, formula)
+            task = COUNT_ALL if with_own else COUNT_CONFLICTS if needs else ANY_CONFLICT
+            indexes = cache.indexer.indexes(self._budgets[0], some.tolist(), neighbours, rows)
+            scores = score_by_bitmaps(self.encoded, indexes, task, lines, formula)
             record(some, scores.totals, task != ANY_CONFLICT)
             learn(scores)
         if len(some := attributes[ways == PREFIXES]):

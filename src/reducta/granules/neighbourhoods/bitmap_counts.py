@@ -35,7 +35,8 @@ from reducta.runtime.lanes import (
 from reducta.runtime.threads import parallel_map
 
 _LINES_AT_ONCE = 8
-_DENSE = 6  # neighbours to a vector, from which listing takes longer. Times `STRIPE`, it must fit a byte
+_DENSE = 6  # neighbours to a vector, from which listing them takes longer
+_MOST_LISTED = 255  # what a byte can count
 _COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 16, 1024
 
 Tallies = NDArray[np.int32]
@@ -115,8 +116,8 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
             np.empty((size, width + 4), np.uint32),
             aligned((STRIPE, WORDS), np.uint64),
             np.empty(STRIPE, np.int64),
-            np.empty((STRIPE * _DENSE + 1, 2), np.uint64),
-            np.empty(STRIPE * _DENSE, np.uint32),
+            np.empty((_MOST_LISTED + 1, 2), np.uint64),
+            np.empty(_MOST_LISTED, np.uint32),
         )
         for first in range(start, stop, size):
             part = slice(first, min(first + size, stop))
@@ -208,13 +209,17 @@ def _count_sparse(index: Index, position: int, batch: _Batch, live: int, found: 
         others[at] = signed(waiting[at, 1]) + lane
         waiting[last, 0], waiting[last, 1] = rest, waiting[at, 1]
         last += np.uintp(rest != NONE)
-    for first in range(0, cells.shape[1], LANES):
-        ours = load64(cells, (position, first))
-        matches = filled(ours, 0)
+    for first in range(0, cells.shape[1], 2 * LANES):  # two vectors at a time, whose cache misses then overlap
+        second = min(first + LANES, cells.shape[1] - LANES)
+        ours, more = load64(cells, (position, first)), load64(cells, (position, second))
+        matches = more_matches = filled(ours, 0)
         for at in range(np.uintp(found)):
-            theirs = load64(cells, (others[at], first))
+            theirs, others_more = load64(cells, (others[at], first)), load64(cells, (others[at], second))
             matches = counted(matches, (theirs == ours) | (theirs == MISSING))
+            more_matches = counted(more_matches, (others_more == more) | (others_more == MISSING))
         store(counts, (first,), load64(counts, (first,)) + matches)
+        if second > first:
+            store(counts, (second,), load64(counts, (second,)) + more_matches)
 
 
 @borrowing
@@ -263,7 +268,7 @@ def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _B
                 found, line = total_of(sizes), counts[row, _line_of(label, labels[row], counts.shape[1])]
                 by_class[row, label] += found
                 conflicts[row] += 0 if own else found
-                if found >= _DENSE * live:
+                if found > min(_DENSE * live, _MOST_LISTED):
                     _count_dense(index.bits, lines[row], columns[row], similar, words, live, line)
                 elif len(line):
                     _count_sparse(index, position, batch, live, found, line)

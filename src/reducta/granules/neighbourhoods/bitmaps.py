@@ -16,12 +16,12 @@ from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import kernel
-from reducta.runtime.lanes import NONE, aligned, bit, load8, load64
+from reducta.runtime.lanes import ALL, NONE, aligned, bit, load8, load64
 from reducta.runtime.threads import map_spans
 
 WORDS = 8
 VECTOR = 64 * WORDS
-STRIPE = 32
+STRIPE = 64
 """In vectors. The lines of a stripe stay in the cache while a batch of rows visits it."""
 LANES = 64
 MISSING = np.uint8(255)
@@ -147,7 +147,7 @@ class Indexer:
             np.arange(len(sizes)).repeat([len(part) for part in stripes]),
         )
         index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
-        index.occupied[:, 0] = (1 << np.diff(index.stripes)) - 1
+        index.occupied[:, 0] = ALL >> (64 - np.diff(index.stripes)).astype(np.uint64)
         fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self._missing_codes[slots], index)
         map_spans(fill, len(slots), index.codes.size)
         map_spans(partial(_fill_cells, index.codes[len(chosen) :], index.cells), len(padded) // 64, index.cells.size)

@@ -212,7 +212,13 @@ def _score(
 @borrowing
 def add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
     """Add one row's loss and conflicts under each candidate, and clear its counts."""
-    for at in range(len(columns)):
+    if len(counts) == 2:  # a loop of its own takes half the time
+        for at in range(len(columns)):
+            conflicts, own = signed(counts[0, np.uintp(columns[at])]), signed(counts[1, np.uintp(columns[at])])
+            own = own if with_own else 1
+            totals[0, at] += row_loss(formula, conflicts + own, own, 1 + (conflicts > 0), max(conflicts, own))
+            totals[1, at] += conflicts
+    for at in range(len(columns) if len(counts) > 2 else 0):
         column = np.uintp(columns[at])
         conflicts, own = signed(counts[0, column]), signed(counts[1, column]) if with_own else 1
         classes, most = 1 + (conflicts > 0), max(conflicts, own)

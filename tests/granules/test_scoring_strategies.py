@@ -22,7 +22,7 @@ def by_patterns(cache, chosen, candidates, lines, formula):
 
 
 def by_bitmaps(cache, chosen, candidates, lines, formula):
-    indexes = cache.indexer.indexes(frozenset(chosen), candidates, cache.all_rows, cache.all_rows)
+    indexes = cache.indexer.indexes(frozenset(chosen), np.array(candidates), cache.all_rows, cache.all_rows)
     task = COUNT_CONFLICTS if cache.encoded.labels is None else COUNT_ALL
     return score_by_bitmaps(cache.encoded, indexes, task, lines, formula).totals
 

@@ -36,7 +36,6 @@ from reducta.runtime.threads import parallel_map
 
 _LINES_AT_ONCE = 8
 _DENSE = 6  # neighbours to a vector, from which listing them takes longer
-_MOST_LISTED = 255  # what a byte can count
 _COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 16, 1024
 
 Tallies = NDArray[np.int32]
@@ -93,7 +92,7 @@ def score_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, line
         return True
 
     for index in indexes:
-        seen = _in_batches(encoded, index, task, lines, partial(charge, np.arange(len(index.codes) - index.chosen)))
+        seen = _in_batches(encoded, index, task, lines, partial(charge, index.lanes))
         flags = np.unpackbits(seen.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_)
         neighbours[index.rows[flags]] = True
     return Scores(np.sum(sums, axis=0), boundary, neighbours)
@@ -105,6 +104,8 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
     size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
     labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
 
+    most_listed = min(len(index.rows), STRIPE * VECTOR)
+
     def count_span(span: tuple[int, int]) -> Bits:
         start, stop = span
         batch = _Batch(
@@ -112,12 +113,12 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
             np.empty((size, encoded.classes), np.int32),
             aligned((size, lines, width), np.int32),
             aligned(index.bits.shape[1:], np.uint64),
-            np.empty((size, len(index.codes) + 2 * _LINES_AT_ONCE), np.uint32),
+            np.empty((size, len(index.first_lines) + 2 * _LINES_AT_ONCE), np.uint32),
             np.empty((size, width + 4), np.uint32),
             aligned((STRIPE, WORDS), np.uint64),
             np.empty(STRIPE, np.int64),
-            np.empty((_MOST_LISTED + 1, 2), np.uint64),
-            np.empty(_MOST_LISTED, np.uint32),
+            np.empty((most_listed + 1, 2), np.uint64),
+            np.empty(most_listed, np.uint32),
         )
         for first in range(start, stop, size):
             part = slice(first, min(first + size, stop))
@@ -134,16 +135,17 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
 def _list_lines(index: Index, position: int, lines: Rows, columns: Rows) -> None:
     """Fill a row's `lines` and `columns`. A missing value needs no line, and line 0 pads each list."""
     used = 2
-    for slot in range(index.chosen):
+    for slot in range(len(index.codes)):
         code = index.codes[slot, position]
         lines[used] = index.first_lines[slot] + code
         used += code != MISSING
     while used == 2 or (used - 2) % _LINES_AT_ONCE:
         lines[used], used = 0, used + 1
     lines[0], known = used, 0
-    for candidate in range(len(index.codes) - index.chosen):
-        code = index.cells[position, candidate]
-        lines[used + known], columns[known] = index.first_lines[index.chosen + candidate] + code, candidate
+    for slot in range(len(index.codes), len(index.first_lines) - 1):
+        lane = index.lanes[slot - len(index.codes)]
+        code = index.cells[index.rows[position], lane]
+        lines[used + known], columns[known] = index.first_lines[slot] + code, lane
         known += code != MISSING
     lines[1] = known
     for at in range(known, known + 3):
@@ -151,32 +153,39 @@ def _list_lines(index: Index, position: int, lines: Rows, columns: Rows) -> None
 
 
 @borrowing
+def _eight(lines: Rows, at: int) -> Any:
+    """As a tuple, which stays in registers."""
+    some = lines[at:]
+    return some[0], some[1], some[2], some[3], some[4], some[5], some[6], some[7]
+
+
+@borrowing
+def _keep(bits: Bits, lines: Any, rows: Any, word: int, similar: Bits, words: Counts, place: int) -> int:
+    """Put the rows of a vector that are in all these lines at `place`. Returns the next place, if there are any."""
+    for line in lines:
+        rows = rows & load8(bits, (line, word))
+    store(similar, (place, 0), rows)
+    words[np.uintp(place)] = word
+    return place + ((rows != 0) != NONE)
+
+
+@borrowing
 def _find_similar(index: Index, stripe: int, lines: Rows, similar: Bits, words: Counts) -> int:
     """Fill `similar` with the vectors of a stripe that hold any of a row's neighbours, and count them."""
-    bits, vectors, live = index.bits, index.occupied[stripe, 0], np.uintp(0)
-    for at in range(2, 2 + _LINES_AT_ONCE):
-        vectors &= index.occupied[stripe, lines[at]]
+    bits, vectors, start, some, live = index.bits, index.occupied[stripe, 0], index.stripes[stripe], _eight(lines, 2), 0
+    for line in some:
+        vectors &= index.occupied[stripe, line]
     while vectors:
         vector, vectors = take_lowest(vectors)
-        word = (index.stripes[stripe] + vector) * WORDS
-        rows = load8(bits, (0, word))
-        for at in range(2, 2 + _LINES_AT_ONCE):
-            rows = rows & load8(bits, (lines[at], word))
-        store(similar, (live, 0), rows)
-        words[live] = word
-        live += np.uintp((rows != 0) != NONE)
-    first = np.uintp(2 + _LINES_AT_ONCE)
+        word = (start + vector) * WORDS
+        live = _keep(bits, some, load8(bits, (0, word)), word, similar, words, live)
+    first = 2 + _LINES_AT_ONCE
     while live and first < lines[0]:
-        kept = np.uintp(0)
-        for vector in range(live):
-            rows, word = load8(similar, (vector, 0)), words[vector]
-            for at in range(_LINES_AT_ONCE):
-                rows = rows & load8(bits, (lines[first + np.uintp(at)], word))
-            store(similar, (kept, 0), rows)
-            words[kept] = word
-            kept += np.uintp((rows != 0) != NONE)
-        live, first = kept, first + np.uintp(_LINES_AT_ONCE)
-    return signed(live)
+        some, kept = _eight(lines, first), 0
+        for vector in range(np.uintp(live)):
+            kept = _keep(bits, some, load8(similar, (vector, 0)), words[vector], similar, words, kept)
+        live, first = kept, first + _LINES_AT_ONCE
+    return live
 
 
 @borrowing
@@ -197,7 +206,7 @@ def _count_dense(bits: Bits, lines: Rows, columns: Rows, similar: Bits, words: C
 
 
 @borrowing
-def _count_sparse(index: Index, position: int, batch: _Batch, live: int, found: int, counts: Any) -> None:
+def _count_sparse(index: Index, row: int, batch: _Batch, live: int, found: int, counts: Any) -> None:
     """List the `found` rows, and compare each. Words queue again while they have bits left, which needs no branch."""
     cells, waiting, others, last = index.cells, batch.waiting, batch.others, np.uintp(0)
     for vector in range(live):
@@ -206,20 +215,21 @@ def _count_sparse(index: Index, position: int, batch: _Batch, live: int, found: 
             last += np.uintp(batch.similar[vector, word] != NONE)
     for at in range(np.uintp(found)):
         lane, rest = take_lowest(waiting[at, 0])
-        others[at] = signed(waiting[at, 1]) + lane
+        others[at] = index.rows[waiting[at, 1] + np.uint64(lane)]
         waiting[last, 0], waiting[last, 1] = rest, waiting[at, 1]
         last += np.uintp(rest != NONE)
     for first in range(0, cells.shape[1], 2 * LANES):  # two vectors at a time, whose cache misses then overlap
         second = min(first + LANES, cells.shape[1] - LANES)
-        ours, more = load64(cells, (position, first)), load64(cells, (position, second))
-        matches = more_matches = filled(ours, 0)
-        for at in range(np.uintp(found)):
-            theirs, others_more = load64(cells, (others[at], first)), load64(cells, (others[at], second))
-            matches = counted(matches, (theirs == ours) | (theirs == MISSING))
-            more_matches = counted(more_matches, (others_more == more) | (others_more == MISSING))
-        store(counts, (first,), load64(counts, (first,)) + matches)
-        if second > first:
-            store(counts, (second,), load64(counts, (second,)) + more_matches)
+        ours, more = load64(cells, (row, first)), load64(cells, (row, second))
+        for start in range(0, found, 255):  # as many as a byte can count
+            matches = more_matches = filled(ours, 0)
+            for at in range(np.uintp(start), np.uintp(min(start + 255, found))):
+                theirs, their_more = load64(cells, (others[at], first)), load64(cells, (others[at], second))
+                matches = counted(matches, (theirs == ours) | (theirs == MISSING))
+                more_matches = counted(more_matches, (their_more == more) | (their_more == MISSING))
+            store(counts, (first,), load64(counts, (first,)) + matches)
+            if second > first:
+                store(counts, (second,), load64(counts, (second,)) + more_matches)
 
 
 @borrowing
@@ -239,6 +249,7 @@ def _line_of(label: int, own: int, lines: int) -> int:
 def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _Batch) -> None:
     """A label of -1 stands for no decision, where a row conflicts with every neighbour but itself."""
     conflicts, by_class, counts, seen, lines, columns, similar, words, _, _ = batch
+    has_lines = len(index.first_lines) > len(index.codes) + 1
     for row, position in enumerate(positions):
         _list_lines(index, position, lines[row], columns[row])
         conflicts[row] = min(labels[row], 0)
@@ -268,19 +279,18 @@ def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _B
                 found, line = total_of(sizes), counts[row, _line_of(label, labels[row], counts.shape[1])]
                 by_class[row, label] += found
                 conflicts[row] += 0 if own else found
-                if found > min(_DENSE * live, _MOST_LISTED):
+                if has_lines and found > _DENSE * live:
                     _count_dense(index.bits, lines[row], columns[row], similar, words, live, line)
                 elif len(line):
-                    _count_sparse(index, position, batch, live, found, line)
+                    _count_sparse(index, index.rows[position], batch, live, found, line)
     for row, position in enumerate(positions):
         for at in range(counts.shape[1]):  # where a row has no value, a candidate parts it from none
             size = 0
             for label in range(by_class.shape[1]):
                 size += by_class[row, label] * (_line_of(label, labels[row], counts.shape[1]) == at)
-            for candidate in range(counts.shape[2]):
-                counts[row, at, candidate] = (
-                    size if index.cells[position, candidate] == MISSING else counts[row, at, candidate]
-                )
+            cells, line_counts = index.cells[index.rows[position]], counts[row, at]
+            for lane in range(len(cells)):
+                line_counts[lane] = size if cells[lane] == MISSING else line_counts[lane]
 
 
 @kernel

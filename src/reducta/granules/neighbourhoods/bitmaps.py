@@ -30,6 +30,8 @@ _MOST_CODES = 64  # each costs a bit for each row
 _MOST_CLASSES = 32  # each fills whole vectors
 _SORTED_ATTRIBUTES = 8
 _SAMPLED_ROWS = 512
+_FEWEST_FOR_LINES = 4
+"""Neighbours of a row that lacks no value. Others have far more."""
 _MOST_INDEXES, _FEWEST_FOR_SEVERAL = 5, 10_000
 
 Bytes = NDArray[np.uint8]
@@ -37,16 +39,17 @@ Bits = NDArray[np.uint64]
 
 
 class Index(NamedTuple):
-    """Its *slots* are the chosen attributes, then the candidates. A *position* is a place in the sorted rows."""
+    """Its *slots* are the chosen attributes, then the candidates if they have lines. A *position* is a sorted row's."""
 
     rows: Rows
     asked: Counts
     """The positions of the rows to count for."""
-    chosen: int
     codes: Bytes
-    """[slot, position], with `MISSING` for a tolerated missing value."""
+    """[chosen attribute, position], with `MISSING` for a tolerated missing value."""
     cells: Bytes
-    """[position, candidate]: the same, row by row."""
+    """[row, lane]: the same for the candidates, and perhaps other attributes."""
+    lanes: Counts
+    """That of each candidate."""
     first_lines: Counts
     bits: Bits
     """[line, word]. Line 0 marks the positions that hold a row."""
@@ -65,6 +68,7 @@ class Indexer:
         self.takes = encoded.sizes <= _MOST_CODES
         """Which attributes an index can hold."""
         self.takes[list(encoded.measured)] = False
+        self._last_cells = np.empty((encoded.rows, 0), np.uint8), np.full(encoded.width, -1)
 
     def takes_all(self, attributes: frozenset[int]) -> bool:
         return self.encoded.classes <= _MOST_CLASSES and bool(self.takes[list(attributes)].all())
@@ -82,7 +86,7 @@ class Indexer:
         parted = (sample != others) & (sample != missing) & (others != missing)
         return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
-    def indexes(self, chosen: frozenset[int], candidates: list[int], rows: Rows, asked: Rows) -> Iterator[Index]:
+    def indexes(self, chosen: frozenset[int], candidates: Counts, rows: Rows, asked: Rows) -> Iterator[Index]:
         """Indexes of `rows`, one at a time, that share out the `asked` among them.
 
         A row skips no vector by an attribute that it lacks. So each index is sorted by other attributes, and a row goes
@@ -91,11 +95,30 @@ class Indexer:
         strongest = np.fromiter(chosen, np.intp)
         if len(rows) > VECTOR:
             strongest = strongest[self._match_rates[strongest].argsort()]
-        leads = self._leading_attributes(strongest, len(candidates), len(rows), asked)
+        cells, lanes = self._cells(candidates)
+        # Where nearly all neighbours will be listed, lines for the candidates would not repay their making.
+        is_dense = len(rows) > VECTOR and len(rows) * self._match_rates[strongest].prod() > _FEWEST_FOR_LINES
+        lined = candidates if is_dense else candidates[:0]
+        leads = self._leading_attributes(strongest, len(lined), len(rows), asked)
         best = self._unskipped(leads, asked).argmin(axis=0) if len(leads) > 1 else None
         for at in range(len(leads)):
             if len(share := asked if best is None else asked[best == at]):
-                yield self._index(np.roll(strongest, -at * leads.shape[1]), candidates, rows, share)
+                yield self._index(np.roll(strongest, -at * leads.shape[1]), lined, rows, share, cells, lanes)
+
+    def _cells(self, candidates: Counts) -> tuple[Bytes, Counts]:
+        """The candidates' codes row by row, and their lanes. Those of the last round serve while they fill as many."""
+        encoded, (cells, lanes), width = self.encoded, self._last_cells, -(-len(candidates) // LANES) * LANES
+        if len(candidates) == 0:
+            return np.empty((encoded.rows, 0), np.uint8), candidates
+        if cells.shape[1] > width * 9 // 8 or lanes[candidates].min() < 0:
+            cells, lanes = aligned((encoded.rows, width), np.uint8), np.full(encoded.width, -1)
+            lanes[candidates] = np.arange(len(candidates))
+            fill = partial(
+                _fill_cells, encoded.narrow, encoded.slots[candidates], self._missing_codes[candidates], cells
+            )
+            map_spans(fill, encoded.rows, cells.size)
+            self._last_cells = cells, lanes
+        return cells, lanes[candidates]
 
     def _leading_attributes(self, strongest: Counts, candidates: int, rows: int, asked: Rows) -> Counts:
         """For each index that repays its making, the few attributes by which its vectors differ."""
@@ -109,8 +132,8 @@ class Indexer:
         if len(leads) < 2:
             return strongest[None, :0]
         unskipped = np.minimum.accumulate(self._unskipped(leads, asked[:: len(asked) // _SAMPLED_ROWS])).mean(axis=1)
-        nanoseconds = unskipped * len(asked) * vectors * (10 + candidates / 4)
-        nanoseconds += np.arange(len(leads)) * rows * (20 + 1.5 * (len(strongest) + candidates))
+        nanoseconds = unskipped * len(asked) * vectors * (15 + candidates / 4)
+        nanoseconds += np.arange(len(leads)) * rows * (20 + 1.0 * (len(strongest) + candidates))
         return leads[: 1 + nanoseconds.argmin()]
 
     def _unskipped(self, leads: Counts, rows: Rows) -> Floats:
@@ -121,8 +144,8 @@ class Indexer:
             shares[at] *= np.array([1, self._match_rates[attribute]]).take(known)
         return shares
 
-    def _index(self, chosen: Counts, candidates: list[int], rows: Rows, asked: Rows) -> Index:
-        encoded, slots = self.encoded, np.concatenate((chosen, np.array(candidates, np.intp)))
+    def _index(self, chosen: Counts, lined: Counts, rows: Rows, asked: Rows, cells: Bytes, lanes: Counts) -> Index:
+        encoded, slots = self.encoded, np.concatenate((chosen, lined))
         rows, sizes = self._sorted(chosen[:_SORTED_ATTRIBUTES].tolist(), rows)
         is_asked = np.zeros(encoded.rows, np.bool_)
         is_asked[asked] = True
@@ -137,9 +160,9 @@ class Indexer:
         index = Index(
             padded,
             places[is_asked[rows]],
-            len(chosen),
-            aligned((len(slots), len(padded)), np.uint8),
-            aligned((len(padded), -(-len(candidates) // LANES) * LANES), np.uint8),
+            np.empty((len(chosen), len(padded)), np.uint8),
+            cells,
+            lanes,
             first_lines,
             aligned((first_lines[-1], len(padded) // 64), np.uint64),
             np.zeros((sum(map(len, stripes)), first_lines[len(chosen)]), np.uint64),
@@ -149,8 +172,7 @@ class Indexer:
         index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
         index.occupied[:, 0] = ALL >> (64 - np.diff(index.stripes)).astype(np.uint64)
         fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self._missing_codes[slots], index)
-        map_spans(fill, len(slots), index.codes.size)
-        map_spans(partial(_fill_cells, index.codes[len(chosen) :], index.cells), len(padded) // 64, index.cells.size)
+        map_spans(lambda *span: fill(np.empty(len(padded), np.uint8), *span), len(slots), len(slots) * len(padded))
         return index
 
     def _sorted(self, attributes: list[int], rows: Rows) -> tuple[Rows, Counts]:
@@ -165,10 +187,13 @@ class Indexer:
 
 
 @kernel
-def _fill_lines(narrow: Bytes, sources: Counts, missing: Counts, index: Index, start: int, stop: int) -> None:
-    rows, _, chosen, codes, _, first_lines, bits, occupied, stripes, _ = index
+def _fill_lines(
+    narrow: Bytes, sources: Counts, missing: Counts, index: Index, spare: Bytes, start: int, stop: int
+) -> None:
+    rows, _, codes, _, _, first_lines, bits, occupied, stripes, _ = index
     for slot in range(start, stop):
-        column, sorted_column, missing_code = narrow[sources[slot]], codes[slot], missing[slot]
+        column, missing_code = narrow[sources[slot]], missing[slot]
+        sorted_column = codes[slot] if slot < len(codes) else spare
         for position in range(len(rows)):
             sorted_column[position] = column[rows[position]]
         for position in range(len(rows)):
@@ -177,15 +202,15 @@ def _fill_lines(narrow: Bytes, sources: Counts, missing: Counts, index: Index, s
             for word in range(bits.shape[1]):
                 lanes = load64(sorted_column, (64 * word,))
                 bits[line, word] = (lanes == line - first_lines[slot]) | (lanes == MISSING)
-            for stripe in range(len(occupied) if slot < chosen else 0):
+            for stripe in range(len(occupied) if slot < len(codes) else 0):
                 for vector in range(stripes[stripe], stripes[stripe + 1]):
                     if (load8(bits, (line, vector * WORDS)) != 0) != NONE:
                         occupied[stripe, line] |= bit(vector - stripes[stripe])
 
 
 @kernel
-def _fill_cells(codes: Bytes, cells: Bytes, start: int, stop: int) -> None:
-    for word in range(start, stop):
-        for candidate in range(len(codes)):
-            for position in range(np.uintp(64 * word), np.uintp(64 * word + 64)):
-                cells[position, candidate] = codes[candidate, position]
+def _fill_cells(narrow: Bytes, sources: Counts, missing: Counts, cells: Bytes, start: int, stop: int) -> None:
+    for first in range(start, stop, 64):
+        for lane, source in enumerate(sources):
+            for row in range(np.uintp(first), np.uintp(min(first + 64, stop))):
+                cells[row, lane] = MISSING if narrow[source, row] == missing[lane] else narrow[source, row]

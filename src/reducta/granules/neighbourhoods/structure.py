@@ -155,7 +155,7 @@ class Neighbourhoods(Granules):
             record(some, counter.patterns.score(some, cache.asked, formula))
         if len(some := attributes[ways == BITMAPS]):
             task = COUNT_ALL if with_own else COUNT_CONFLICTS if needs else ANY_CONFLICT
-            indexes = cache.indexer.indexes(self._budgets[0], some.tolist(), neighbours, rows)
+            indexes = cache.indexer.indexes(self._budgets[0], some, neighbours, rows)
             scores = score_by_bitmaps(self.encoded, indexes, task, lines, formula)
             record(some, scores.totals, task != ANY_CONFLICT)
             learn(scores)

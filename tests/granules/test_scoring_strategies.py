@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+import reducta
 from reducta import Overlap
-from reducta.granules.neighbourhoods.bitmap_counts import score_by_bitmaps
 from reducta.granules.neighbourhoods.cache import TableCache
 from reducta.granules.neighbourhoods.counting import NeighbourCounter
 from reducta.granules.neighbourhoods.pair_scoring import score_by_pairs
@@ -22,9 +22,8 @@ def by_patterns(cache, chosen, candidates, lines, formula):
 
 
 def by_bitmaps(cache, chosen, candidates, lines, formula):
-    indexes = cache.indexer.indexes(frozenset(chosen), np.array(candidates), cache.all_rows, cache.all_rows)
-    task = COUNT_CONFLICTS if cache.encoded.labels is None else COUNT_ALL
-    return score_by_bitmaps(cache.encoded, indexes, task, lines, formula).totals
+    task, rows = COUNT_CONFLICTS if cache.encoded.labels is None else COUNT_ALL, cache.all_rows
+    return cache.bitmap_scorer.score(frozenset(chosen), np.array(candidates), rows, rows, task, lines, formula).totals
 
 
 def by_prefixes(cache, chosen, candidates, lines, formula):
@@ -63,3 +62,23 @@ def test_totals_under_each_candidate(score, shape):
             assert [measure.loss(total, rows) for total in totals] == pytest.approx(
                 [losses[name] for losses in wanted], abs=1e-10
             )
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_rounds_of_bitmaps_on_a_tall_table(classes):
+    """Enough rows for several stripes and sort orders, and for counts to be carried over. Each is a copy of a few."""
+    rng = np.random.default_rng(0)
+    cells = np.where(rng.random((3000, 18)) < 0.3, np.nan, rng.integers(0, 4, (3000, 18)))
+    labels, copies = (rng.random(3000) ** 4 * 3).astype(int), 16
+    table = reducta.Table(cells.repeat(copies, axis=0), labels.repeat(copies) if classes else None)
+    cache, rows = TableCache(table.encoded, range(len(table))), len(table)
+    alike = [~((column[:, None] < column) | (column[:, None] > column)) for column in cells.T]
+    measure, task = (ENTROPY, COUNT_ALL) if classes else (PLAIN_GRANULARITY, COUNT_CONFLICTS)
+    for count in (8, 9, 11, 15):
+        chosen, candidates, similar = frozenset(range(count)), np.array([15, 17]), np.all(alike[:count], axis=0)
+        everyone, formula = cache.all_rows, measure.formula(rows)
+        totals = cache.bitmap_scorer.score(chosen, candidates, everyone, everyone, task, 2, formula).totals[0]
+        wanted = [losses_of(similar & alike[at], labels if classes else None) for at in candidates]
+        assert [measure.loss(total, rows) for total in totals] == pytest.approx(
+            [losses["entropy" if classes else "granularity"] for losses in wanted], abs=1e-10
+        )

@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.bitmaps import LANES, MISSING, STRIPE, VECTOR, WORDS, Bits, Index
-from reducta.granules.neighbourhoods.pair_scoring import Scores, add_losses
 from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts, uneven_spans
 from reducta.granules.neighbourhoods.shapes import Rows
-from reducta.measures import Formula
-from reducta.runtime.jit import borrowing, kernel
+from reducta.runtime.jit import borrowing
 from reducta.runtime.lanes import (
     NONE,
     aligned,
@@ -36,12 +34,12 @@ from reducta.runtime.threads import parallel_map
 
 _LINES_AT_ONCE = 8
 _DENSE = 6  # neighbours to a vector, from which listing them takes longer
-_COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 16, 1024
+_COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 17, 1024
 
 Tallies = NDArray[np.int32]
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
     """What is counted for some rows at a time, and the scratch space for it."""
 
     conflicts: Tallies
@@ -69,36 +67,19 @@ def count_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, enou
     """
     counts, conflicts = np.zeros((encoded.rows, encoded.classes), np.int32), [0]
 
-    def keep(rows: Rows, batch: _Batch) -> bool:
+    def keep(rows: Rows, batch: Batch) -> bool:
         counts[rows] = batch.by_class[: len(rows)]
         conflicts.append(batch.conflicts[: len(rows)].sum())
         return enough == math.inf or sum(conflicts) <= enough
 
     for index in indexes:
-        _in_batches(encoded, index, task, 2, keep)
+        in_batches(encoded, index, task, 2, keep)
         if sum(conflicts) > enough:
             break
     return counts
 
 
-def score_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, lines: int, formula: Formula) -> Scores:
-    """Like `score_by_pairs`. Under `ANY_CONFLICT`, neither the conflicts nor the neighbours are complete."""
-    (boundary, neighbours), sums = np.zeros((2, encoded.rows), np.bool_), []
-
-    def charge(columns: Counts, rows: Rows, batch: _Batch) -> bool:
-        boundary[rows], totals = batch.conflicts[: len(rows)] > 0, np.zeros((2, len(columns)), np.int64)
-        _charge(batch.counts[: len(rows)], task == COUNT_ALL, columns, formula, totals)
-        sums.append(totals)
-        return True
-
-    for index in indexes:
-        seen = _in_batches(encoded, index, task, lines, partial(charge, index.lanes))
-        flags = np.unpackbits(seen.astype("<u8").view(np.uint8), bitorder="little").view(np.bool_)
-        neighbours[index.rows[flags]] = True
-    return Scores(np.sum(sums, axis=0), boundary, neighbours)
-
-
-def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Rows, _Batch], bool]) -> Bits:
+def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Rows, Batch], bool]) -> Bits:
     """Count for each batch of the asked rows and `use` it, until that says to stop. Returns all that were `seen`."""
     positions, rows, width = index.asked, index.rows[index.asked], index.cells.shape[1]
     size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
@@ -108,7 +89,7 @@ def _in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Call
 
     def count_span(span: tuple[int, int]) -> Bits:
         start, stop = span
-        batch = _Batch(
+        batch = Batch(
             np.empty(size, np.int32),
             np.empty((size, encoded.classes), np.int32),
             aligned((size, lines, width), np.int32),
@@ -206,7 +187,7 @@ def _count_dense(bits: Bits, lines: Rows, columns: Rows, similar: Bits, words: C
 
 
 @borrowing
-def _count_sparse(index: Index, row: int, batch: _Batch, live: int, found: int, counts: Any) -> None:
+def _count_sparse(index: Index, row: int, batch: Batch, live: int, found: int, counts: Any) -> None:
     """List the `found` rows, and compare each. Words queue again while they have bits left, which needs no branch."""
     cells, waiting, others, last = index.cells, batch.waiting, batch.others, np.uintp(0)
     for vector in range(live):
@@ -246,7 +227,7 @@ def _line_of(label: int, own: int, lines: int) -> int:
 
 
 @partial(borrowing, inline=False)
-def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _Batch) -> None:
+def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: Batch) -> None:
     """A label of -1 stands for no decision, where a row conflicts with every neighbour but itself."""
     conflicts, by_class, counts, seen, lines, columns, similar, words, _, _ = batch
     has_lines = len(index.first_lines) > len(index.codes) + 1
@@ -291,9 +272,3 @@ def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: _B
             cells, line_counts = index.cells[index.rows[position]], counts[row, at]
             for lane in range(len(cells)):
                 line_counts[lane] = size if cells[lane] == MISSING else line_counts[lane]
-
-
-@kernel
-def _charge(counts: Tallies, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
-    for row in range(len(counts)):
-        add_losses(counts[row], with_own, columns, formula, totals)

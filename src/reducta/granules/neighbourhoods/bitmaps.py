@@ -30,12 +30,24 @@ _MOST_CODES = 64  # each costs a bit for each row
 _MOST_CLASSES = 32  # each fills whole vectors
 _SORTED_ATTRIBUTES = 8
 _SAMPLED_ROWS = 512
-_FEWEST_FOR_LINES = 4
+_FEWEST_FOR_LINES = 18
 """Neighbours of a row that lacks no value. Others have far more."""
 _MOST_INDEXES, _FEWEST_FOR_SEVERAL = 5, 10_000
 
 Bytes = NDArray[np.uint8]
 Bits = NDArray[np.uint64]
+
+
+class Cells(NamedTuple):
+    """The codes of candidates, row by row."""
+
+    table: Bytes
+    """[row, lane], with `MISSING` for a tolerated missing value. Some lanes may be of other attributes."""
+    candidates: Counts
+    lanes: Counts
+
+    def holds(self, other: "Cells") -> bool:
+        return self.table is other.table and bool(np.isin(other.lanes, self.lanes).all())
 
 
 class Index(NamedTuple):
@@ -45,11 +57,9 @@ class Index(NamedTuple):
     asked: Counts
     """The positions of the rows to count for."""
     codes: Bytes
-    """[chosen attribute, position], with `MISSING` for a tolerated missing value."""
+    """[chosen attribute, position], coded like `Cells`."""
     cells: Bytes
-    """[row, lane]: the same for the candidates, and perhaps other attributes."""
     lanes: Counts
-    """That of each candidate."""
     first_lines: Counts
     bits: Bits
     """[line, word]. Line 0 marks the positions that hold a row."""
@@ -68,13 +78,12 @@ class Indexer:
         self.takes = encoded.sizes <= _MOST_CODES
         """Which attributes an index can hold."""
         self.takes[list(encoded.measured)] = False
-        self._last_cells = np.empty((encoded.rows, 0), np.uint8), np.full(encoded.width, -1)
 
     def takes_all(self, attributes: frozenset[int]) -> bool:
         return self.encoded.classes <= _MOST_CLASSES and bool(self.takes[list(attributes)].all())
 
     @cached_property
-    def _missing_codes(self) -> Counts:
+    def missing_codes(self) -> Counts:
         return np.where(self.encoded.has_gaps & self.encoded.tolerate, self.encoded.sizes - 1, -1)
 
     @cached_property
@@ -82,11 +91,11 @@ class Indexer:
         """About what share of rows match a known value of each attribute. Only speed depends on it."""
         encoded = self.encoded
         sample = encoded.narrow[:, :: 1 + encoded.rows // _SAMPLED_ROWS][encoded.slots]
-        others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self._missing_codes[:, None]
+        others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self.missing_codes[:, None]
         parted = (sample != others) & (sample != missing) & (others != missing)
         return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
-    def indexes(self, chosen: frozenset[int], candidates: Counts, rows: Rows, asked: Rows) -> Iterator[Index]:
+    def indexes(self, chosen: frozenset[int], rows: Rows, asked: Rows, cells: Cells | None = None) -> Iterator[Index]:
         """Indexes of `rows`, one at a time, that share out the `asked` among them.
 
         A row skips no vector by an attribute that it lacks. So each index is sorted by other attributes, and a row goes
@@ -95,30 +104,15 @@ class Indexer:
         strongest = np.fromiter(chosen, np.intp)
         if len(rows) > VECTOR:
             strongest = strongest[self._match_rates[strongest].argsort()]
-        cells, lanes = self._cells(candidates)
+        cells = cells or Cells(np.empty((self.encoded.rows, 0), np.uint8), strongest[:0], strongest[:0])
         # Where nearly all neighbours will be listed, lines for the candidates would not repay their making.
         is_dense = len(rows) > VECTOR and len(rows) * self._match_rates[strongest].prod() > _FEWEST_FOR_LINES
-        lined = candidates if is_dense else candidates[:0]
+        lined = cells.candidates if is_dense else strongest[:0]
         leads = self._leading_attributes(strongest, len(lined), len(rows), asked)
         best = self._unskipped(leads, asked).argmin(axis=0) if len(leads) > 1 else None
         for at in range(len(leads)):
             if len(share := asked if best is None else asked[best == at]):
-                yield self._index(np.roll(strongest, -at * leads.shape[1]), lined, rows, share, cells, lanes)
-
-    def _cells(self, candidates: Counts) -> tuple[Bytes, Counts]:
-        """The candidates' codes row by row, and their lanes. Those of the last round serve while they fill as many."""
-        encoded, (cells, lanes), width = self.encoded, self._last_cells, -(-len(candidates) // LANES) * LANES
-        if len(candidates) == 0:
-            return np.empty((encoded.rows, 0), np.uint8), candidates
-        if cells.shape[1] > width * 9 // 8 or lanes[candidates].min() < 0:
-            cells, lanes = aligned((encoded.rows, width), np.uint8), np.full(encoded.width, -1)
-            lanes[candidates] = np.arange(len(candidates))
-            fill = partial(
-                _fill_cells, encoded.narrow, encoded.slots[candidates], self._missing_codes[candidates], cells
-            )
-            map_spans(fill, encoded.rows, cells.size)
-            self._last_cells = cells, lanes
-        return cells, lanes[candidates]
+                yield self._index(np.roll(strongest, -at * leads.shape[1]), lined, rows, share, cells)
 
     def _leading_attributes(self, strongest: Counts, candidates: int, rows: int, asked: Rows) -> Counts:
         """For each index that repays its making, the few attributes by which its vectors differ."""
@@ -140,11 +134,11 @@ class Indexer:
         """[index, row]: about what share of the vectors it must read."""
         shares = np.ones((len(leads), len(rows)))
         for (at, _), attribute in np.ndenumerate(leads):
-            known = self.encoded.codes(int(attribute)).take(rows) != self._missing_codes[attribute]
+            known = self.encoded.codes(int(attribute)).take(rows) != self.missing_codes[attribute]
             shares[at] *= np.array([1, self._match_rates[attribute]]).take(known)
         return shares
 
-    def _index(self, chosen: Counts, lined: Counts, rows: Rows, asked: Rows, cells: Bytes, lanes: Counts) -> Index:
+    def _index(self, chosen: Counts, lined: Counts, rows: Rows, asked: Rows, cells: Cells) -> Index:
         encoded, slots = self.encoded, np.concatenate((chosen, lined))
         rows, sizes = self._sorted(chosen[:_SORTED_ATTRIBUTES].tolist(), rows)
         is_asked = np.zeros(encoded.rows, np.bool_)
@@ -161,8 +155,8 @@ class Indexer:
             padded,
             places[is_asked[rows]],
             np.empty((len(chosen), len(padded)), np.uint8),
-            cells,
-            lanes,
+            cells.table,
+            cells.lanes,
             first_lines,
             aligned((first_lines[-1], len(padded) // 64), np.uint64),
             np.zeros((sum(map(len, stripes)), first_lines[len(chosen)]), np.uint64),
@@ -171,7 +165,7 @@ class Indexer:
         )
         index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
         index.occupied[:, 0] = ALL >> (64 - np.diff(index.stripes)).astype(np.uint64)
-        fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self._missing_codes[slots], index)
+        fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self.missing_codes[slots], index)
         map_spans(lambda *span: fill(np.empty(len(padded), np.uint8), *span), len(slots), len(slots) * len(padded))
         return index
 
@@ -206,11 +200,3 @@ def _fill_lines(
                 for vector in range(stripes[stripe], stripes[stripe + 1]):
                     if (load8(bits, (line, vector * WORDS)) != 0) != NONE:
                         occupied[stripe, line] |= bit(vector - stripes[stripe])
-
-
-@kernel
-def _fill_cells(narrow: Bytes, sources: Counts, missing: Counts, cells: Bytes, start: int, stop: int) -> None:
-    for first in range(start, stop, 64):
-        for lane, source in enumerate(sources):
-            for row in range(np.uintp(first), np.uintp(min(first + 64, stop))):
-                cells[row, lane] = MISSING if narrow[source, row] == missing[lane] else narrow[source, row]

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from reducta.encoding import Encoded
+from reducta.granules.neighbourhoods.bitmap_scoring import BitmapScorer
 from reducta.granules.neighbourhoods.bitmaps import Indexer
 from reducta.granules.neighbourhoods.candidates import Candidates
 from reducta.granules.neighbourhoods.patterns import Patterns
@@ -44,6 +45,7 @@ class TableCache:
     def __init__(self, encoded: Encoded, asked: range) -> None:
         self.encoded, self.asked, self.shapes = encoded, asked, Shapes(encoded)
         self.candidates, self.indexer = Candidates(self.shapes), Indexer(encoded)
+        self.bitmap_scorer = BitmapScorer(self.indexer)
         self.boundary = Recent[Rows](24)
         """The asked rows that have a conflict. No other row costs anything, under any measure."""
         self.neighbours = Recent[Rows](4)

@@ -105,7 +105,7 @@ class NeighbourCounter:
         if len(rows) == 0:
             return np.zeros((self.rows, self.encoded.classes), np.int32)
         neighbours = self.neighbours(rows, task == search.COUNT_ALL)
-        indexes = self.cache.indexer.indexes(self.budgets[0], np.empty(0, np.intp), neighbours, rows)
+        indexes = self.cache.indexer.indexes(self.budgets[0], neighbours, rows)
         return count_by_bitmaps(self.encoded, indexes, task, enough)
 
     @cached_property

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.base import Granules, Pair
-from reducta.granules.neighbourhoods.bitmap_counts import score_by_bitmaps
 from reducta.granules.neighbourhoods.cache import TableCache
 from reducta.granules.neighbourhoods.costs import keep_similar
 from reducta.granules.neighbourhoods.counting import NeighbourCounter
@@ -155,8 +154,7 @@ class Neighbourhoods(Granules):
             record(some, counter.patterns.score(some, cache.asked, formula))
         if len(some := attributes[ways == BITMAPS]):
             task = COUNT_ALL if with_own else COUNT_CONFLICTS if needs else ANY_CONFLICT
-            indexes = cache.indexer.indexes(self._budgets[0], some, neighbours, rows)
-            scores = score_by_bitmaps(self.encoded, indexes, task, lines, formula)
+            scores = cache.bitmap_scorer.score(self._budgets[0], some, neighbours, rows, task, lines, formula)
             record(some, scores.totals, task != ANY_CONFLICT)
             learn(scores)
         if len(some := attributes[ways == PREFIXES]):

@@ -40,7 +40,7 @@ def by_pairs(cache, chosen, candidates, lines, formula):
     ("score", "shape"),
     [
         *((by_patterns, shape) for shape in CODED),
-        *((by_bitmaps, ("n" * 70, Overlap(), "tolerate", classes, 200)) for classes in (0, 2, 5)),
+        *((by_bitmaps, ("n" * 70, Overlap(), "tolerate", classes, 100)) for classes in (0, 2, 5)),
         (by_bitmaps, ("nnnnn", Overlap(), "tolerate", 3, 1500)),
         *((by_prefixes, shape) for shape in (*CASES[:5], ("iiii", Overlap(0.1), "tolerate", 3, 1100))),
         *((by_pairs, shape) for shape in CASES if shape[2] == "tolerate" or shape[1] == Overlap(0)),

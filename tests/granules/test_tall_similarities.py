@@ -90,3 +90,19 @@ def test_the_shares_of_a_table_add_up(shape):
                 sum(share.totals([3, 4], measure) for share in shares_now), whole_now.totals([3, 4], measure)
             )
         assert np.array_equal(shares_now[1].membership(0)[rows // 3 :], whole_now.membership(0)[rows // 3 :])
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_questions_about_unrelated_sets_of_coded_attributes(classes):
+    """What is remembered of one subset may then leave no row, of those that another subset leaves to be counted."""
+    table, costs, labels = tall_case("n" * 30, Overlap(), "tolerate", classes, rows=90)
+    rng, names = np.random.default_rng(0), np.array(table.attributes)
+    for _ in range(150):
+        chosen, other = names[:-3][rng.random(27) < rng.choice([0.4, 0.7, 0.95])].tolist(), rng.choice(names[-3:])
+        wanted = losses_of(similar_under(costs, [*chosen, other]), labels if classes else None)
+        name = rng.choice(list(wanted))
+        measure = (
+            {one.name: one for one in (ENTROPY, POSITIVE, GRANULARITY, UPPER)}[name] if classes else PLAIN_GRANULARITY
+        )
+        total = table.granules().refine(table.indices(chosen)).totals(table.indices([other]), measure)[0]
+        assert measure.loss(total, len(table)) == pytest.approx(wanted[name], abs=1e-10)

@@ -1,7 +1,8 @@
 """Granules for a similarity: tolerated missing values, intervals and radii.
 
 `shapes` turns every relation into boxes and balls, `tiles` lays rows out in spatial order, and `search` finds similar
-rows among them. `counting` counts them for one set of attributes. `planning` chooses how to score the next candidates.
+rows among them. Coded attributes have two quicker ways: `patterns` while they are few, then `bitmaps`. `counting`
+counts neighbours under one set of attributes, and `planning` chooses how to score the next candidates.
 
 Besides the structure itself, other layers may use:
 

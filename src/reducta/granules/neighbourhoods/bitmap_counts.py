@@ -46,14 +46,15 @@ class Batch(NamedTuple):
     by_class: Tallies
     """[row, class], under the chosen attributes."""
     counts: Tallies
-    """[row, line, candidate], in the lines of `add_losses`."""
+    """[row, line, lane], in the lines of `add_losses`."""
     seen: Bits
     """The positions that were found similar to any row."""
     lines: Rows
     """[row, ...]: how many lines of chosen attributes it has, how many of candidates, then those lines."""
     columns: Rows
-    """[row, ...]: the candidates for which it has a value."""
+    """[row, ...]: the lanes of those candidates."""
     similar: Bits
+    """The vectors of a stripe that hold any of a row's neighbours."""
     words: Counts
     """Where each vector of `similar` starts in a line."""
     waiting: Bits
@@ -84,7 +85,6 @@ def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Calla
     positions, rows, width = index.asked, index.rows[index.asked], index.cells.shape[1]
     size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
     labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
-
     most_listed = min(len(index.rows), STRIPE * VECTOR)
 
     def count_span(span: tuple[int, int]) -> Bits:
@@ -214,11 +214,12 @@ def _count_sparse(index: Index, row: int, batch: Batch, live: int, found: int, c
 
 
 @borrowing
-def _all_conflict(lines: Rows, columns: Rows, counts: Tallies) -> bool:
-    at = 0
-    while at < lines[1] and counts[columns[at]] > 0:
+def _all_conflict(index: Index, position: int, counts: Tallies) -> bool:
+    """Whether a row that has a conflict keeps one under every candidate."""
+    at, lanes, cells = 0, index.lanes, index.cells[index.rows[position]]
+    while at < len(lanes) and (counts[lanes[at]] > 0 or cells[lanes[at]] == MISSING):
         at += 1
-    return at == lines[1]
+    return at == len(lanes)
 
 
 @borrowing
@@ -243,11 +244,7 @@ def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: Ba
             for row, position in enumerate(positions):
                 if (label == labels[row]) != own or (own and not conflicts[row]):
                     continue
-                if (
-                    task == ANY_CONFLICT
-                    and conflicts[row] > 0
-                    and _all_conflict(lines[row], columns[row], counts[row, 0])
-                ):
+                if task == ANY_CONFLICT and conflicts[row] > 0 and _all_conflict(index, position, counts[row, 0]):
                     continue
                 live = _find_similar(index, stripe, lines[row], similar, words)
                 if live == 0:

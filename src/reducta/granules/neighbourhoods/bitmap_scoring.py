@@ -50,12 +50,12 @@ class BitmapScorer:
         formula: Formula,
     ) -> Scores:
         """Like `score_by_pairs`. Under `ANY_CONFLICT`, neither the conflicts nor the neighbours are complete."""
-        encoded, cells, sums = self._encoded, self._cells(candidates), []
+        encoded, cells, sums = self._encoded, self._cells(candidates), [np.zeros((2, len(candidates)), np.int64)]
         boundary, reached = np.zeros((2, encoded.rows), np.bool_)
         this, unchanged = self._carried(chosen, cells, asked, task, lines)
 
         def charge(counts: Tallies) -> None:
-            sums.append(totals := np.zeros((2, len(candidates)), np.int64))
+            sums.append(totals := np.zeros_like(sums[0]))
             _charge(counts, task == COUNT_ALL, cells.lanes, formula, totals)
 
         def use(rows: Rows, batch: Batch) -> bool:

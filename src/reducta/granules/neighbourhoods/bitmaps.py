@@ -51,7 +51,7 @@ class Cells(NamedTuple):
 
 
 class Index(NamedTuple):
-    """Its *slots* are the chosen attributes, then the candidates if they have lines. A *position* is a sorted row's."""
+    """Its *slots* are the chosen attributes, then any candidates that have lines. A *position* is a place in `rows`."""
 
     rows: Rows
     asked: Counts
@@ -60,7 +60,9 @@ class Index(NamedTuple):
     """[chosen attribute, position], coded like `Cells`."""
     cells: Bytes
     lanes: Counts
+    """See `Cells`."""
     first_lines: Counts
+    """The line of each slot's first code."""
     bits: Bits
     """[line, word]. Line 0 marks the positions that hold a row."""
     occupied: Bits
@@ -75,12 +77,12 @@ class Indexer:
 
     def __init__(self, encoded: Encoded) -> None:
         self.encoded = encoded
-        self.takes = encoded.sizes <= _MOST_CODES
+        self.takes = (encoded.sizes <= _MOST_CODES) & (encoded.classes <= _MOST_CLASSES)
         """Which attributes an index can hold."""
         self.takes[list(encoded.measured)] = False
 
     def takes_all(self, attributes: frozenset[int]) -> bool:
-        return self.encoded.classes <= _MOST_CLASSES and bool(self.takes[list(attributes)].all())
+        return bool(self.takes[list(attributes)].all() if attributes else self.takes.any())
 
     @cached_property
     def missing_codes(self) -> Counts:
@@ -96,7 +98,7 @@ class Indexer:
         return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
     def indexes(self, chosen: frozenset[int], rows: Rows, asked: Rows, cells: Cells | None = None) -> Iterator[Index]:
-        """Indexes of `rows`, one at a time, that share out the `asked` among them.
+        """Indexes of `rows`, one at a time, that share out those of them that are `asked`.
 
         A row skips no vector by an attribute that it lacks. So each index is sorted by other attributes, and a row goes
         to the one in which it skips most.
@@ -127,7 +129,7 @@ class Indexer:
             return strongest[None, :0]
         unskipped = np.minimum.accumulate(self._unskipped(leads, asked[:: len(asked) // _SAMPLED_ROWS])).mean(axis=1)
         nanoseconds = unskipped * len(asked) * vectors * (15 + candidates / 4)
-        nanoseconds += np.arange(len(leads)) * rows * (20 + 1.0 * (len(strongest) + candidates))
+        nanoseconds += np.arange(len(leads)) * rows * (20 + len(strongest) + candidates)
         return leads[: 1 + nanoseconds.argmin()]
 
     def _unskipped(self, leads: Counts, rows: Rows) -> Floats:

@@ -125,9 +125,9 @@ class NeighbourCounter:
         rows, exact = self.suspects()
         if exact:
             return rows
-        return (
-            self.tally(True).rows if self.patterns else self.remember_boundary(self._count(search.ANY_CONFLICT)[0] > 0)
-        )
+        if self.patterns:
+            return self.tally(True).rows
+        return self.remember_boundary(self._count(search.ANY_CONFLICT)[0] > 0)
 
     def tally(self, with_own: bool, enough: float = math.inf) -> Tally:
         """Incomplete, and not remembered, if its conflicts add up to more than `enough`."""

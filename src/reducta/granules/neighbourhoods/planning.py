@@ -14,7 +14,6 @@ from reducta.granules.neighbourhoods.prefixes import BATCH, STRIPE
 
 _MOST_COUNTERS = 1 << 16  # for each row of a tile
 
-
 PATTERNS, BITMAPS, PREFIXES, PAIRS, REFINING = range(5)
 """See `patterns`, `bitmaps` and `prefixes`. `PAIRS` is one pass over the pairs that are similar so far, best when those
 are few. `REFINING` gives a candidate tiles of its own, of which most are skipped or counted whole."""
@@ -24,7 +23,7 @@ class Job(NamedTuple):
     chosen: Sequence[int]
     patterns: Patterns | None
     rows: int
-    """How many may be boundary."""
+    """How many may be in the boundary region."""
     neighbours: int
     """How many rows count for those."""
     pairs: int
@@ -38,6 +37,8 @@ def plan_scoring(
     cache: TableCache, job: Job, candidates: NDArray[np.intp], indexed: NDArray[np.bool_]
 ) -> tuple[NDArray[np.intp], int]:
     """The way to score each candidate, and the time of those that share a pass over the pairs."""
+    if indexed.all() and not job.patterns:
+        return np.full(len(candidates), BITMAPS), 0
     shapes, times = cache.shapes, np.full((5, len(candidates)), np.inf)
     if job.patterns:
         coded = ~np.isin(candidates, list(cache.encoded.measured))

@@ -147,7 +147,7 @@ class Neighbourhoods(Granules):
 
         def learn(scores: Scores) -> None:
             counter.remember_boundary(scores.boundary)
-            if with_own:
+            if with_own and scores.neighbours.any():
                 cache.neighbours.put(self._budgets[0], np.flatnonzero(scores.neighbours).astype(np.uint32))
 
         if counter.patterns and len(some := attributes[ways == PATTERNS]):

@@ -95,6 +95,14 @@ def test_a_sample_of_all_rows_is_the_local_table(engine, pattern, options):
             reducta.find_reduct(spread)
 
 
+def test_a_sample_keeps_codes_apart_as_the_files_spell_them(engine, tmp_path):
+    for at, part in enumerate(["2.1", "2.10"]):
+        lines = (f"{part},{row / 7:.3f},{['01', '1', '2'][row % 3]}\n" for row in range(30))
+        (tmp_path / f"{at}.csv").write_text("part,x,d\n" + "".join(lines))
+    spread, local = (reducta.read(tmp_path / "*.csv", engine=one, nominal="part") for one in (engine, None))
+    assert spread.local(100).columns == spread.columns == local.columns
+
+
 @pytest.fixture(scope="module")
 def tall(engine, tmp_path_factory):
     """More rows than any job but `induce_rules` fetches, with a failure in one row of 3,000."""

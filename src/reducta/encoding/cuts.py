@@ -59,6 +59,7 @@ class Cutter:
         """The cuts for the output of `sort`, and a few words on how they were found."""
 
         def by_mdl() -> Floats:
+            assert labels is not None
             cuts, pending = np.empty(len(ordered)), np.empty((len(ordered) + 1, 2), np.int64)
             counts = np.empty((3, self._classes), np.int64)
             return cuts[: _mdl_cuts(ordered, labels, *self._by_class[2:], counts, pending, cuts)]
@@ -93,7 +94,7 @@ def fixed_unit(rows: int) -> float:
     return 2.0 ** min(40, 60 - (rows * rows.bit_length()).bit_length())
 
 
-def fixed_x_log_x(counts: Floats, unit: float) -> NDArray[np.int64]:
+def fixed_x_log_x(counts: Floats | NDArray[np.int64], unit: float) -> NDArray[np.int64]:
     return np.rint(counts * np.log2(np.maximum(counts, 1)) * unit).astype(np.int64)
 
 

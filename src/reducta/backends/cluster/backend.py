@@ -70,7 +70,7 @@ class FilesOnWorkers(Backend):
             self._heading,
             cells=self._decoded(drawn.rows) if self._is_all_codes else self._read_again(positions),
             notices=(
-                *self.notices,
+                *self._heading.notices,
                 *left_out_notices([column] if column else []),
                 *drawn.notices(column, self.weights == BALANCED),
             ),

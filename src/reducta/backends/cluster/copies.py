@@ -45,7 +45,7 @@ class CopiedGranules(SpreadGranules):
 
     def _ask_one(self, method: str, *arguments: Any, afresh: bool = False) -> Any:
         """For the rare question that is no sum over rows."""
-        asked = {"groups": self._groups, "decided": self.decided, "afresh": afresh}
+        asked: dict[str, Any] = {"groups": self._groups, "decided": self.decided, "afresh": afresh}
         return self._copies.ask([partial(_answer, question=methodcaller(method, *arguments), **asked)])[0]
 
     def refine(self, attributes: Sequence[int]) -> "CopiedGranules":

@@ -107,7 +107,8 @@ def decoded(column: Column, dtype: pl.DataType, codes: Any) -> pl.Series:
 def read_piece(part: Part, request: Request, agreed: Survey | None) -> Piece:
     """Without `agreed`, by the file's own types, which are nearly always those of all files."""
     source, options = part.read(request.reading), request.options
-    for name in _decision_names(request, source.names) or [None]:
+    roles: list[Any] = _decision_names(request, source.names)
+    for name in roles or [None]:
         source = with_roles(source, name, options)
     surveyed = survey(source)
     source = source if agreed is None else conform(source, agreed)

@@ -4,6 +4,7 @@ MDL is searched by branch and bound: a bucket is looked into only while the best
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +35,14 @@ def _quantile_cuts(column: RankedColumn, count: int) -> Floats:
     for rank, down, up in zip(wanted, column.below[after].sum(axis=1), column.upto[before].sum(axis=1), strict=True):
         nearest = down if up == rows or (down > ranks[-1] and rank - down < up - rank) else up
         ranks += [nearest] if nearest > ranks[-1] else []
-    at = column.locate(np.array(ranks[1:], np.int64)[:, None] + [-1, 0])
+    at = column.locate(np.add.outer(np.array(ranks[1:], np.int64), [-1, 0]))
     return np.array([cut_between(*pair) for pair in column.values[at]], np.float64)
 
 
 def _mdl_cuts(column: RankedColumn, unit: float) -> Floats:
     """Cut among the known values, all the way down, until no bucket could have changed any of those cuts."""
     while True:
-        cuts, profit, doubtful = [], 0.0, [np.zeros(0, np.intp)]
+        cuts, profit, doubtful = list[float](), 0.0, [np.zeros(0, np.intp)]
         upto, below = (np.vstack([np.zeros_like(one[:1]), one]) for one in (column.upto, column.below))
         pending = [(0, len(upto) - 1)]  # the rows after those up to the first, and up to the second
         while pending:
@@ -81,7 +82,7 @@ def _best_split(ends: Counts, starts: Counts, share: float, unit: float) -> tupl
 
 def _bits(counts: Counts, unit: float) -> Counts:
     """Rows times their entropy, in fixed point."""
-    return fixed_x_log_x(counts.sum(axis=-1) * 1.0, unit) - fixed_x_log_x(counts * 1.0, unit).sum(axis=-1)
+    return fixed_x_log_x(counts.sum(axis=-1), unit) - fixed_x_log_x(counts, unit).sum(axis=-1)
 
 
 def _information(counts: Counts, unit: float) -> tuple[int, int]:
@@ -95,10 +96,10 @@ def _least_bits(low: Counts, high: Counts, total: Counts) -> Floats:
     first, the classes come apart, and each has its minimum at an end.
     """
 
-    def both_sides(counts: Floats, of: Floats) -> Floats:
+    def both_sides(counts: Any, of: Any) -> Floats:
         return sum(side * np.log2(np.where(side > 0, side, 1)) for side in (counts, of - counts))  # type: ignore[return-value]
 
-    middle, rows = (low + high).sum(axis=1, keepdims=True) / 2, total.sum() * 1.0
+    middle, rows = (low + high).sum(axis=1, keepdims=True) / 2, total.sum()
     slope = np.log2(middle / (rows - middle))
-    classes = np.minimum(*(slope * end - both_sides(end * 1.0, total * 1.0) for end in (low, high)))
+    classes = np.minimum(*(slope * end - both_sides(end, total) for end in (low, high)))
     return (both_sides(middle, rows) - slope * middle)[:, 0] + classes.sum(axis=1)

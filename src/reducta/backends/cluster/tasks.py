@@ -157,7 +157,7 @@ class Residents:
 
     def __init__(self, cluster: Cluster, futures: list[Future]) -> None:
         self._cluster, self._futures = cluster, futures
-        self._holders: list[str | None] = [None] * len(futures)
+        self._holders: list[Any] = [None] * len(futures)
 
     def __len__(self) -> int:
         return len(self._futures)
@@ -188,7 +188,7 @@ async def _ask_resident(asked: dict[str, tuple[Any, bytes]], dask_worker: Any) -
 
 
 def _sealed(call: Callable[..., Any]) -> bytes:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     return cloudpickle.dumps(partial(_run, release.SOURCE, call))
 

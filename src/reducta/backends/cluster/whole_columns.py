@@ -63,7 +63,7 @@ class WholeColumns:
         source = self._source(parts)
         source.refuse_doubts(self.options.accepts)
         column, cells = read_decision(source, source.names if len(source.names) > 1 else 0, self.options)
-        labels = {at: cells[span].copy() for at, span in enumerate(self.spans)}
+        labels: dict[int | None, Any] = {at: cells[span].copy() for at, span in enumerate(self.spans)}
         return {None: (column, source.notices), **labels}
 
     def fit(self, parts: Sequence[pl.DataFrame], labels: list[Codes], decision: Column | None) -> dict[int | None, Any]:

@@ -11,7 +11,7 @@ from reducta.granules.neighbourhoods.candidates import BOX_LANES
 from reducta.granules.neighbourhoods.shapes import Keys, Shapes
 from reducta.measures import Formula, Measure, row_loss
 from reducta.runtime.jit import borrowing, kernel
-from reducta.runtime.lanes import counted, load32, store
+from reducta.runtime.lanes import counted, load32, signed, store
 from reducta.runtime.threads import map_spans
 
 _MOST_COUNTERS = 1 << 22
@@ -56,9 +56,9 @@ def _loss(counts: Indices, lane: int, label: int, formula: Formula) -> int:
     """A row's loss from one lane of its counts by class."""
     size = classes = most = 0
     for line in range(len(counts)):
-        count = np.int64(counts[line, lane])
+        count = signed(counts[line, lane])
         size, classes, most = size + count, classes + (count > 0), max(most, count)
-    return row_loss(formula, size, np.int64(counts[label, lane]), classes, most)  # type: ignore[arg-type]
+    return row_loss(formula, size, signed(counts[label, lane]), classes, most)
 
 
 @kernel

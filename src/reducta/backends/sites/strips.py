@@ -6,6 +6,7 @@ pairs similar, a strip is about as long as the table. Rows are compared by the b
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -58,7 +59,7 @@ def _starts(lengths: Integers) -> Indices:
     return starts
 
 
-def row_type(rows: int) -> type:
+def row_type(rows: int) -> type[np.unsignedinteger[Any]]:
     return np.uint16 if rows <= 1 << 16 else np.uint32
 
 
@@ -124,7 +125,8 @@ def refined(
     work = np.zeros(len(parents) + 1, np.int64)
     np.diff(strip.other_starts).take(parents).cumsum(dtype=np.int64, out=work[1:])
 
-    def sifted(start: int, stop: int) -> Strip:
+    def sifted(first: int, start: int, stop: int) -> Strip:
+        start, stop = first + start, first + stop
         kept = Strip(
             np.empty(row_starts[stop] - row_starts[start], rows.dtype),
             np.empty(stop - start + 1, np.uint32),
@@ -139,11 +141,7 @@ def refined(
 
     bounds = dict.fromkeys([*work.searchsorted(range(0, work[-1], most_listed)).tolist(), len(parents)])
     for first, last in pairwise(bounds):
-        spans = map_spans(
-            lambda start, stop, first=first: sifted(first + start, first + stop),
-            last - first,
-            int(work[last] - work[first]),
-        )
+        spans = map_spans(partial(sifted, first), last - first, int(work[last] - work[first]))
         yield from refined(joined(spans), shapes, rest, marks, most_listed)
 
 

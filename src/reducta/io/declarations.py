@@ -40,9 +40,9 @@ Declare = Callable[[str, Iterator[str]], _Declared]
 
 def declaring_format(file: str, head: list[str]) -> Declare | None:
     """The reader for these first lines; None if they are plain delimited text."""
-    lines = [line.strip() for line in head if line.strip() and not line.lstrip().startswith(("%", "!"))]
+    lines = [line for line in map(str.strip, head) if line and line[0] not in "%!"]
     first, second = [*lines, "", ""][:2]
-    statements = [line for line in lines if not line.startswith("#")][:2]
+    statements = [line for line in lines if line[0] != "#"][:2]
     is_rseslib = [re.match(r"\S+\s+(conditional|decision)\s*,\s*(numeric|nominal)", line) for line in statements]
     lers_names = re.fullmatch(r"\[([^\[\],;]+)\]", first)
     for name, is_it in (

@@ -73,8 +73,13 @@ def outline(content: Path | bytes, separator: str, skipped: int, width: int, dec
 
 def _may_be_padded(text: bytes, decimal: str) -> bool:
     """Each pattern starts with a fixed byte, which `re` finds quickly."""
-    patterns = (r"0(?<![\d:MARK]0)(?<!\w-0)\d", r"-0(?![\dMARK])", r"\+(?<!\w\+)", r"[MARK]\d*[1-9]0+\b", r"\.\d")
-    return any(re.search(one.replace("MARK", decimal).encode(), text) for one in patterns[: 4 + (decimal != ".")])
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(pattern.replace("MARK", decimal).encode(), text))
+
+    is_led = has(r"0(?=\d)(?<![\d:MARK]0)(?<!\w-0)") or has(r"-0(?![\dMARK])") or has(r"\+(?<!\w\+)")
+    is_trailed = has(r"0\b(?<=\d0)") and has(r"[MARK]\d*[1-9]0+\b")
+    return is_led or is_trailed or (decimal != "." and has(r"\.\d"))
 
 
 def _has_loose_quotes(text: bytes, separator: str) -> bool:

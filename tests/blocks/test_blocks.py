@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 
 import reducta
 from reducta.blocks import BlockOptions, cut_blocks
-from reducta.io import streaming
+from reducta.io import scan_source
 
 pytestmark = pytest.mark.filterwarnings("ignore:(Left out|Kept|.odometer)")
 
@@ -234,12 +234,11 @@ def test_stray_text_does_not_turn_a_sensor_into_categories(command, tmp_path):
     assert command("blocks", path, "--rows", 10, "--gaps", "1O.5", "--json").json["attributes"] == ["x", "y"]
 
 
-def test_a_file_that_is_read_in_pieces(monkeypatch, tmp_path):
-    monkeypatch.setattr(streaming, "PIECE_BYTES", 2000)
-    monkeypatch.setattr("reducta.blocks.log.WHOLE_BYTES", 0)
+def test_a_file_that_is_read_in_pieces(tmp_path):
     log = small_log(400)
     log.write_csv(tmp_path / "log.csv")
-    assert reducta.to_blocks(tmp_path / "log.csv", rows=7).rows() == reducta.to_blocks(log, rows=7).rows()
+    pieces = scan_source(tmp_path / "log.csv", piece_bytes=2000).frame
+    assert reducta.to_blocks(pieces, rows=7).rows() == reducta.to_blocks(log, rows=7).rows()
 
 
 def test_no_rows_and_no_file(tmp_path):
@@ -298,9 +297,8 @@ def test_machines_that_share_blocks_are_warned_of():
         reducta.to_blocks(pl.concat([small_log()] * 2), every="10m")
 
 
-def test_a_label_spelt_two_ways_in_two_pieces_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("reducta.blocks.log.WHOLE_BYTES", 0)
+def test_a_label_spelt_two_ways_in_two_pieces_is_refused(tmp_path):
     for at, label in enumerate(["fault", "Fault"]):
-        (tmp_path / f"{at}.csv").write_text("x,state\n" + f"1.5,{label}\n" * 4)
+        (tmp_path / f"{at}.log").write_text("x,state\n" + f"1.5,{label}\n" * 4)
     with pytest.raises(reducta.ReductaError, match=r"'Fault'.*--case"):
-        reducta.to_blocks(tmp_path / "*.csv", rows=2)
+        reducta.to_blocks(tmp_path / "*.log", rows=2)

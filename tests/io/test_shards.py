@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reducta
-from reducta.io import agree, check_output, conform, list_files, read_shard, read_source, scan_source, streaming, survey
+from reducta.io import agree, check_output, conform, list_files, read_shard, read_source, scan_source, survey
 
 
 def write_shards(folder, *shards):
@@ -90,29 +90,28 @@ def test_a_stream_in_small_pieces_equals_the_whole(tmp_path_factory, columns, da
     path = tmp_path_factory.getbasetemp() / "log.csv"
     path.write_text("\n".join([header, *(",".join([str(at), *row]) for at, row in enumerate(rows))]), encoding)
     whole = read_source(path).frame
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(streaming, "PIECE_BYTES", size)
-        scan = scan_source(path).frame
-        assert scan.collect(engine="streaming").rows() == whole.rows()
-        assert scan.filter(pl.col("n") > 0).select("c0").head(3).collect().rows() == whole[1:4, ["c0"]].rows()
+    scan = scan_source(path, piece_bytes=size).frame
+    assert scan.collect(engine="streaming").rows() == whole.rows()
+    assert scan.filter(pl.col("n") > 0).select("c0").head(3).collect().rows() == whole[1:4, ["c0"]].rows()
 
 
 def test_a_stream_names_true_lines_and_reads_a_pipe_twice(monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE_BYTES", 1000)
     content = b"x,d\n" + b"1,a\n" * 1000 + b"Bad,a\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    scan, notices, *_ = scan_source("-")
+    scan, notices, *_ = scan_source("-", piece_bytes=1000)
     assert [scan.select(pl.col("x").sum()).collect().item() for _ in range(2)] == [1000, 1000]
     assert len(notices) == 1 and "line 1002" in notices[0]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content + b"1\n")))
     with pytest.raises(reducta.ReductaError, match="Line 1003 of standard input"):
-        scan_source("-")
+        scan_source("-", piece_bytes=1000)
 
 
-def test_parquet_streams_in_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE_BYTES", 10)
+def test_parquet_streams_in_pieces(tmp_path):
     pl.DataFrame({"x": ["1"] * 30 + ["2.5"], "n": range(31)}).write_parquet(tmp_path / "t.parquet")
-    assert scan_source(tmp_path / "t.parquet").frame.collect().rows() == [*((1, at) for at in range(30)), (2.5, 30)]
+    assert scan_source(tmp_path / "t.parquet", piece_bytes=10).frame.collect().rows() == [
+        *((1, at) for at in range(30)),
+        (2.5, 30),
+    ]
 
 
 @pytest.mark.parametrize(

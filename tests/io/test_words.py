@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -12,18 +13,17 @@ from hypothesis import strategies as st
 import reducta
 from reducta.io import as_source, words
 
+TALL = pl.Series(["z"] * 20_010)
 WORDS = st.sampled_from(["", "a", "a\0", "é", "twelve bytes", "twelve bytez", "thirteen byte", "thirteen bytf", None])
 
 
 @given(st.lists(st.lists(WORDS | st.text("abc", max_size=4)), min_size=1, max_size=3), st.integers(0, 3))
 def test_words_are_numbered_in_order_whatever_the_chunks(chunks, skipped):
-    cells = pl.concat([pl.Series(chunk, dtype=pl.String) for chunk in chunks], rechunk=False)[skipped:]
+    cells = pl.concat([*(pl.Series(chunk, dtype=pl.String) for chunk in chunks), TALL], rechunk=False)[skipped:]
     expected = sorted(set(cells.to_list()) - {None})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "_FEWEST_CELLS", 0)
-        found, codes = words.number_words(cells)
-        assert sorted(words.few_words(cells)) == found == expected
-    assert codes.tolist() == [[*expected, None].index(cell) for cell in cells]
+    found, codes = words.number_words(cells)
+    assert sorted(words.few_words(cells)) == found == expected
+    assert codes.tolist() == list(map([*expected, None].index, cells.to_list()))
 
 
 @pytest.mark.parametrize("count", [1023, 1024, 1025])
@@ -41,10 +41,8 @@ ODD = st.sampled_from(["low", "high", "High", " low", "?", "NA", "N/A", "1", "2.
 def test_typing_by_distinct_cells_changes_nothing(columns):
     frame = pl.DataFrame([pl.Series(f"x{at}", cells, pl.String) for at, cells in enumerate(columns)])
     plain = as_source(frame)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "_FEWEST_CELLS", 0)
-        fast = as_source(frame)
-    assert (fast.frame.rows(), fast.doubts) == (plain.frame.rows(), plain.doubts)
+    fast = as_source(frame[np.arange(len(TALL)) % 4])
+    assert (fast.frame.head(4).rows(), fast.doubts.keys()) == (plain.frame.rows(), plain.doubts.keys())
     assert len(fast.notices) == len(plain.notices)
 
 
@@ -64,8 +62,6 @@ def test_names_and_times_that_a_few_rows_share_are_left_out(cells, kind):
 
 FORKED = """
 import os, reducta
-from reducta.io import forks
-forks._PATIENCE_SECONDS = 0.5
 columns = {"x": ["a", "b"], "d": [0, 1]}
 reducta.Table(columns)
 if not os.fork():

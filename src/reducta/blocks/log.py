@@ -19,7 +19,7 @@ from reducta.io.locations import local_files, local_paths
 from reducta.io.streaming import Scan
 from reducta.notices import Notice
 
-WHOLE_BYTES = 1 << 29
+_WHOLE_BYTES = 1 << 29
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,4 +100,4 @@ def _is_small_text(path: str) -> bool:
     """Streaming parses text three times, so it is kept for files that need it, or whose size says too little."""
     files = list(map(Path, local_files(path)))
     is_text = all(file.suffix in (".csv", ".tsv", ".txt") and file.is_file() for file in files)
-    return is_text and 0 < sum(file.stat().st_size for file in files) <= WHOLE_BYTES
+    return is_text and 0 < sum(file.stat().st_size for file in files) <= _WHOLE_BYTES

@@ -33,7 +33,6 @@ from reducta.io.source import Source, pick
 from reducta.notices import Notice
 from reducta.runtime.progress import report
 
-PIECE_BYTES = 1 << 24
 _HELD_PIECES = 4  # a table no larger than this is kept from the first pass
 
 
@@ -50,13 +49,15 @@ class Scan(NamedTuple):
     """Reads the table again, some rows at a time."""
 
 
-def scan_source(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Scan:
+def scan_source(
+    path: str | os.PathLike[str], options: ReadOptions | None = None, *, piece_bytes: int = 1 << 24
+) -> Scan:
     """A path or glob as a lazy frame, typed as `read_source` types it: missing values are null or NaN, dates are dates.
 
     A large file is checked in one pass now, so that bad input is refused here, and read again piece by piece at
     each `collect(engine="streaming")`.
     """
-    files = [_Streamed(file, options or ReadOptions()) for file in list_files(path)]
+    files = [_Streamed(file, options or ReadOptions(), piece_bytes) for file in list_files(path)]
     return _scan(path, files, (), ())
 
 
@@ -76,7 +77,7 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
         surveys.append(survey(shard, with_spellings=False))  # a block keeps only the range of a number
         notices += named_notices(shard) if len(files) > 1 else shard.notices
         size += shard.frame.estimated_size()
-        held = [*held, shard] if size < _HELD_PIECES * PIECE_BYTES else []
+        held = [*held, shard] if size < _HELD_PIECES * files[0].piece_bytes else []
         report(f"Checking {shard.conventions.file}: {sum(one.rows for one in surveys):,} rows")
     agreed = agree(surveys)
     if not agreed.rows:
@@ -112,8 +113,8 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
 class _Streamed:
     """One file, as shards that each fit in memory."""
 
-    def __init__(self, file: str, options: ReadOptions) -> None:
-        self._options, self._encoding = options, options.encoding
+    def __init__(self, file: str, options: ReadOptions, piece_bytes: int) -> None:
+        self._options, self._encoding, self.piece_bytes = options, options.encoding, piece_bytes
         self._stored = self._spooled(file) if is_pipe(file) else Stored.at(file)
 
     def _spooled(self, file: str) -> Stored:
@@ -134,7 +135,7 @@ class _Streamed:
 
     def _columnar(self, format: str) -> Iterator[Source]:
         file = Columnar(self._stored, format, self._options)
-        step = 1 + PIECE_BYTES // file.width
+        step = 1 + self.piece_bytes // file.width
         return (file.read(range(start, min(start + step, file.rows))) for start in range(0, max(1, file.rows), step))
 
     def _text(self) -> Iterator[Source]:
@@ -149,7 +150,7 @@ class _Streamed:
                 return
             dialect = find_dialect(stored.name, head, options)
             with stored.open() as stream:
-                for piece, following in pairwise(chain(pieces(stream, encoding, dialect, PIECE_BYTES), [None])):
+                for piece, following in pairwise(chain(pieces(stream, encoding, dialect, self.piece_bytes), [None])):
                     assert piece is not None
                     shard = with_partitions(piece.read(is_last=following is None), stored.partitions)
                     yield replace(shard, notices=encoding_notice(stored.name, encoding, options) + shard.notices)

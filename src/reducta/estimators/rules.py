@@ -90,8 +90,8 @@ class RuleRegressor(RegressorMixin, _ByRules):
     Examples
     --------
     >>> import reducta
-    >>> X = [[size] for size in range(100)]
-    >>> reducta.RuleRegressor().fit(X, [1.5] * 60 + [4.0] * 40).predict([[10], [90]]).tolist()
+    >>> X = [[size / 10] for size in range(50)] * 2
+    >>> reducta.RuleRegressor().fit(X, [1.5 if size < 3 else 4 for size, in X]).predict([[1], [4]]).tolist()
     [1.5, 4.0]
     """
 

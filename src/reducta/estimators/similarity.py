@@ -85,7 +85,7 @@ class SimilarityRegressor(RegressorMixin, _BySimilarity):
     Examples
     --------
     >>> import reducta
-    >>> X = [[size / 10] for size in range(100)]
+    >>> X = [[37 * row % 100 / 10] for row in range(100)]
     >>> reducta.SimilarityRegressor().fit(X, [2 * size for size, in X]).predict([[4.25]]).round(1).tolist()
     [8.5]
     """

@@ -7,7 +7,7 @@ from reducta.rules.rule_set import RuleSet
 
 def tabulated(rules: RuleSet, most: int) -> tuple[list[str], list[list[str]]]:
     """The headers, and a line for each of the first rules."""
-    figures = ["confidence", "coverage", "in this table"] if rules.classes else ["typical error"]
+    figures = ["confidence", "coverage", f"in {rules.basis}"] if rules.classes else ["typical error"]
     lines = [
         [str(at), str(rule), f"{rule.support:,}", *_figures(rule)] for at, rule in enumerate(rules.rules[:most], 1)
     ]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io import Recipe, atomic_path
+from reducta.notices import Notice, of_kind
 from reducta.options import require_number
 from reducta.phrasing import amount, counted, numeral
 from reducta.prediction.cells import source_with
@@ -78,7 +79,7 @@ class RuleSet:
     recipe: Recipe | None = None
     """How the training rows were read. Files of version 1 have none."""
     reduct: Reduct | None = field(default=None, compare=False)
-    notices: tuple[str, ...] = field(default=(), compare=False)
+    notices: tuple[Notice, ...] = field(default=(), compare=False)
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -109,7 +110,12 @@ class RuleSet:
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return tuple(self.reduct.cautions) if self.reduct else ()
+        return tuple(one for one in self.reduct.cautions if one not in self.notices) if self.reduct else ()
+
+    @property
+    def basis(self) -> str:
+        """What the figures of the rules were counted on."""
+        return "the sample" if of_kind("sample", self.notices) else "this table"
 
     @property
     def conditions(self) -> int:

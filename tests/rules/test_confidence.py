@@ -95,3 +95,12 @@ def test_the_failures_of_ai4i_are_found(shared):
     recall = induce_rules(reducta.Table(frame[:7000], weights="balanced")).score(frame[7000:])["recall"]
     assert recall[1] >= 0.8
     assert recall[0] >= 0.9
+
+
+def test_a_rare_class_is_not_swallowed_by_the_broad_rules_around_it():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20_000, 4))
+    y = (x[:, 0] * x[:, 1] > 3) | ((x[:, 2] - x[:, 3] > 1.5) & (x[:, 0] < -1.2)) | (rng.random(len(x)) < 0.003)
+    predicted = induce_rules(Table(x[:10_000], y[:10_000]), ["x0", "x1", "x2", "x3"]).predict(x[10_000:])
+    assert predicted[y[10_000:]].mean() > 0.6
+    assert y[10_000:][predicted].mean() > 0.7

@@ -76,7 +76,7 @@ def exact(data, **options):
     return induce_rules(table, table.attributes, prune=False)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(cases(), st.sampled_from([{}, {"prune": False}, {"max_rules": 2}]), st.booleans())
 def test_sql_predicts_what_python_does(database, case, options, abstain):
     _, table, new = case

@@ -4,6 +4,7 @@ import numpy as np
 
 from reducta.rules.confidence import Calibration, pessimistic_error
 from reducta.rules.drafts import Drafts, no_more_wrong
+from reducta.rules.examples import is_rare
 from reducta.rules.masks import NO_RULE, Counts, Floats
 from reducta.rules.tree import Grower, Tree
 
@@ -35,9 +36,9 @@ def covering_rules(grower: Grower, tree: Tree, complexity: float, calibration: C
             owed = owed[(met == NO_RULE) | (batch.decisions[met] != examples.labels[owed])]
     if len(drafts) == 1:
         return drafts
-    drafts, outcomes = _ranked(drafts, outcomes)
+    drafts, outcomes = _ranked(drafts, outcomes, complexity)
     needed = drafts.needed(outcomes[:, 0], np.array([complexity]))
-    return _settled(drafts[needed], outcomes[needed], calibration)
+    return _settled(drafts[needed], outcomes[needed], calibration, complexity)
 
 
 def few_rules(grower: Grower, tree: Tree, complexity: float, calibration: Calibration, most: int) -> Drafts:
@@ -50,7 +51,7 @@ def few_rules(grower: Grower, tree: Tree, complexity: float, calibration: Calibr
     drafts, outcomes = drafts[np.flatnonzero(~drafts.accepts.all(axis=1))].shortened(
         _no_riskier if complexity else no_more_wrong
     )
-    drafts, outcomes = _ranked(drafts, outcomes)
+    drafts, outcomes = _ranked(drafts, outcomes, complexity)
     steps = _STEP ** np.arange(np.log(4 * examples.weights.sum()) / np.log(_STEP) + 2)
     complexities = np.append(complexity, max(complexity, 0.5) * steps)
 
@@ -60,10 +61,10 @@ def few_rules(grower: Grower, tree: Tree, complexity: float, calibration: Calibr
         return examples.weights[predicted != examples.labels].sum() + complexity * len(needed), needed
 
     _, needed = min(map(trial, np.argsort(-examples.sizes, kind="stable")[:_DEFAULTS_TRIED]), key=lambda one: one[0])
-    return _settled(drafts[needed], outcomes[needed], calibration)
+    return _settled(drafts[needed], outcomes[needed], calibration, complexity)
 
 
-def _ranked(drafts: Drafts, outcomes: Floats) -> tuple[Drafts, Floats]:
+def _ranked(drafts: Drafts, outcomes: Floats, complexity: float) -> tuple[Drafts, Floats]:
     """Safest first. A broad rule moves behind its exceptions if it does worse on the rows left to it."""
     units = drafts.examples.units[drafts.decisions]
     risk = pessimistic_error(outcomes / units)
@@ -71,20 +72,42 @@ def _ranked(drafts: Drafts, outcomes: Floats) -> tuple[Drafts, Floats]:
     order = np.argsort(-whole, kind="stable")
     left = drafts[order].decided() + 2 * outcomes[order] / outcomes[order].sum(axis=1, keepdims=True)
     order = order[np.argsort(-np.minimum(whole[order], left[:, 0] / left.sum(axis=1)), kind="stable")]
+    order = order[_exceptions_first(drafts[order], complexity)]
     return drafts[order], outcomes[order]
 
 
-def _settled(drafts: Drafts, outcomes: Floats, calibration: Calibration) -> Drafts:
+def _exceptions_first(drafts: Drafts, complexity: float) -> Counts:
+    """An order in which those rules for rare classes lead that so mend more than `complexity` errors.
+
+    Such a rule is seldom as safe as the broad rules that overlap it, yet it is right where they are wrong.
+    """
+    examples = drafts.examples
+    if not (rare := is_rare(examples.sizes)[drafts.decisions]).any():
+        return np.arange(len(drafts))
+    first = drafts.first()
+    wrong = (first != NO_RULE) & (np.append(drafts.decisions, 0)[first] != examples.labels)
+
+    def met(rules: Drafts, rows: Counts) -> Floats:
+        facts = examples.codes.take(rows, axis=1), examples.labels[rows], examples.weights[rows]
+        return examples.masks(rules.accepts).tally(*facts, rules.decisions)[:, -1]
+
+    gains = met(drafts, np.flatnonzero(wrong))[:, 0] * rare
+    if len(likely := np.flatnonzero(gains > complexity)):
+        gains[likely] -= met(drafts[likely], np.flatnonzero((first != NO_RULE) & ~wrong))[:, 1]
+    return np.argsort(gains <= complexity, kind="stable")
+
+
+def _settled(drafts: Drafts, outcomes: Floats, calibration: Calibration, complexity: float) -> Drafts:
     """Most confident first, except that a rule stays behind the exceptions that it owes its confidence to."""
     for _ in range(_RANKINGS):
         decided = drafts.decided()
         confidences = np.minimum(*(calibration.confidence(one, drafts.decisions) for one in (outcomes, decided)))
         order = np.argsort(-confidences, kind="stable")
-        order = order[decided[order, 0] > 0]
         if np.array_equal(order, np.arange(len(drafts))):
             break
         drafts, outcomes = drafts[order], outcomes[order]
-    return drafts
+    drafts = drafts[_exceptions_first(drafts, complexity)]
+    return drafts[drafts.decided()[:, 0] > 0]
 
 
 def _no_riskier(now: Floats, then: Floats) -> Floats:

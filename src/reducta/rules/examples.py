@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 
 from reducta.granules import granules_of
 from reducta.rules.masks import Codes, Counts, Flags, Floats, Masks
-from reducta.rules.scales import QUANTILES, Scale, coded_variables
+from reducta.rules.scales import Scale, coded_variables
 from reducta.runtime.jit import kernel
 from reducta.table import Table
 from reducta.table.timing import RowContext
 
 FOLDS = 10
-_QUANTILES_IF_WEIGHTED = 32
+_ENOUGH_TO_CUT_FOR = 25
+
+
+def is_rare(sizes: Counts | Floats) -> Flags:
+    """The classes that have under a quarter of an even share."""
+    return sizes < sizes.mean() / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +50,12 @@ class Examples:
         regions = np.zeros(len(table), np.int64) if encoded.labels is None else encoded.labels.astype(np.int64)
         folds = _folds(table, regions, context)
         # MDL's cuts are too few where a class is rare. They also show where a held-out period or group begins and ends.
-        quantiles = QUANTILES if folds is not None else 0 if table.weights is None else _QUANTILES_IF_WEIGHTED
-        quantiles = QUANTILES if encoded.labels is None else 0 if exact else quantiles
-        coded = [pair for index in indices for pair in coded_variables(table, index, quantiles)]
+        sizes = np.bincount(regions)
+        has_rare_class = bool((is_rare(sizes) & (sizes >= _ENOUGH_TO_CUT_FOR)).any())
+        finer = encoded.labels is None or (
+            not exact and (has_rare_class or table.weights is not None or folds is not None)
+        )
+        coded = [pair for index in indices for pair in coded_variables(table, index, finer)]
         codes = np.empty((len(coded), len(table)), np.uint16)
         for row, (_, cells) in zip(codes, coded, strict=True):
             row[:] = cells

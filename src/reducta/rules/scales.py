@@ -17,7 +17,7 @@ from reducta.rules.masks import MOST_CODES, Flags, Floats
 from reducta.rules.rule import Condition, Variable, VariableKind
 from reducta.table import Table
 
-QUANTILES = 254
+_QUANTILES = Bins(254)
 _LONGEST_LIST = 4
 
 
@@ -63,8 +63,8 @@ class Scale:
         return Condition(self.variable, above=above, up_to=up_to, gap=gap)
 
 
-def coded_variables(table: Table, index: int, quantiles: int) -> Iterator[tuple[Scale, NDArray[Any]]]:
-    """An attribute's variables with their codes. So many `quantiles` are added to the default cuts."""
+def coded_variables(table: Table, index: int, finer: bool) -> Iterator[tuple[Scale, NDArray[Any]]]:
+    """An attribute's variables with their codes. If `finer`, quantiles are added to the default cuts."""
     column, encoded = table.conditions[index], table.encoded
     has_missing = column.gaps > 0
     if column.levels > MOST_CODES:
@@ -82,13 +82,13 @@ def coded_variables(table: Table, index: int, quantiles: int) -> Iterator[tuple[
     variables = [Variable(source, kind) for source in column.sources]
     if column.kind == "interval" and not column.ends:
         variables = [Variable(column.name, "low"), Variable(column.name, "high")]
-    if column.kind == "binned" and (table.options.numeric != Bins() or not quantiles):
+    if column.kind == "binned" and (table.options.numeric != Bins() or not finer):
         cells_of = partial(_numbers, table, column.name)
         yield Scale(variables[0], (), column.cuts, has_missing, cells_of), encoded.codes(index)
         return
     ends = [_numbers(table, column.name)] if column.kind == "binned" else encoded.measured[index][:2]
     has_cuts = column.kind == "binned" and table.task == "classes"
-    cutter = Cutter(Bins(quantiles if has_cuts else QUANTILES), None, 1)
+    cutter = Cutter(_QUANTILES, None, 1)
     for variable, numbers in zip(variables, ends, strict=False):
         found = np.union1d(cutter.cuts(*cutter.sort(numbers))[0], column.cuts * has_cuts)
         yield Scale(variable, (), tuple(found.tolist()), has_missing, numbers.view), bin_codes(numbers, found)

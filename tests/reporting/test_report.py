@@ -92,11 +92,18 @@ def test_the_verdict_repeats_the_search_without_the_held_out_rows():
     assert not validation["beats_baseline"]
 
 
-def test_an_evaluation_of_other_attributes_is_pointed_out():
+def test_an_evaluation_that_did_not_choose_as_the_result_did_is_pointed_out():
     table = reducta.read(PUMPS, ignore="bearing_c")
-    for screen, kinds in ((True, ["other method"]), (False, [])):
-        summary = reducta.report(table, reducta.find_reduct(table), reducta.evaluate(table, 2, screen=screen)).summary
-        assert [one.kind for one in summary["cautions"] if one.kind == "other method"] == kinds
+    exact, two = reducta.find_reduct(table), reducta.select_attributes(table, k=2)
+    for result, options, kinds in (
+        (exact, {}, {"other method"}),
+        (exact, {"screen": False}, set()),
+        (two, {"k": 4}, {"other method"}),
+        (two, {"attributes": two.attributes}, {"chosen on all rows"}),
+    ):
+        summary = reducta.report(table, result, reducta.evaluate(table, 2, **options)).summary
+        assert {one.kind for one in summary["cautions"] if one not in result.cautions} == kinds
+        assert not kinds or summary["verdict"]["tone"] == "doubt"
 
 
 def test_a_leak_is_in_the_headline():

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from reducta.notices import Notice, of_kind
+from reducta.options import as_names
 from reducta.phrasing import counted
 from reducta.validation import Evaluation
 from reducta.validation import verdict as words
+from reducta.validation.trial import Picks
 
 _METHODS = {"reduct": "exact reducts", "selection": "selections", "ranking": "rankings", "given": "a given list"}
 _FEW_CLASSES = 5
@@ -39,8 +41,10 @@ def _reservation(evaluation: Evaluation, cautions: Sequence[str], is_one: bool) 
     kinds, recall = {getattr(caution, "kind", "") for caution in cautions}, evaluation.reduct.recall
     if "leak" in kinds:
         return "doubt", ", but check for a leak"
-    if kinds & {"shuffled log", "mixed blocks"}:
+    if kinds & {"shuffled log", "mixed blocks", "chosen on all rows"}:
         return "doubt", ", in a test that is too kind"
+    if "other method" in kinds:
+        return "doubt", ", if a test of other attributes holds for them"
     if 0 < len(recall) <= _FEW_CLASSES:
         weakest, worst = words.weakest_class(evaluation)
         tone, case = "doubt" if worst < _POOR else "pass", f"{evaluation.decision} is {weakest}"
@@ -55,14 +59,23 @@ def unjudged(why: str, reason: str) -> dict[str, Any]:
     return {"tone": "none", "headline": "Not tested on new rows.", "sentences": [why, *filter(None, [reason])]}
 
 
-def mismatch(evaluation: Evaluation, method: str, attributes: Sequence[str]) -> list[Notice]:
-    """Where the evaluation chose its attributes in another way than the result did, and they differ."""
-    if evaluation.method == method or all({*one} == {*attributes} for one in evaluation.reducts):
+def mismatch(evaluation: Evaluation, picks: Picks) -> list[Notice]:
+    """Where the evaluation did not choose its attributes as the result did."""
+    are_same = all({*one} == {*picks.attributes} for one in evaluation.reducts)
+    if evaluation.method == "given" and are_same:
+        text = "These attributes were chosen by the rows that they were then tested on, so the scores are too kind."
+        return [Notice("chosen on all rows", f"{text} Leave attributes out of evaluate, so that each fold chooses.")]
+    is_same_way = evaluation.method == picks.method and _named(evaluation.trial.request) == _named(picks.result.request)
+    if are_same or is_same_way:
         return []
-    way = " For exact reducts, that is screen=False." if method == "reduct" else ""
     size = counted(round(evaluation.mean_size), "attribute")
-    text = (
-        f"The scores are those of {_METHODS[evaluation.method]} of about {size}, "
-        f"which were not chosen as the attributes above were. Give evaluate the same options.{way}"
-    )
-    return [Notice("other method", text)]
+    way = " For an exact reduct, that includes screen=False." if picks.method == "reduct" else ""
+    text = f"The scores are those of {_METHODS[evaluation.method]} of about {size}, not chosen as the ones above were."
+    return [Notice("other method", f"{text} Give evaluate the same options.{way}")]
+
+
+def _named(request: dict[str, Any]) -> dict[str, Any]:
+    """The options that shape a search, where they are not the defaults."""
+    names = ("k", "measure", "rank", "search", "epsilon", "keep")
+    named = {name: request[name] for name in names if request.get(name) and request[name] != "forward"}
+    return named | {"keep": as_names("keep", named.get("keep"))}

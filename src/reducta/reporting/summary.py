@@ -26,6 +26,8 @@ _MOST_CHARTS = 60
 _MOST_STAND_INS = 3
 _MOST_RANKED = 200
 _IRRELEVANT_SHOWN = 10
+_SUPERSEDES = {"leak": "leak", "chosen on all rows": "given attributes"}
+"""A result's caution, and the evaluation's that it makes needless."""
 _SECTIONS = ("curve", "timeline", "profiles", "ranking", "validation", "rules", "picks", "regions")
 
 
@@ -50,9 +52,9 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
         except ReductaError as refusal:  # a single row, say
             why = str(refusal)
     if evaluation:
-        said = {getattr(caution, "kind", "") for caution in cautions} & {"leak"}
+        cautions += [] if result is None else opening.mismatch(evaluation, picks)
+        said = {_SUPERSEDES.get(getattr(caution, "kind", "")) for caution in cautions}
         cautions += [caution for caution in evaluation.cautions if caution.kind not in said]
-        cautions += [] if result is None else opening.mismatch(evaluation, picks.method, attributes)
         summary |= _validation(evaluation, len(attributes)) | {
             "verdict": opening.judged(evaluation, attributes, cautions)
         }

@@ -254,9 +254,8 @@ class Table:
             given = np.zeros(len(self.source))
             given[self.positions(np.arange(len(self)))] = self.weights
             weights = given[positions]  # type: ignore[assignment]
-        some = self._like(
-            self.source.take(positions), decision and decision.take(positions), **{"weights": weights} | changes
-        )
+        weights = changes.pop("weights", weights)
+        some = self._like(self.source.take(positions), decision and decision.take(positions), weights, **changes)
         some._is_weighted = self._is_weighted
         return some
 

@@ -2,8 +2,9 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import IO
 
 import chardet
@@ -30,11 +31,16 @@ def _sample(stream: IO[bytes]) -> bytes:
     head = stream.read(1 << 12)
     if 0 in head and 2 * sum(0 in cell for cell in _BETWEEN_CELLS.split(head)) > len(_BETWEEN_CELLS.findall(head)):
         return head  # no single byte ends a cell here
-    blocks = chain(
-        [head + stream.readline(1 << 24)], iter(lambda: stream.read(1 << 16) + stream.readline(1 << 24), b"")
-    )
-    cells = _BETWEEN_CELLS.split(b"".join(islice((block for block in blocks if not block.isascii()), 4)))
+    cells = _BETWEEN_CELLS.split(b"".join(islice(_beyond_ascii(head, stream), 4)))
     return b"".join(cell + b"\n" for cell in dict.fromkeys(cells) if not cell.isascii())
+
+
+def _beyond_ascii(block: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    """The blocks that are not ASCII, each read on to the end of a line so that no character is cut."""
+    while block:
+        if not block.isascii():
+            yield block + stream.readline(1 << 24)
+        block = stream.read(1 << 16)
 
 
 def is_utf8(encoding: str) -> bool:

@@ -34,11 +34,11 @@ COMMANDS = (
     "evaluate",
     "compile",
 )
-# The packages whose kernels a command needs after encoding the table, the last one first.
+# The packages and modules whose kernels a command needs after encoding the table, the last one first.
 _KERNELS = {
     "select": ["selection.voting"],
     "rank": ["selection.voting"],
-    "reduce": ["selection.effects", "granules"],
+    "reduce": ["selection.effects", "granules.scoring", "granules.layout"],
     "rules": ["rules", "selection.voting"],
     "evaluate": ["rules", "selection.voting"],
 }

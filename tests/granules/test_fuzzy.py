@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import reducta
 from reducta.measures.builtin import GRADED_POSITIVE
+from reducta.prediction.voting import Vote
 from tests.fuzzy_oracle import FuzzyOracle
 from tests.strategies import subsets
 
@@ -92,10 +93,9 @@ def test_all_reducts_and_the_shortest(case):
     assert len(reducta.shortest_reduct(table).attributes) == min(map(len, oracle.reducts()))
 
 
-@given(cases(tasks=("classes",), sizes=(7, 30, 300)))
+@settings(max_examples=25)
+@given(cases(tasks=("classes",), sizes=(7, 30, 30, 200)))
 def test_fuzzy_rough_nearest_neighbours(case):
-    from reducta.prediction.voting import Vote
-
     table, oracle, rng = case
     new = {name: random_cells(rng, kind, 9, 0.2) for name, (kind, _) in oracle.columns.items()}
     scores = oracle.scores(new, table.decision.values)

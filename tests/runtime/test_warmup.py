@@ -24,20 +24,20 @@ def started(monkeypatch, tmp_path):
 
 
 def test_a_spare_core_compiles_what_was_never_compiled_and_stops_with_the_command(started):
-    with compiling_ahead(["granules.scoring", "rules"]):
+    with compiling_ahead(["granules", "rules"]):
         (helper,) = started
-        while not holds_kernels_of("granules.scoring"):
+        while not holds_kernels_of("granules"):
             assert helper.poll() is None
             time.sleep(0.05)
     assert helper.poll() is not None
-    with compiling_ahead(["granules.scoring"]):
+    with compiling_ahead(["granules"]):
         assert started == [helper]
 
 
 def test_nothing_is_compiled_ahead_where_it_cannot_be_kept(started, command, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file/below"))
-    with compiling_ahead(["granules.scoring"]):
+    with compiling_ahead(["granules"]):
         status, _, err = command("compile")
     assert (status, started) == (2, [])
     assert "Set NUMBA_CACHE_DIR" in err

@@ -34,11 +34,11 @@ COMMANDS = (
     "evaluate",
     "compile",
 )
-# The packages and modules whose kernels a command needs after encoding the table, the last one first.
+# The packages whose kernels a command needs after encoding the table, the last one first.
 _KERNELS = {
     "select": ["selection.voting"],
     "rank": ["selection.voting"],
-    "reduce": ["selection.effects", "granules.scoring", "granules.layout"],
+    "reduce": ["selection.effects", "granules"],
     "rules": ["rules", "selection.voting"],
     "evaluate": ["rules", "selection.voting"],
 }

@@ -12,9 +12,6 @@ import numpy as np
 import polars as pl
 
 import reducta
-from reducta.granules.layout import ALL_ROWS
-from reducta.granules.scoring import score_by_histogram
-from reducta.measures import MEASURES
 from reducta.selection.leaks import possible_leaks
 
 
@@ -24,12 +21,6 @@ def _words() -> "reducta.Table":
     codes = rng.integers(0, 3, (600, 6))
     codes[:, -1] = (codes[:, 0] + codes[:, 1] > 2) ^ (rng.random(len(codes)) < 0.05)
     return reducta.Table(pl.DataFrame(np.array(list("abc"))[codes]))
-
-
-def _scoring() -> None:
-    """Called directly, since a search would first need the kernels that the command itself is then compiling."""
-    none, formula = np.zeros(0, np.int64), MEASURES["entropy"].formula(1)
-    score_by_histogram(np.zeros((0, 0), np.uint8), none, none, ALL_ROWS, ALL_ROWS, np.zeros(1, np.uint32), formula)
 
 
 def _first_rules() -> None:
@@ -136,8 +127,7 @@ def _files_and_sites() -> None:
 
 # By the package or module whose usual kernels each compiles.
 AHEAD: dict[str, Callable[[], object]] = {
-    "granules.layout": lambda: reducta.find_reduct(_words()),
-    "granules.scoring": _scoring,
+    "granules": lambda: reducta.find_reduct(_words()),
     "selection.effects": lambda: possible_leaks(_words()),
     "selection.voting": lambda: reducta.select_attributes(_words()),
     "rules": _first_rules,

@@ -27,7 +27,7 @@ def tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def compare(name: str, x: np.ndarray, y: np.ndarray) -> Iterator[Result]:
-    """Our time includes encoding the table and finding the reduct."""
+    """Our time includes encoding the table and choosing the attributes."""
     start = time.perf_counter()
     tree = DecisionTreeClassifier(random_state=0).fit(x, y)
     growing = time.perf_counter() - start

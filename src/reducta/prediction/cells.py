@@ -69,12 +69,6 @@ def source_with(data: Any, columns: Sequence[str], recipe: Recipe | None = None)
     return source if recipe is None else with_recipe(source, recipe, columns)
 
 
-def as_decision(labels: NDArray[np.intp]) -> NDArray[Any]:
-    """Class numbers in a form that a table takes for classes however rare they are, and keeps in their order."""
-    classes = int(labels.max()) + 1
-    return labels if classes**2 < len(labels) else np.array([f"class {one:010}" for one in range(classes)])[labels]
-
-
 def sensor_of(name: str) -> str:
     """The column of a log that a column of its blocks comes from."""
     return name[:-4] if name.endswith(("_min", "_max")) else name

@@ -219,7 +219,7 @@ class _Store:
         """By the few types there are: asking each of thousands of columns takes as long as copying them."""
         if not isinstance(self._cells, pl.DataFrame):
             return [True] * len(self._names)
-        kinds = list(map(type, self._cells.dtypes))
+        kinds = [type(dtype) for dtype in self._cells.dtypes]
         return list(map({kind: kind.is_numeric() for kind in set(kinds)}.__getitem__, kinds))
 
     def _fit(self, position: int) -> Column:

@@ -19,7 +19,7 @@ def table(shape: str, scale: int) -> pl.DataFrame:
     rng = np.random.default_rng(scale)
     rows, width = {
         "wide": (300, 400 * scale),
-        "mostly gaps": (1500 * scale, 20),
+        "mostly missing": (1500 * scale, 20),
         "dense similarity": (800 * scale, 12),
     }.get(shape, (30_000 * scale, 20))
     x = rng.integers(0, 2000 if shape == "many values" else 5, (rows, width))
@@ -31,7 +31,7 @@ def table(shape: str, scale: int) -> pl.DataFrame:
         frame = pl.DataFrame(x + rng.random(x.shape), orient="row")
     elif shape in ("text", "many values"):
         frame = frame.select(pl.format("value {}", pl.col(name)).alias(name) for name in frame.columns)
-    elif shape == "mostly gaps":
+    elif shape == "mostly missing":
         frame = pl.DataFrame(np.where(rng.random(x.shape) < 0.6, np.nan, x), orient="row").fill_nan(None)
     elif shape == "dense similarity":
         centres = x + rng.random(x.shape)
@@ -74,7 +74,7 @@ SHAPES = (
     "many classes",
     "many values",
     "heavy duplicates",
-    "mostly gaps",
+    "mostly missing",
     "dense similarity",
 )
 

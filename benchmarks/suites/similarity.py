@@ -84,8 +84,15 @@ def positive_times(values: np.ndarray, labels: np.ndarray, relation: Relation) -
     return best_time(lambda: positive(frame, relation), 0.1), baseline
 
 
+def median_ratio(case: str, times: list[tuple[float, float]]) -> Result:
+    ratios = [baseline / ours for ours, baseline in times]
+    ours, baseline = (duration(float(seconds)) for seconds in np.median(times, axis=0))
+    spread = f"{figure(float(np.median(ratios)))}× faster, from {figure(min(ratios))}× to {figure(max(ratios))}×"
+    return Result(f"positive region, median of {len(times)} public tables, {case}", ours, f"NumPy {baseline}", spread)
+
+
 def positive_regions() -> Iterator[Result]:
-    relation, landsat = Dominance(0.2), None
+    relation, landsat, by_table = Dominance(0.2), None, []
     for name in _PAPER_TABLES:
         for path in public_tables(f"numeric/{name}.csv"):
             frame = pl.read_csv(path, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)
@@ -96,6 +103,10 @@ def positive_regions() -> Iterator[Result]:
             case = f"positive region, {name}, {len(labels):,} × {len(values)}; ratios at 10% to 100% of rows: {ratios}"
             yield faster(case, *times[-1], "NumPy", 100 if name == "landsat-train" else None)
             landsat = landsat or times[-1][1]
+            by_table.append(times)
+    if by_table:
+        yield median_ratio("all rows", [times[-1] for times in by_table])
+        yield median_ratio("a tenth of the rows", [times[0] for times in by_table])
     landsat = landsat or positive_times(*clustered(4_435, 6, 0.5, 0), relation)[1]
     for clusters, spread, noise in ((6, 0.5, 0.001), (1000, 0.5, 0.001), (20, 0.15, 0.05)):
         values, labels = clustered(1_000_000, clusters, spread, noise)

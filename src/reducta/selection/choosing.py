@@ -9,7 +9,7 @@ from reducta.options import Names, as_names, require_count
 from reducta.phrasing import counted, listed
 from reducta.selection.forward import Forward
 from reducta.selection.leaks import leaks_in
-from reducta.selection.path import Path
+from reducta.selection.path import PATIENCE, Path
 from reducta.selection.result import Selection, SelectionStep
 from reducta.selection.sample import GATHERED_ROWS, Sample
 from reducta.table import Table, require_table
@@ -87,7 +87,7 @@ def select_attributes(
     attributes = tuple(step.attribute for step in steps[: helpful if k is None else k])
     return Selection(
         attributes,
-        tuple(steps),
+        tuple(steps[: max(len(attributes), helpful + PATIENCE)]),
         _reason(path, k, helpful, len(attributes), sum(map(len, units))),
         "r2" if sample.is_number else "brier_skill",
         path.root.accuracy,
@@ -136,20 +136,16 @@ def _units(
 def _reason(path: Path, k: int | None, helpful: int, chosen: int, available: int) -> str:
     if not available:
         return "The table has no attributes to choose from."
-    if path.root.loss < 1e-6:
+    if path.root.is_perfect:
         stop = "The decision is the same in every row, so no attribute can help."
     elif not path.is_established:
-        stop = "No attribute predicts held-out rows better than chance would, alone or with one other."
+        stop = "Found no attribute, and no pair, that predicts held-out rows better than chance would."
     elif helpful == available:
-        stop = (
-            "Every attribute helps on held-out rows."
-            if all(pick.evidence for pick in path.picks)
-            else "No attribute is left."
-        )
+        stop = "The picks went on helping until none was left."
     elif k is not None and helpful >= chosen:
-        stop = "More may help." if helpful == len(path.fit.attributes) or helpful > chosen else "No more help."
+        stop = "The picks help on held-out rows up to the last, and more may."
     else:
-        stop = f"After {counted(helpful, 'attribute')}, no other helps enough on held-out rows."
+        stop = f"After {counted(helpful, 'attribute')}, further picks did not help enough on held-out rows."
     if k is None:
         return stop
     if chosen < k:
@@ -174,6 +170,6 @@ def _cautions(path: Path, drifting: Sequence[str]) -> Iterator[Notice]:
         )
     count = len(path.sample)
     worth = round(count / path.root.errors.dependence)
-    if path.root.loss > 1e-6 and worth < _FEW_ROWS and not path.is_established:
+    if not path.root.is_perfect and worth < _FEW_ROWS and not path.is_established:
         rows = f"are worth about {worth:,} independent ones" if worth < count / 2 else f"are only {count:,}"
         yield Notice("few rows", f"The rows {rows}, so only a strong effect could be told from chance.")

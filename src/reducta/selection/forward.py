@@ -1,5 +1,6 @@
 """Sequential forward selection: add the candidate that lowers the held-out loss most, until none helps."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from reducta.selection.path import STRICT, Evidence, Exact, Path
 from reducta.selection.sample import Sample
 from reducta.selection.scoring import Fit
 
+_PAIR_BUDGET = 1 << 30  # about 0.1 s
+
 
 class Forward:
     """`units` are the candidates: attributes, or groups of them. Those at the places `kept` come first."""
@@ -21,7 +24,9 @@ class Forward:
         self._unit_of = {attribute: place for place, unit in enumerate(units) for attribute in unit}
         self._varies = self._candidates.best_of(sample.graded.distinct.astype(float)) > 1
         self._is_free = np.ones(len(units), bool)
+        self._room = math.inf
         self.drifting: list[int] = []
+        """The attributes that were set aside, as they only tell the time."""
         varied = np.unique(sample.owners[sample.graded.distinct > 1]).tolist()
         self.path = Path(sample, int(self._varies.sum()), exact, exact.needed(varied, sample.is_number))
         for place in kept:
@@ -32,8 +37,9 @@ class Forward:
         path = self.path
         sizes = np.array([len(unit) for unit in self._candidates.units])
         while True:
-            if count is not None and len(path.fit.attributes) < count:
-                self._is_free &= len(path.fit.attributes) + sizes <= count
+            # No set may straddle the count. Past it, picks serve only to find the stop.
+            self._room = max((count or 0) - len(path.fit.attributes), 0) or math.inf
+            self._is_free &= sizes <= self._room
             if not self._is_free.any():
                 break
             report(f"Choosing attribute {len(path.fit.attributes) + 1:,}")
@@ -92,13 +98,16 @@ class Forward:
         """Take two candidates that help only together, or one that does so with an earlier pick."""
         path, sample = self.path, self._sample
         lines = np.flatnonzero(sample.graded.distinct > 1)
-        if len(lines) < 2:
+        if len(lines) < 2 or path.root.is_perfect:
             return False
         report("No attribute helps alone: trying pairs")
-        pair = best_pair(sample.graded, path.fit.errors, lines[np.argsort(-path.alone[lines], kind="stable")])
+        lines = lines[np.argsort(-path.alone[lines], kind="stable")]
+        pair = best_pair(sample.graded, path.fit.errors, lines, _PAIR_BUDGET * (1 if path.is_established else 8))
         places = dict.fromkeys(self._unit_of[int(sample.owners[line])] for line in (pair.first, pair.second))
         units = [self._candidates.units[place] for place in places if self._is_free[place]]
         if pair.surprise < STRICT or not units or any(self._drifts(place) for place in places if self._is_free[place]):
+            return False
+        if len(units[-1]) > 1 and sum(map(len, units)) > self._room:
             return False
         fits = [Fit(sample, sum(units[:size], path.fit.attributes)) for size in range(1, len(units) + 1)]
         if fits[-1].loss >= path.fit.loss:

@@ -63,5 +63,4 @@ def score_together(table: Table, **timing: Any) -> float:
     context = RowContext.of(table, **timing)
     attributes = [at for at, name in enumerate(table.attributes) if name not in context.columns]
     sample = Sample.of(table, attributes, context, _ROWS)
-    guess = Fit(sample).loss
-    return 1 - Fit(sample, attributes).loss / guess if guess > 1e-6 else 0.0
+    return Fit(sample, attributes).score(Fit(sample))

@@ -29,7 +29,7 @@ def possible_leaks(table: Table, context: RowContext | None = None) -> list[Noti
 
 def leaks_in(table: Table, root: Fit) -> list[Notice]:
     """The same, from the fit of no attributes to a sample that is at hand."""
-    if len(root.sample) < _FEWEST_ROWS or root.loss < 1e-6:
+    if len(root.sample) < _FEWEST_ROWS or root.is_perfect:
         return []
     return _give_aways(table, root) or _flags(table, root.sample)
 
@@ -46,10 +46,10 @@ def _give_aways(table: Table, root: Fit) -> list[Notice]:
     if fits[0].loss > (1 - _GIVES_AWAY) * root.loss:
         return []
     fits += [Fit(sample, [one]) for one in ranked[1 : min(_SUSPECTS, len(ranked) // 2) + 1]]
-    notices = []
+    limit, notices = (1 - _GIVES_AWAY) * root.loss, []
     for fit in fits[:-1]:
-        if fit.loss <= min((1 - _GIVES_AWAY) * root.loss, fits[-1].loss / _STANDS_OUT - 1e-3 * root.loss):
-            score = f"R² {min(1 - fit.loss / root.loss, 0.999):.3f} on"
+        if fit.loss <= min(limit, fits[-1].loss / _STANDS_OUT) and fits[-1].loss > limit:
+            score = f"R² {min(fit.score(root), 0.999):.3f} on"
             how = score if fit.accuracy is None else f"right for {share(fit.accuracy)} of"
             text = (
                 f"Possible leak: {table.attributes[fit.attributes[0]]!r} alone nearly gives away the decision ({how} "

@@ -16,7 +16,6 @@ from reducta.selection.voting import LANES
 
 _BINS = 4
 _CLASSES = 3
-_BUDGET = 1 << 30  # pairs times rows times classes: about 0.1 s
 _FIRSTS_A_CALL = 32
 
 
@@ -27,14 +26,14 @@ class Pair(NamedTuple):
     second: int
 
 
-def best_pair(graded: Graded, errors: Errors, lines: Indices) -> Pair:
-    """Among at least two coordinates. Where not all pairs can be afforded, the first lines are paired with all."""
+def best_pair(graded: Graded, errors: Errors, lines: Indices, budget: int) -> Pair:
+    """Among at least two coordinates. Past a `budget` of pairs times rows, only the first lines are paired with all."""
     coarse = _coarse(graded.bins[lines], graded.sizes[lines])
     levels, places = coarse.max(1).astype(np.intp) + 1, np.arange(len(lines))
     slabs = Tiles.of(coarse.astype(np.float32), places[:, None]).slabs
     classes = np.argsort(-errors.variances.sum(0), kind="stable")[:_CLASSES]
     moments = np.stack([errors.errors.T[classes], errors.variances.T[classes]], axis=2).copy()
-    firsts = min(len(lines) - 1, max(_BUDGET // (coarse.size * len(classes)), LANES))
+    firsts = min(len(lines) - 1, max(budget // (coarse.size * len(classes)), LANES))
 
     def scan(start: int) -> Pair:
         part = places[start : min(start + _FIRSTS_A_CALL, firsts)]

@@ -101,10 +101,8 @@ class Path:
     def _relevant(self) -> set[int]:
         """By Benjamini and Hochberg's rule. Chernoff's bound is some five times the chance itself."""
         order = np.argsort(-self.alone, kind="stable")
-        passed = np.exp(-self.alone[order]) / 5 < _FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / max(
-            self._candidates, 1
-        )
-        passed &= self.alone[order] > 1
+        limits = _FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / max(self._candidates, 1)
+        passed = (np.exp(-self.alone[order]) / 5 < limits) & (self.alone[order] > 1)
         return set(self.sample.owners[order[: np.flatnonzero(passed).max(initial=-1) + 1]].tolist())
 
     @property
@@ -119,9 +117,8 @@ class Path:
         if pending < PATIENCE:
             return True
         is_level = self.fit.loss < self._losses.sum() + _LEVEL * self.root.loss
-        return (
-            is_level and self._spare > 0 and pending < min(PATIENCE + _PATIENCE_A_PICK * self.helpful, _MOST_PATIENCE)
-        )
+        patience = min(PATIENCE + _PATIENCE_A_PICK * self.helpful, _MOST_PATIENCE)
+        return is_level and self._spare > 0 and pending < patience
 
     def is_significant(self, surprise: float) -> bool:
         """Whether the best of so many useless candidates would reach this about once in a hundred times."""
@@ -130,12 +127,13 @@ class Path:
     def attempt(self, unit: Sequence[int]) -> tuple[Fit, Evidence | None]:
         """The vote with these attributes added, and how it shows that they help, if it does."""
         fit = Fit(self.sample, (*self.fit.attributes, *unit))
+        if self.root.is_perfect:
+            return fit, None
         if self._vote_improves(fit, unit):
             return fit, "vote"
         lines = self.sample.coordinates(unit)
-        if len(self.picks) - self.helpful < PATIENCE and self.is_significant(
-            self.fit.errors.surprises(lines).max() - math.log(len(lines))
-        ):
+        effect = self.fit.errors.surprises(lines).max() - math.log(len(lines))
+        if self.is_significant(effect) and len(self.picks) - self.helpful < PATIENCE:
             return fit, "effect"
         if self.needed.intersection(unit) or {*unit} & {*self._exact.needed(fit.attributes, self.sample.is_number)}:
             return fit, "design"
@@ -143,8 +141,7 @@ class Path:
 
     def add(self, fit: Fit, evidence: Evidence | None, *, forced: bool = False) -> None:
         unit = fit.attributes[len(self.fit.attributes) :]
-        score = 1 - fit.loss / self.root.loss if self.root.loss > 1e-6 else 0.0
-        self.picks.append(Pick(unit, score, fit.accuracy, evidence))
+        self.picks.append(Pick(unit, fit.score(self.root), fit.accuracy, evidence))
         if evidence or forced:
             self.helpful, self.is_established = len(self.picks), self.is_established or bool(evidence)
             self._mark(fit)
@@ -156,9 +153,8 @@ class Path:
         """What a pick must gain. One that says nothing alone is probably lucky, and must gain more than luck does."""
         gains = self.fit.losses - fit.losses
         deviation = math.sqrt(len(gains)) * float(gains.std())
-        margin = (
-            _LEAST_LENIENT_GAIN if self._lenient else _LEAST_GAIN
-        ) * self.fit.loss + _LEAST_OF_GUESS * self.root.loss
+        least = _LEAST_LENIENT_GAIN if self._lenient else _LEAST_GAIN
+        margin = least * self.fit.loss + _LEAST_OF_GUESS * self.root.loss
         if not self._relevant.intersection(unit):
             margin += _LUCKY_DEVIATIONS * deviation * max(1 - self._spare / _DENSE, 0)
         # Where rows move together, the gain must hold from one period or group to the next.

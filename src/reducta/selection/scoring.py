@@ -38,6 +38,15 @@ class Fit:
         """Each row's weighted squared error: for classes, the Brier score."""
         self.loss = float(self.losses.sum())
 
+    @property
+    def is_perfect(self) -> bool:
+        """Of the fit of no attributes: whether the decision is the same in every row."""
+        return self.loss < 1e-9 * len(self.sample)
+
+    def score(self, root: "Fit") -> float:
+        """The share of the loss of `root`, the fit of no attributes, that this one removes."""
+        return 0.0 if root.is_perfect else min(1 - self.loss / root.loss, 1.0)
+
     @cached_property
     def _near(self) -> Nearest:
         points = self.sample.graded.values[self._lines]

@@ -93,7 +93,7 @@ def test_a_scheduler_without_reducta_and_one_that_dies_in_mid_wait(papers):
             cluster.gather([waiting])
 
 
-def test_a_worker_is_checked_before_any_task_and_is_left_running(tmp_path, papers):
+def test_a_worker_that_is_too_small_or_has_no_such_reducta_is_refused_and_left_running(tmp_path, papers):
     (tmp_path / "reducta-9.9.dist-info").mkdir()
     (tmp_path / "reducta-9.9.dist-info/METADATA").write_text("Name: reducta\nVersion: 9.9\n")
     file = papers / "cars.csv"
@@ -102,8 +102,12 @@ def test_a_worker_is_checked_before_any_task_and_is_left_running(tmp_path, paper
         lambda: reducta.Table({"a": [0, 1], "d": [0, 1]}, engine=client),
         lambda: reducta.global_reduct([file], "price", engine=client),
     ]
-    with engines.local_cluster(1) as client:
+    (tmp_path / "large.csv").write_text("a,b,c,d\n" + "0,1,2,3\n" * 16_000_000)
+    with engines.local_cluster(1, memory_limit="1GB") as client:
         checked, pids = Cluster(client), client.run(os.getpid)
+        with pytest.raises(ReductaError, match=r"large\.csv is too large for memory, of which reading may use 0\.6 GB"):
+            reducta.read(tmp_path / "large.csv", engine=client)
+        tasks = client.cluster.scheduler.n_tasks
         for change, fault in [
             ("import reducta.backends.cluster.release as release; release.SOURCE = ''", "is another build"),
             (f"import sys; sys.path.insert(0, {str(tmp_path)!r})", "has version 9.9"),
@@ -113,7 +117,7 @@ def test_a_worker_is_checked_before_any_task_and_is_left_running(tmp_path, paper
             for use in uses:
                 with pytest.raises(ReductaError, match=f"On the Dask worker at {min(pids)!r}, Reducta {fault}"):
                     use()
-        assert not client.cluster.scheduler.transition_counter
+        assert client.cluster.scheduler.n_tasks == tasks
 
         # As if it had joined after the check: the task fails, and nothing else.
         with pytest.raises(ImportError):

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from reducta.errors import ReductaError
@@ -16,6 +17,9 @@ LARGEST_WORKBOOK = 4_000_000_000
 BYTES_PER_CELL = 10  # eight once parsed, and its code
 _SURELY_FITS = 100_000_000
 
+allowance = ContextVar("allowance", default=float("inf"))
+"""The bytes that reading may use, where that is less than the machine has, as on a Dask worker."""
+
 
 def check_shape(file: str, rows: int, columns: int) -> None:
     for count, most, what in ((columns, MOST_COLUMNS, "columns"), (rows, MOST_ROWS, "rows")):
@@ -24,9 +28,9 @@ def check_shape(file: str, rows: int, columns: int) -> None:
 
 
 def check_memory(file: str, needed: float) -> None:
-    if needed > _SURELY_FITS and needed > (memory := usable_memory()):
+    if needed > _SURELY_FITS and needed > (memory := min(usable_memory(), allowance.get())):
         raise ReductaError(
-            f"{file} is too large for memory, of which there is {memory / 1e9:,.1f} GB. "
+            f"{file} is too large for memory, of which reading may use {memory / 1e9:,.1f} GB. "
             "Split it into several files and spread them over workers with --engine."
         )
 

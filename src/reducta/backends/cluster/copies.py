@@ -25,6 +25,7 @@ Groups = tuple[tuple[int, ...], ...]
 
 def copies_of(spread: Spread, count: int) -> Residents:
     """An equivalence takes only one."""
+    spread.require_room(spread.rows, "of the table")
     workers = spread.cluster.workers()[:count] if count > 1 else [None]
     return Residents(spread.cluster, [spread.rows_between(0, spread.rows, near=worker) for worker in workers])
 

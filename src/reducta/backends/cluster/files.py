@@ -16,9 +16,11 @@ from reducta.backends.cluster.tasks import Cluster
 from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
 from reducta.io.columnar import Columnar
+from reducta.io.limits import allowance
 from reducta.io.locations import Stored, is_url
 
 _PART_CELLS = 1 << 25
+_BYTES_TO_READ_A_CELL = 64  # with room for the parts that a worker already holds
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,10 @@ def _cut(file: str) -> list[Part]:
         return [Part(file)]
     try:
         whole = Columnar(Stored.at(file), "parquet", ReadOptions())
-        rows, step = whole.rows, 1 + _PART_CELLS // max(whole.width, 1)
+        rows, step = (
+            whole.rows,
+            1 + int(min(_PART_CELLS, allowance.get() / _BYTES_TO_READ_A_CELL)) // max(whole.width, 1),
+        )
     except ReductaError:
         return [Part(file)]  # reading it says what is wrong
     return [Part(file, range(*span)) for span in even_spans(rows, -(-rows // step))] if rows > step else [Part(file)]

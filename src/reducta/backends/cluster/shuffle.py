@@ -36,7 +36,9 @@ def shuffled(spread: Spread, attributes: Sequence[int], decided: bool, counts: C
     if counts is None:
         rows, sieve = _sieve_by_hashes(spread, attributes, decided, workers)
     else:
-        granules, rows = counts.mixed(decided), int(counts.mixed_sizes(decided).sum())
+        granules, sizes = counts.mixed(decided), counts.mixed_sizes(decided)
+        rows = int(sizes.sum())
+        spread.require_room(int(sizes.max(initial=0)), "that are alike so far")
         sieve = cluster.submit(_granule_sieve, attributes=counts.attributes, bits=np.packbits(granules))
     if rows == 0:
         return Spread(cluster, spread.outline, [], [])

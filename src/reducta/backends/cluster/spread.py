@@ -65,6 +65,11 @@ class Spread:
         shards = [self.rows_between(*span, near=workers[at % len(workers)]) for at, span in enumerate(spans)]
         return Spread(self.cluster, self.outline, shards, [stop - start for start, stop in spans])
 
+    def require_room(self, rows: int, which: str) -> None:
+        """For bringing so many rows together, which takes their parts and the whole at once."""
+        what = f"For this question one worker must hold all {rows:,} rows {which}"
+        self.cluster.require_room(2 * rows * row_bytes(self.outline), what, "use fewer rows or attributes")
+
     def groups(self) -> list[tuple[str | None, list[Future]]]:
         """The shards, a task's worth at a time, each with the worker that has them."""
         groups = groups_of(self.cluster, self.shards, [length * row_bytes(self.outline) for length in self.lengths])

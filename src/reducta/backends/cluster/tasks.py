@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
@@ -15,6 +16,7 @@ from uuid import uuid4
 from reducta.backends.cluster import release
 from reducta.backends.cluster.engine import require_client
 from reducta.errors import ReductaError
+from reducta.io.limits import allowance
 from reducta.runtime.progress import Task
 from reducta.runtime.threads import set_threads, thread_count
 
@@ -23,6 +25,7 @@ Future = Any
 NEVER_STOLEN = "split-shuffle"
 """Dask leaves a task of this name with its input, however idle other workers are."""
 _CHECK_SECONDS = 0.5
+_SHARE_FOR_A_TASK = 0.6  # of a worker's memory. Dask kills it at 0.95, and a task needs room for copies
 
 
 class Cluster:
@@ -62,6 +65,14 @@ class Cluster:
         """That of the smallest worker, in bytes."""
         limits = self.client.run(_memory_limit, on_error="ignore")
         return min((limit or math.inf for limit in limits.values()), default=math.inf)
+
+    def require_room(self, needed: float, what: str, way_out: str) -> None:
+        """Refuse work that would get a worker killed."""
+        if needed > self.memory_limit:
+            raise ReductaError(
+                f"{what}, which takes more than its {self.memory_limit / 1e9:.2g} GB. Give the workers more memory, "
+                f"or {way_out}."
+            )
 
     def submit(
         self,
@@ -201,7 +212,9 @@ def _run(source: str, function: Callable[..., Any], *inputs: Any, worker: Any = 
     worker = worker or get_worker()
     if worker.nanny and thread_count() != worker.state.nthreads:  # other workers may share this machine
         set_threads(worker.state.nthreads)
-    return function(*inputs)
+    context = copy_context()
+    context.run(allowance.set, (_memory_limit(worker) or math.inf) * _SHARE_FOR_A_TASK)
+    return context.run(function, *inputs)
 
 
 def _memory_limit(dask_worker: Any) -> int | None:

@@ -16,7 +16,6 @@ from reducta.encoding.decision import Decision, read_decision
 from reducta.encoding.encoded import Codes
 from reducta.encoding.encoder import original_positions
 from reducta.encoding.options import TableOptions
-from reducta.errors import ReductaError
 from reducta.io import Source
 from reducta.io.batches import spellings_across_parts
 from reducta.io.conventions import Finding
@@ -26,16 +25,13 @@ _BATCH_CELLS = 1 << 25
 _BYTES_TO_FIT_A_CELL = 40  # at the least, for the sorted copies and tables that encoding takes
 
 
-def fits_a_worker(cluster: Cluster, rows: int, columns: int = 1) -> bool:
-    return rows * (_BYTES_TO_FIT_A_CELL + 16 * (columns - 1)) <= cluster.memory_limit
+def fits_a_worker(cluster: Cluster, rows: int) -> bool:
+    return rows * _BYTES_TO_FIT_A_CELL <= cluster.memory_limit
 
 
 def require_room(cluster: Cluster, names: Sequence[str], rows: int) -> None:
-    if not fits_a_worker(cluster, rows, len(names)):
-        raise ReductaError(
-            f"To encode column {names[0]!r}, one worker must hold all {rows:,} of its cells, which takes more than its "
-            f"{cluster.memory_limit / 1e9:.2g} GB. Give the workers more memory, or do without this column."
-        )
+    what = f"To encode column {names[0]!r}, one worker must hold all {rows:,} of its cells"
+    cluster.require_room(rows * (_BYTES_TO_FIT_A_CELL + 16 * (len(names) - 1)), what, "do without this column")
 
 
 def batches(cluster: Cluster, names: list[str], ends: Collection[str], rows: int) -> list[list[str]]:

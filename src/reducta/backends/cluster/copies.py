@@ -34,6 +34,7 @@ class CopiedGranules(SpreadGranules):
     def __init__(self, pairs: AllPairs, copies: Residents, decided: bool, groups: Groups = ((),)) -> None:
         super().__init__(pairs, decided, tuple(dict.fromkeys(attribute for group in groups for attribute in group)))
         self._copies, self._groups = copies, groups
+        self._totals: dict[Measure, int] = {}
 
     def _with(self, *groups: tuple[int, ...]) -> "CopiedGranules":
         return CopiedGranules(self._pairs, self._copies, self.decided, groups)
@@ -59,7 +60,9 @@ class CopiedGranules(SpreadGranules):
         return self._with(tuple(range(self.width)))
 
     def total(self, measure: Measure) -> int:
-        return sum(self._ask(methodcaller("total", measure)))
+        if measure not in self._totals:
+            self._totals[measure] = sum(self._ask(methodcaller("total", measure)))
+        return self._totals[measure]
 
     def totals(self, candidates: Sequence[int], measure: Measure) -> NDArray[np.int64]:
         return add_up(self._ask(methodcaller("totals", candidates, measure)))

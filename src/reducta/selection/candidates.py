@@ -36,11 +36,11 @@ class Tiles(NamedTuple):
         """`members` has the coordinates of a candidate in each line, filled up with -1."""
         padded = np.full((-(-len(members) // LANES), LANES, members.shape[1]), -1)
         padded.reshape(-1, members.shape[1])[: len(members)] = members
-        used = (padded >= 0).any(1)
+        used = padded.max(1) >= 0
         used[:, 0] = True
         lines = padded.transpose(0, 2, 1)[used]
         slabs = aligned((len(lines), values.shape[1], LANES), np.float32)
-        map_spans(lambda *span: _interleave(values, lines, *span, slabs), len(lines), slabs.size // 2)
+        map_spans(lambda start, stop: _interleave(values, lines, start, stop, slabs), len(lines), slabs.size // 2)
         return cls(slabs, np.concatenate([[0], used.sum(1).cumsum()]))
 
 
@@ -79,7 +79,8 @@ def candidate_losses(sample: Sample, near: Nearest, scale: float, tiles: Tiles, 
 
     def score(start: int, stop: int) -> None:
         ballots = aligned((CHUNK, 2, near.apart.shape[1]), np.float32)
-        _score(*tiles, *near, *sample.voters, rows, scale, start, stop, ballots, losses)
+        given: tuple[Any, ...] = (*tiles, *near, *sample.voters)
+        _score(*given, rows, scale, start, stop, ballots, losses)
 
     map_spans(score, chunks, (len(tiles.slabs) + 1) * len(rows) * near.apart.shape[1] // 2)
     return losses.sum(0, np.float64).ravel()

@@ -77,7 +77,8 @@ class Cells:
         map_spans(lambda start, stop: _mix_codes(keys, encoded.narrow, slots, start, stop), count, count * len(slots))
         wide = [encoded.wide[at] for at in coded.tolist() if at in encoded.wide]
         ends = [end for at in self.owners[self.is_interval][::2].tolist() for end in encoded.measured[at][:2]]
-        for line in (*wide, *ends, *extras, *self._numbers(numeric[:_FIRST_HASHED], rows)):
+        lines: list[NDArray[Any]] = [*wide, *ends, *extras, *self._numbers(numeric[:_FIRST_HASHED], rows)]
+        for line in lines:
             mix(keys, line[None])
         if len(numeric) > _FIRST_HASHED and has_repeats(keys):
             _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)

@@ -94,10 +94,10 @@ def select_attributes(
         _held_out(sample, context, time),
         len(sample),
         (
-            *of_kind("sample", table.notices),
+            *of_kind("sample", table.source.notices),
             *leaks_in(table, path.root),
             *_cautions(path, table.names(search.drifting)),
-        ),  # type: ignore[arg-type]
+        ),
         request | ({"time_format": time_format} if time_format else {}),
     )
 

@@ -69,7 +69,7 @@ class Errors:
         graded, found = self._sample.graded, np.empty((len(lines), self._classes + 1 if judged else 1))
         given = graded.bins, graded.sizes, lines, self._rows, self._classes, self.jumps if judged else np.empty(0)
         work = len(lines) * self._rows.size // LANES
-        map_spans(lambda *span: _measure(*given, *span, self._scratch(), found), len(lines), work)
+        map_spans(lambda start, stop: _measure(*given, start, stop, self._scratch(), found), len(lines), work)
         return found
 
     @cached_property

@@ -8,11 +8,13 @@ import numpy as np
 from reducta.runtime.progress import report
 from reducta.selection.candidates import Candidates
 from reducta.selection.drift import only_tells_time
+from reducta.selection.grading import Doubles
 from reducta.selection.pairs import best_pair
 from reducta.selection.path import STRICT, Evidence, Exact, Path
 from reducta.selection.sample import Sample
 from reducta.selection.scoring import Fit
 
+_BONUS = 0.8  # in standard errors of a gain, roughly
 _PAIR_BUDGET = 1 << 30  # about 0.1 s
 
 
@@ -62,10 +64,17 @@ class Forward:
     def _best(self) -> tuple[int, ...]:
         """Sensors that only tell the time are set aside as they come up, and come last like constant ones."""
         while (available := self._is_free & self._varies).any():
-            place = self.path.fit.best(self._candidates, available)
+            place = self.path.fit.best(self._candidates, available, self._bonus())
             if not self._drifts(place):
                 return self._candidates.units[place]
         return self._candidates.units[int(self._is_free.argmax())]
+
+    def _bonus(self) -> Doubles:
+        """Where the vote explains little, gains are mostly noise, and what a candidate says alone breaks near ties."""
+        root, fit = self.path.root, self.path.fit
+        alone = np.maximum(self._candidates.best_of(root.errors.gains), 0)
+        noise = fit.loss / math.sqrt(len(self._sample)) * min(1 - fit.score(root), 1) ** 3 / root.errors.dependence
+        return _BONUS * noise * alone / (alone.max() or 1)
 
     def _drifts(self, place: int) -> bool:
         if self._varies[place] and only_tells_time(self.path.root, self._candidates.units[place]):

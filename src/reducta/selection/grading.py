@@ -4,7 +4,7 @@ A number becomes half its rank and half its value, in standard deviations, so th
 outlier decides. Different nominal values, and a missing value and a known one, lie `FAR` apart.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,8 @@ def grade(matrix: NDArray[np.float64], is_nominal: NDArray[np.bool_]) -> Graded:
             lines = keys = np.ascontiguousarray(matrix[batch])
             if (is_missing := np.isnan(lines)).any():  # with NaN among the numbers NumPy sorts several times slower
                 keys = np.where(is_missing, np.inf, np.minimum(lines, _HUGE))
-            _grade_numbers(lines, np.argsort(keys, axis=1), bins, scratch, *(part[batch] for part in graded))
+            parts: list[Any] = [part[batch] for part in graded]
+            _grade_numbers(lines, np.argsort(keys, axis=1), bins, scratch, *parts)
 
     map_spans(grade_lines, width, 30 * matrix.size)
     for line in np.flatnonzero(is_nominal).tolist():

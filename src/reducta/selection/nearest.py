@@ -66,7 +66,7 @@ def difference(others: Any, mine: Any) -> Any:
 
 
 @borrowing
-def _threshold(minima: Floats, room: int, wanted: int, most: float) -> float:
+def _threshold(minima: Floats, room: int, wanted: int, most: float) -> np.float32:
     """By bisection, a distance within which about `wanted` of the minima lie; `most` if there are fewer."""
     low, high = np.float32(0), np.float32(most)
     for _ in range(28):

@@ -66,14 +66,12 @@ class Sample:
         graded = grade(cells.matrix(rows), cells.is_nominal)
         graded.values[cells.is_interval] *= np.float32(0.5**0.5)  # two ends weigh as much as one number
 
-        labels = np.unique(labels[rows], return_inverse=True)[1].astype(np.int32)
         values = np.ones(len(rows)) if targets is None else _standardised(targets[rows], weights)
-        prior = np.bincount(labels, weights * values) / len(rows)
-        voters = Voters(labels, *(part.astype(np.float32) for part in (values, weights, prior)))
+        voters = _voters(labels[rows], values, weights)
 
         lines, clusters, periods = [], None, 0
         if times is not None:
-            periods, line = _periods(times[rows], labels)
+            periods, line = _periods(times[rows], voters.labels)
             lines, clusters = [line], _slices(times[rows], max(_CLUSTERS, periods))
         if groups is not None:
             clusters = np.unique(groups[rows], return_inverse=True)[1]
@@ -100,16 +98,14 @@ class Sample:
     def take(self, rows: Indices, lines: Indices) -> "Sample":
         """Some of its rows, which ascend, and of its coordinates. They keep their grades."""
         labels, values, weights = (part[rows] for part in self.voters[:3])
-        labels, weights = np.unique(labels, return_inverse=True)[1].astype(np.int32), weights / weights.mean()
-        prior = (np.bincount(labels, weights * values) / len(rows)).astype(np.float32)
-        grades, bins, sizes, distinct = (part[lines] for part in self.graded)
+        grades, bins, sizes, distinct = self.graded
         return replace(
             self,
             rows=self.rows[rows],
-            graded=Graded(grades.take(rows, 1), bins.take(rows, 1), sizes, distinct),
+            graded=Graded(grades[lines].take(rows, 1), bins[lines].take(rows, 1), sizes[lines], distinct[lines]),
             owners=self.owners[lines],
             is_nominal=self.is_nominal[lines],
-            voters=Voters(labels, values, weights, prior),
+            voters=_voters(labels, values, weights / weights.mean()),
             shuffled=np.argsort(np.argsort(self.shuffled)[rows]),
             groups=self.groups.take(rows, 1),
             clusters=None if self.clusters is None else self.clusters[rows],
@@ -127,6 +123,13 @@ class Sample:
         errors = errors - errors.mean(0)
         together = sum((np.bincount(self.clusters, column) ** 2).sum() for column in errors.T)
         return max(float(together / ((errors**2).sum() + 1e-30)), 1.0)
+
+
+def _voters(labels: NDArray[Any], values: NDArray[Any], weights: NDArray[Any]) -> Voters:
+    """With only the classes that occur."""
+    places = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+    prior = np.bincount(places, weights * values) / len(places)
+    return Voters(places, *(part.astype(np.float32) for part in (values, weights, prior)))
 
 
 def _times_and_groups(table: Table, context: RowContext) -> tuple[Indices | None, Indices | None]:
@@ -205,7 +208,7 @@ def _slices(times: Indices, count: int) -> Indices:
     return slices if slices.max() else (times == times.max()).astype(np.intp)
 
 
-def _periods(times: Indices, labels: Indices) -> tuple[int, Indices]:
+def _periods(times: Indices, labels: NDArray[np.int32]) -> tuple[int, Indices]:
     """The fewest periods that leave nearly every row enough voters of its own class."""
     for count in _PERIODS:
         periods = _slices(times, count)

@@ -83,9 +83,9 @@ class Fit:
         losses = self._losses(candidates.tiles, rows)[: len(candidates)]
         return self._losses(nothing, rows)[0] - losses + self._effects(candidates)
 
-    def best(self, candidates: Candidates, available: NDArray[np.bool_]) -> int:
+    def best(self, candidates: Candidates, available: NDArray[np.bool_], bonus: Doubles | float = 0.0) -> int:
         """The available candidate of the highest gain, by successive halving: more rows score fewer candidates."""
-        rows, effects, alive = self.sample.shuffled, self._effects(candidates), np.flatnonzero(available)
+        rows, effects, alive = self.sample.shuffled, self._effects(candidates) + bonus, np.flatnonzero(available)
         alive = np.sort(alive[np.argsort(-effects[alive], kind="stable")[:_MOST_RACED]])
         losses, done = np.zeros(len(candidates)), 0
         while len(alive) > 1:

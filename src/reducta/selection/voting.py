@@ -5,6 +5,7 @@ the value of a voter of the only class. The prediction for a class is the weight
 drawn towards the prior by a pseudo-count.
 """
 
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -56,7 +57,8 @@ def best_smoothing(near: Nearest, voters: Voters) -> Smoothing:
     """The one with the least squared error, where the rows of `near` are the voters themselves."""
     chunks = -(-len(near.counts) // CHUNK)
     losses = np.zeros((chunks, LANES), np.float32)
-    map_spans(lambda *span: _try_smoothings(*near, *voters, _SMOOTHINGS, *span, losses), chunks, near.voters.size)
+    given: tuple[Any, ...] = (*near, *voters, _SMOOTHINGS)
+    map_spans(partial(_try_smoothings, *given, losses), chunks, near.voters.size)
     return SMOOTHINGS[int(losses.sum(0, np.float64).argmin())]
 
 
@@ -65,7 +67,8 @@ def vote(near: Nearest, voters: Voters, smoothing: Smoothing) -> Floats:
     shares = np.empty((len(near.counts), len(voters.prior)), np.float32)
 
     def count(start: int, stop: int) -> None:
-        _vote(*near, *voters, *smoothing, start, stop, np.empty(near.apart.shape[1], np.float32), shares)
+        given: tuple[Any, ...] = (*near, *voters, *smoothing, start, stop)
+        _vote(*given, np.empty(near.apart.shape[1], np.float32), shares)
 
     map_spans(count, len(shares), near.voters.size // 2)
     return shares
@@ -98,9 +101,9 @@ def _try_smoothings(
     weights: Floats,
     prior: Floats,
     smoothings: Floats,
+    losses: Floats,
     start: int,
     stop: int,
-    losses: Floats,
 ) -> None:
     """One smoothing in each lane. Voters come class by class, so each class's votes are summed in a register."""
     pseudo, prior_squares = load16(smoothings, (1, 0)), 0.0

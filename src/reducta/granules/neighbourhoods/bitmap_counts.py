@@ -6,7 +6,7 @@ and each costs one comparison for 64 candidates.
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ from reducta.runtime.threads import parallel_map
 
 _LINES_AT_ONCE = 8
 _DENSE = 6  # neighbours to a vector, from which listing them takes longer
-_COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 17, 1024
+_COUNTERS_PER_BATCH, _MOST_PER_BATCH = 1 << 17, 2048
 
 Tallies = NDArray[np.int32]
 
@@ -61,30 +61,34 @@ class Batch(NamedTuple):
     others: Rows
 
 
-def count_by_bitmaps(encoded: Encoded, indexes: Iterable[Index], task: int, enough: float = math.inf) -> Tallies:
-    """`counts[row, class]` similar rows, as far as `task` and `enough` ask: see `search.count`.
+def count_by_bitmaps(
+    encoded: Encoded, indexes: Iterable[Index], task: int, enough: float = math.inf
+) -> tuple[Counts, Tallies]:
+    """What `search.count` gives, and under `COUNT_ALL` the neighbours of each row by class."""
+    counts, conflicts = np.zeros((2, encoded.rows), np.int64), [0]
+    by_class = np.zeros((encoded.rows if task == COUNT_ALL else 0, encoded.classes), np.int32)
 
-    With no decision, the one class holds a row's conflicts.
-    """
-    counts, conflicts = np.zeros((encoded.rows, encoded.classes), np.int32), [0]
-
-    def keep(rows: Rows, batch: Batch) -> bool:
-        counts[rows] = batch.by_class[: len(rows)]
-        conflicts.append(batch.conflicts[: len(rows)].sum())
-        return enough == math.inf or sum(conflicts) <= enough
+    def keep(rows: Counts, batch: Batch) -> bool:
+        counts[0][rows] = found = batch.conflicts[: len(rows)]
+        if task == COUNT_ALL:
+            by_class[rows] = batch.by_class[: len(rows)]
+            counts[1][rows] = np.einsum("rc->r", batch.by_class[: len(rows)]) - found
+        if enough < math.inf:
+            conflicts.append(found.sum())
+        return sum(conflicts) <= enough
 
     for index in indexes:
         in_batches(encoded, index, task, 2, keep)
         if sum(conflicts) > enough:
             break
-    return counts
+    return counts, by_class
 
 
-def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Rows, Batch], bool]) -> Bits:
+def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Counts, Batch], bool]) -> Bits:
     """Count for each batch of the asked rows and `use` it, until that says to stop. Returns all that were `seen`."""
-    positions, rows, width = index.asked, index.rows[index.asked], index.cells.shape[1]
+    positions, rows, width = index.asked, index.rows.take(index.asked).astype(np.intp), index.cells.shape[1]
     size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
-    labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels[rows].astype(np.int64)
+    labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels.take(rows).astype(np.int64)
     most_listed = min(len(index.rows), STRIPE * VECTOR)
 
     def count_span(span: tuple[int, int]) -> Bits:
@@ -109,7 +113,7 @@ def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Calla
         return batch.seen
 
     work = len(positions) * (len(index.rows) // VECTOR + 8) * (4 + width // 4)
-    return np.bitwise_or.reduce(parallel_map(count_span, uneven_spans(len(positions), work)))
+    return reduce(np.bitwise_or, parallel_map(count_span, uneven_spans(len(positions), work)))
 
 
 @borrowing
@@ -262,7 +266,7 @@ def _count(index: Index, positions: Counts, labels: Counts, task: int, batch: Ba
                 elif len(line):
                     _count_sparse(index, index.rows[position], batch, live, found, line)
     for row, position in enumerate(positions):
-        for at in range(counts.shape[1]):  # where a row has no value, a candidate parts it from none
+        for at in range(counts.shape[1] if counts.shape[2] else 0):  # a missing value parts a row from none
             size = 0
             for label in range(by_class.shape[1]):
                 size += by_class[row, label] * (_line_of(label, labels[row], counts.shape[1]) == at)

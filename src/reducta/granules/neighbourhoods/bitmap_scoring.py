@@ -58,7 +58,7 @@ class BitmapScorer:
             sums.append(totals := np.zeros_like(sums[0]))
             _charge(counts, task == COUNT_ALL, cells.lanes, formula, totals)
 
-        def use(rows: Rows, batch: Batch) -> bool:
+        def use(rows: Counts, batch: Batch) -> bool:
             boundary[rows] = conflicted = batch.conflicts[: len(rows)] > 0
             if this:
                 this.counts[rows] = batch.counts[: len(rows)]

@@ -6,6 +6,7 @@ that each *stripe* of vectors has one, and then by their codes, so that most vec
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from reducta.granules.neighbourhoods.costs import Floats
 from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import kernel
-from reducta.runtime.lanes import ALL, NONE, aligned, bit, load8, load64
+from reducta.runtime.lanes import NONE, aligned, bit, load8, load64
 from reducta.runtime.threads import map_spans
 
 WORDS = 8
@@ -114,7 +115,8 @@ class Indexer:
         best = self._unskipped(leads, asked).argmin(axis=0) if len(leads) > 1 else None
         for at in range(len(leads)):
             if len(share := asked if best is None else asked[best == at]):
-                yield self._index(np.roll(strongest, -at * leads.shape[1]), lined, rows, share, cells)
+                first = at * leads.shape[1]
+                yield self._index(np.concatenate((strongest[first:], strongest[:first])), lined, rows, share, cells)
 
     def _leading_attributes(self, strongest: Counts, candidates: int, rows: int, asked: Rows) -> Counts:
         """For each index that repays its making, the few attributes by which its vectors differ."""
@@ -142,31 +144,29 @@ class Indexer:
 
     def _index(self, chosen: Counts, lined: Counts, rows: Rows, asked: Rows, cells: Cells) -> Index:
         encoded, slots = self.encoded, np.concatenate((chosen, lined))
+        is_asked = None
+        if asked is not rows:
+            is_asked = np.zeros(encoded.rows, np.bool_)
+            is_asked[asked] = True
         rows, sizes = self._sorted(chosen[:_SORTED_ATTRIBUTES].tolist(), rows)
-        is_asked = np.zeros(encoded.rows, np.bool_)
-        is_asked[asked] = True
-        lengths = -(-sizes // VECTOR)
-        starts = lengths.cumsum() - lengths
-        places = np.arange(len(rows)) + (starts * VECTOR - sizes.cumsum() + sizes).repeat(sizes)
-        padded, present = np.zeros(lengths.sum() * VECTOR, np.uint32), np.zeros(lengths.sum() * VECTOR, np.bool_)
-        padded[places], present[places] = rows, True
-        stripes = [np.arange(start, start + length, STRIPE) for start, length in zip(starts, lengths, strict=True)]
-
-        first_lines = np.append(1, encoded.sizes[slots]).cumsum()
+        padded, places, stripes, stripe_labels = _pad(rows, sizes)
+        first_lines = np.concatenate(([1], encoded.sizes[slots])).cumsum()
         index = Index(
             padded,
-            places[is_asked[rows]],
+            places if is_asked is None else places[is_asked.take(rows)],
             np.empty((len(chosen), len(padded)), np.uint8),
             cells.table,
             cells.lanes,
             first_lines,
             aligned((first_lines[-1], len(padded) // 64), np.uint64),
-            np.zeros((sum(map(len, stripes)), first_lines[len(chosen)]), np.uint64),
-            np.concatenate([*stripes, [lengths.sum()]]),
-            np.arange(len(sizes)).repeat([len(part) for part in stripes]),
+            np.zeros((len(stripe_labels), first_lines[len(chosen)]), np.uint64),
+            np.array(stripes, np.int64),
+            np.array(stripe_labels, np.int64),
         )
+        present = np.zeros(len(padded), np.bool_)
+        present[places] = True
         index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
-        index.occupied[:, 0] = ALL >> (64 - np.diff(index.stripes)).astype(np.uint64)
+        index.occupied[:, 0] = [(1 << stop - start) - 1 for start, stop in pairwise(stripes)]
         fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self.missing_codes[slots], index)
         map_spans(lambda *span: fill(np.empty(len(padded), np.uint8), *span), len(slots), len(slots) * len(padded))
         return index
@@ -180,6 +180,19 @@ class Indexer:
             if room := room // int(encoded.sizes[attribute]):
                 keys = keys * np.uint32(encoded.sizes[attribute]) + encoded.codes(attribute).take(rows)
         return np.sort(keys.astype(np.int64) << 32 | rows).astype(np.uint32), sizes
+
+
+def _pad(rows: Rows, sizes: Counts) -> tuple[Rows, Counts, list[int], list[int]]:
+    """Give each label whole vectors. Returns the padded rows, where the real ones are, and the stripes with labels."""
+    places, stripes, labels, vectors = [], list[int](), list[int](), 0
+    for label, size in enumerate(sizes.tolist()):
+        places.append(np.arange(vectors * VECTOR, vectors * VECTOR + size))
+        start, vectors = vectors, vectors - (-size // VECTOR)
+        stripes += range(start, vectors, STRIPE)
+        labels += [label] * (len(stripes) - len(labels))
+    padded, real = np.zeros(vectors * VECTOR, np.uint32), np.concatenate(places)
+    padded[real] = rows
+    return padded, real, [*stripes, vectors], labels
 
 
 @kernel

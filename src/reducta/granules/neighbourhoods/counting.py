@@ -83,11 +83,7 @@ class NeighbourCounter:
         if len(rows) == 0:
             return np.zeros((2, self.rows), np.int64)
         if self.indexed:
-            by_class = self._by_class if task == search.COUNT_ALL else self._count_by_class(task, enough)
-            counts, by_class = np.zeros((2, self.rows), np.int64), by_class[rows]
-            counts[1, rows] = own = by_class[np.arange(len(rows)), self.cache.labels[rows]] if self.decided else 1
-            counts[0, rows] = np.einsum("rc->r", by_class) - own * self.decided
-            return counts
+            return (self._in_bitmaps if task == search.COUNT_ALL else self._count_in_bitmaps(task, enough))[0]
         tiles = self.lay_out(self.neighbours(rows, task == search.COUNT_ALL))
         if task == search.COUNT_ALL and not exact:
             rows = self._find_boundary(tiles, rows)
@@ -100,17 +96,14 @@ class NeighbourCounter:
             few = frozenset(sorted(attributes)[:: min(len(attributes) // _FEW_ATTRIBUTES, 16)])
             NeighbourCounter(self.cache, (few,)).boundary()
 
-    def _count_by_class(self, task: int, enough: float = math.inf) -> Tallies:
+    def _count_in_bitmaps(self, task: int, enough: float = math.inf) -> tuple[Counts, Tallies]:
         rows = self.suspects()[0]
-        if len(rows) == 0:
-            return np.zeros((self.rows, self.encoded.classes), np.int32)
-        neighbours = self.neighbours(rows, task == search.COUNT_ALL)
-        indexes = self.cache.indexer.indexes(self.budgets[0], neighbours, rows)
+        indexes = self.cache.indexer.indexes(self.budgets[0], self.neighbours(rows, task == search.COUNT_ALL), rows)
         return count_by_bitmaps(self.encoded, indexes, task, enough)
 
     @cached_property
-    def _by_class(self) -> Tallies:
-        return self._count_by_class(search.COUNT_ALL)
+    def _in_bitmaps(self) -> tuple[Counts, Tallies]:
+        return self._count_in_bitmaps(search.COUNT_ALL)
 
     @cached_property
     def indexed(self) -> bool:
@@ -165,7 +158,7 @@ class NeighbourCounter:
         if self.patterns:
             return self.patterns.classes()[rows]
         if self.indexed:
-            return np.count_nonzero(self._by_class[rows], axis=1)
+            return np.count_nonzero(self._in_bitmaps[1][rows], axis=1)
         classes = np.zeros(len(rows), np.int64)
         for label in np.unique(self.cache.labels[self.neighbours(self.boundary(), False)]).tolist():
             classes += self.upper(label)[rows]
@@ -188,7 +181,7 @@ class NeighbourCounter:
         if self.encoded.classes == 2:
             return possible | self.flags(self.boundary())
         if self.indexed:
-            return possible | (self._by_class[:, label] > 0)
+            return possible | (self._in_bitmaps[1][:, label] > 0)
         tiles = self._boundary_tiles
         if tiles and len(members := self._members(label)):
             possible |= search.count(tiles, ~possible, self.lay_out(members), search.ANY_CONFLICT)[0] > 0
@@ -199,7 +192,7 @@ class NeighbourCounter:
         if self.patterns:
             return self.patterns.members(label)
         if self.indexed:
-            return self._by_class[:, label].astype(np.int64)
+            return self._in_bitmaps[1][:, label].astype(np.int64)
         (rows, _, own), is_member = self.tally(True), self.cache.labels == label
         counts, tiles = np.zeros(self.rows, np.int64), self._boundary_tiles
         if tiles and len(members := self._members(label)):

@@ -15,7 +15,7 @@ from reducta.encoding import Encoded
 from reducta.granules.clauses.absorption import absorb
 from reducta.granules.clauses.marks import Marks
 from reducta.granules.clauses.sets import ALL, NONE, ONE, Sets, no_sets, pack, words_for
-from reducta.granules.neighbourhoods.costs import Floats, Rule, Spreads, cost, ends_of, rule_of, spreads_of
+from reducta.granules.neighbourhoods.costs import Comparison, Floats, Spreads, comparison_of, cost, ends_of, spreads_of
 from reducta.relations import MOST_COST
 from reducta.runtime.bits import count_bits, lowest_bit
 from reducta.runtime.jit import kernel
@@ -88,11 +88,13 @@ def _sift(apart: Sets, lines: Integers, wanted: Sets, sieve: Sets) -> Sets:
 
 
 @kernel
-def _too_costly(rule: Rule, low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> NDArray[np.bool_]:
+def _too_costly(
+    comparison: Comparison, low: Floats, high: Floats, other_low: Floats, other_high: Floats
+) -> NDArray[np.bool_]:
     apart = np.empty((len(low), len(other_low)), np.bool_)
     for x in range(len(low)):
         for y in range(len(other_low)):
-            apart[x, y] = cost(rule, low[x], high[x], other_low[y], other_high[y]) > MOST_COST
+            apart[x, y] = cost(comparison, low[x], high[x], other_low[y], other_high[y]) > MOST_COST
     return apart
 
 
@@ -153,7 +155,7 @@ def _tile_clauses(ours: _Part, theirs: _Part, once: bool, sieve: Sets, spreads: 
     for attribute in encoded.measured:
         lines[:, attribute] = np.arange(len(lines)) + sum(map(len, blocks))
         ends = *ends_of(ours.encoded, attribute, ours.rows), *ends_of(encoded, attribute, theirs.rows)
-        blocks.append(pack(_too_costly(rule_of(encoded, attribute, spreads), *ends), _WORDS))
+        blocks.append(pack(_too_costly(comparison_of(encoded, attribute, spreads), *ends), _WORDS))
 
     # Rows come in order of label, so where the label alone decides, a few rows speak for all.
     changes = (np.diff(ours.marks.labels, prepend=-1) != 0) | (ours.marks.accepts is not None)

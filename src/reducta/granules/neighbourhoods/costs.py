@@ -15,7 +15,7 @@ Spreads = Mapping[int, float]
 """The standard deviation of each attribute whose relation is scaled."""
 
 
-class Rule(NamedTuple):
+class Comparison(NamedTuple):
     cost: Cost
     tolerate: bool
 
@@ -35,11 +35,11 @@ def spreads_of(encoded: Encoded) -> dict[int, float]:
     return {at: spread_of(one.low) for at, one in encoded.measured.items() if one.relation.scaled}
 
 
-def rule_of(encoded: Encoded, attribute: int, spreads: Spreads | None = None) -> Rule:
+def comparison_of(encoded: Encoded, attribute: int, spreads: Spreads | None = None) -> Comparison:
     relation, spread = encoded.relation(attribute), 0.0
     if relation.scaled:
         spread = spread_of(encoded.measured[attribute].low) if spreads is None else spreads[attribute]
-    return Rule(relation.cost(spread), encoded.tolerate)
+    return Comparison(relation.cost(spread), encoded.tolerate)
 
 
 def tolerated_code(encoded: Encoded, attribute: int) -> int:
@@ -58,19 +58,21 @@ def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[
 
 
 @inline
-def cost(rule: Rule, low: float, high: float, other_low: float, other_high: float) -> float:
+def cost(comparison: Comparison, low: float, high: float, other_low: float, other_high: float) -> float:
     missing, other_missing = low != low, other_low != other_low
     if missing or other_missing:
-        return 0.0 if rule.tolerate or (missing and other_missing) else np.inf
+        return 0.0 if comparison.tolerate or (missing and other_missing) else np.inf
     if low == other_low and high == other_high:
         return 0.0
-    return cell_cost(rule.cost, low, high, other_low, other_high)
+    return cell_cost(comparison.cost, low, high, other_low, other_high)
 
 
 @kernel
-def _costs(rule: Rule, low: Floats, high: Floats, other_low: Floats, other_high: Floats, costs: Floats) -> None:
+def _costs(
+    comparison: Comparison, low: Floats, high: Floats, other_low: Floats, other_high: Floats, costs: Floats
+) -> None:
     for at in range(len(costs)):
-        costs[at] = cost(rule, low[at], high[at], other_low[at], other_high[at])
+        costs[at] = cost(comparison, low[at], high[at], other_low[at], other_high[at])
 
 
 def pair_costs(
@@ -87,13 +89,17 @@ def pair_costs(
     attributes = range(encoded.width) if attributes is None else attributes
     costs = np.empty((len(attributes), len(first)))
     for line, attribute in zip(costs, attributes, strict=True):
-        rule = rule_of(encoded, attribute, spreads)
-        _costs(rule, *ends_of(encoded, attribute, first), *ends_of(encoded, attribute, second), line)
+        comparison = comparison_of(encoded, attribute, spreads)
+        _costs(comparison, *ends_of(encoded, attribute, first), *ends_of(encoded, attribute, second), line)
     return costs.T
 
 
 def keep_similar(
-    encoded: Encoded, row: int, rows: NDArray[np.intp], attributes: Sequence[int], rule: Callable[[int], Rule]
+    encoded: Encoded,
+    row: int,
+    rows: NDArray[np.intp],
+    attributes: Sequence[int],
+    comparison: Callable[[int], Comparison],
 ) -> NDArray[np.intp]:
     """Those of `rows`, which hold `row`, that are similar to it under these attributes."""
     rows, spent = rows.copy(), np.zeros(len(rows))
@@ -101,17 +107,19 @@ def keep_similar(
         if len(rows) == 1:
             break
         if measured := encoded.measured.get(attribute):
-            rows = rows[: _keep_near(rule(attribute), measured.low, measured.high, row, rows, spent)]
+            rows = rows[: _keep_near(comparison(attribute), measured.low, measured.high, row, rows, spent)]
         else:
             rows = rows[: _keep_equal(encoded.codes(attribute), tolerated_code(encoded, attribute), row, rows, spent)]
     return rows
 
 
 @kernel
-def _keep_near(rule: Rule, low: Floats, high: Floats, row: int, rows: NDArray[np.intp], spent: Floats) -> int:
+def _keep_near(
+    comparison: Comparison, low: Floats, high: Floats, row: int, rows: NDArray[np.intp], spent: Floats
+) -> int:
     kept = 0
     for at, other in enumerate(rows):
-        rows[kept], spent[kept] = other, spent[at] + cost(rule, low[row], high[row], low[other], high[other])
+        rows[kept], spent[kept] = other, spent[at] + cost(comparison, low[row], high[row], low[other], high[other])
         kept += spent[kept] <= MOST_COST
     return kept
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
-from reducta.granules.neighbourhoods.costs import Floats, Rule, Spreads, rule_of, spread_of, tolerated_code
+from reducta.granules.neighbourhoods.costs import Comparison, Floats, Spreads, comparison_of, spread_of, tolerated_code
 from reducta.runtime.jit import borrowing, inline, kernel
 from reducta.runtime.lanes import lesser
 from reducta.runtime.threads import map_spans
@@ -80,10 +80,10 @@ class Shapes:
             self._spreads[attribute] = spread_of(self.encoded.measured[attribute].low)
         return self._spreads[attribute]
 
-    def rule(self, attribute: int) -> Rule:
+    def comparison(self, attribute: int) -> Comparison:
         if self.encoded.relation(attribute).scaled:
             self._spread(attribute)
-        return rule_of(self.encoded, attribute, self._spreads)
+        return comparison_of(self.encoded, attribute, self._spreads)
 
     def axes(self, attributes: Iterable[int]) -> NDArray[np.int64]:
         """The axes of these attributes, with their keys ready."""

@@ -188,7 +188,7 @@ class Neighbourhoods(Granules):
     def similar(self, row: int) -> NDArray[np.intp]:
         rows, shapes = np.arange(self.rows), self._cache.shapes
         for budget in self._budgets:
-            rows = keep_similar(self.encoded, row, rows, sorted(budget), shapes.rule)
+            rows = keep_similar(self.encoded, row, rows, sorted(budget), shapes.comparison)
         return rows
 
     def conflicts(self, limit: int, measure: Measure | None = None) -> list[Pair]:

@@ -229,6 +229,12 @@ def test_max_rules_keeps_the_rules_that_matter_most(most):
     assert (rules.predict(x) == kinds).mean() == np.sort(np.bincount(kinds))[::-1][: most + 1].sum() / 6000
 
 
+def test_a_broad_rule_stays_behind_exceptions_that_are_less_sure(shared):
+    frame = reducta.read(shared / "data/incomplete/adult.csv.gz").source.frame
+    table = Table(frame[:8000])
+    assert induce_rules(table, table.attributes).score(frame[8000:])["accuracy"] > 0.845
+
+
 def test_a_limit_that_is_not_reached_changes_nothing():
     assert induce_rules(reducta.read(PUMPS), max_rules=5) == induce_rules(reducta.read(PUMPS))
 

@@ -12,6 +12,7 @@ _BATCH = 256
 _DEFAULTS_TRIED = 3
 _RANKINGS = 4
 _STEP = 1.3
+_ROUNDING = 1e-6
 
 
 def covering_rules(grower: Grower, tree: Tree, complexity: float, calibration: Calibration) -> Drafts:
@@ -98,16 +99,25 @@ def _exceptions_first(drafts: Drafts, complexity: float) -> Counts:
 
 
 def _settled(drafts: Drafts, outcomes: Floats, calibration: Calibration, complexity: float) -> Drafts:
-    """Most confident first, except that a rule stays behind the exceptions that it owes its confidence to."""
+    """Most confident first, unless that costs more than a rule is worth: a broad rule stays behind its exceptions."""
+
+    def cost(decided: Floats) -> float:
+        return decided[:, 1].sum() + complexity * decided.any(axis=1).sum()
+
+    decided = drafts.decided()
     for _ in range(_RANKINGS):
-        decided = drafts.decided()
-        confidences = np.minimum(*(calibration.confidence(one, drafts.decisions) for one in (outcomes, decided)))
-        order = np.argsort(-confidences, kind="stable")
-        if np.array_equal(order, np.arange(len(drafts))):
+        confidences = calibration.confidence(decided, drafts.decisions)
+        order = np.argsort(-np.minimum(confidences, calibration.confidence(outcomes, drafts.decisions)), kind="stable")
+        if (np.diff(order) > 0).all():
             break
-        drafts, outcomes = drafts[order], outcomes[order]
-    drafts = drafts[_exceptions_first(drafts, complexity)]
-    return drafts[drafts.decided()[:, 0] > 0]
+        then = drafts[order].decided()
+        if cost(then) > cost(decided) + complexity + _ROUNDING:
+            runs = np.cumsum(np.diff(drafts.decisions, prepend=0) != 0)  # within which order decides nothing
+            order = np.lexsort((-confidences, runs))
+            drafts, decided = drafts[order], drafts[order].decided()
+            break
+        drafts, outcomes, decided = drafts[order], outcomes[order], then
+    return drafts[decided.any(axis=1)]
 
 
 def _no_riskier(now: Floats, then: Floats) -> Floats:

@@ -71,7 +71,9 @@ def command(
         else:
             data = reading.open(file)
             names = [column.name for column in data.columns]
-        result = reducta.evaluate(
+        options: dict[str, Any] = timing | {"group": split_names(timing["group"], names) or None}
+        options |= goal.arguments(names) | {"sweep": settings or None}
+        result: Evaluation | Sweep = reducta.evaluate(
             data,
             cv,
             attributes=None if attributes is None else split_names(attributes, names),
@@ -79,9 +81,7 @@ def command(
             split=split,
             seed=seed,
             blocks=blocks,
-            sweep=settings or None,
-            **timing | {"group": split_names(timing["group"], names) or None},
-            **goal.arguments(names),
+            **options,
         )
         scored = (result.points[0][1] if isinstance(result, Sweep) else result).table
         if isinstance(data, UncutLog):

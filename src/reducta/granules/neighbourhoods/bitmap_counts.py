@@ -5,8 +5,9 @@ and each costs one comparison for 64 candidates.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, reduce
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from reducta.encoding import Encoded
 from reducta.granules.neighbourhoods.bitmaps import LANES, MISSING, STRIPE, VECTOR, WORDS, Bits, Index
-from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts, uneven_spans
+from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import borrowing
 from reducta.runtime.lanes import (
@@ -30,7 +31,7 @@ from reducta.runtime.lanes import (
     take_lowest,
     total_of,
 )
-from reducta.runtime.threads import parallel_map
+from reducta.runtime.threads import parallel_map, spans, thread_count
 
 _LINES_AT_ONCE = 8
 _DENSE = 6  # neighbours to a vector, from which listing them takes longer
@@ -62,7 +63,7 @@ class Batch(NamedTuple):
 
 
 def count_by_bitmaps(
-    encoded: Encoded, indexes: Iterable[Index], task: int, enough: float = math.inf
+    encoded: Encoded, indexes: list[Index], task: int, enough: float = math.inf
 ) -> tuple[Counts, Tallies]:
     """What `search.count` gives, and under `COUNT_ALL` the neighbours of each row by class."""
     counts, conflicts = np.zeros((2, encoded.rows), np.int64), [0]
@@ -87,13 +88,14 @@ def count_by_bitmaps(
 def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Callable[[Counts, Batch], bool]) -> Bits:
     """Count for each batch of the asked rows and `use` it, until that says to stop. Returns all that were `seen`."""
     positions, rows, width = index.asked, index.rows.take(index.asked).astype(np.intp), index.cells.shape[1]
-    size = min(1 + _COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, max(len(positions), 1))
+    work = len(rows) * (len(index.rows) // VECTOR + 8) * (4 + width // 4)
+    threads = thread_count() if len(spans(len(rows), work)) > 1 else 1
+    size = 1 + min(_COUNTERS_PER_BATCH // (lines * width + 1), _MOST_PER_BATCH, len(rows) // (4 * threads - 3))
     labels = np.full(len(rows), -1) if encoded.labels is None else encoded.labels.take(rows).astype(np.int64)
     most_listed = min(len(index.rows), STRIPE * VECTOR)
 
-    def count_span(span: tuple[int, int]) -> Bits:
-        start, stop = span
-        batch = Batch(
+    def new_batch() -> Batch:
+        return Batch(
             np.empty(size, np.int32),
             np.empty((size, encoded.classes), np.int32),
             aligned((size, lines, width), np.int32),
@@ -105,15 +107,18 @@ def in_batches(encoded: Encoded, index: Index, task: int, lines: int, use: Calla
             np.empty((most_listed + 1, 2), np.uint64),
             np.empty(most_listed, np.uint32),
         )
-        for first in range(start, stop, size):
-            part = slice(first, min(first + size, stop))
+
+    def count_batch(first: int) -> None:
+        if wanted[0]:
+            batch = batches.get(get_ident()) or batches.setdefault(get_ident(), new_batch())
+            part = slice(first, first + size)
             _count(index, positions[part], labels[part], task, batch)
             if not use(rows[part], batch):
-                break
-        return batch.seen
+                wanted[0] = False
 
-    work = len(positions) * (len(index.rows) // VECTOR + 8) * (4 + width // 4)
-    return reduce(np.bitwise_or, parallel_map(count_span, uneven_spans(len(positions), work)))
+    batches, wanted, starts = {get_ident(): new_batch()}, [True], range(0, len(rows), size)
+    list((parallel_map if threads > 1 else map)(count_batch, starts))
+    return reduce(np.bitwise_or, (batch.seen for batch in batches.values()))
 
 
 @borrowing

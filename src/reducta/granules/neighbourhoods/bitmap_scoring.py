@@ -13,7 +13,7 @@ from reducta.granules.neighbourhoods.search import ANY_CONFLICT, COUNT_ALL, Coun
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.measures import Formula
 from reducta.runtime.jit import kernel
-from reducta.runtime.lanes import aligned
+from reducta.runtime.lanes import aligned, bit
 from reducta.runtime.threads import map_spans
 
 _FEWEST_TO_CARRY = 20_000  # rows; with fewer, storing a row's counts takes about as long as finding them
@@ -61,14 +61,14 @@ class BitmapScorer:
         def use(rows: Counts, batch: Batch) -> bool:
             boundary[rows] = conflicted = batch.conflicts[: len(rows)] > 0
             if this:
-                this.counts[rows] = batch.counts[: len(rows)]
+                this.counts[rows] = batch.counts[: len(rows)].astype(np.uint16)
                 this.stored[rows] = conflicted & (np.einsum("rc->r", batch.by_class[: len(rows)]) < 1 << 16)
             charge(batch.counts[: len(rows)])
             return True
 
         def charge_again(this: _Round, rows: Rows, start: int, stop: int) -> None:
             for part in np.array_split(rows[start:stop], 1 + (stop - start) * this.counts[0].size // (1 << 17)):
-                charge(this.counts[part].astype(np.int32))
+                charge(this.counts.take(part, axis=0).astype(np.int32))
 
         if this and len(rows := asked[unchanged]):
             map_spans(partial(charge_again, this, rows), len(rows), len(rows) * len(candidates))
@@ -125,5 +125,6 @@ def _transpose(narrow: Bytes, sources: Counts, missing: Counts, table: Bytes, st
 
 @kernel
 def _charge(counts: Tallies, with_own: bool, lanes: Counts, formula: Formula, totals: Counts) -> None:
-    for row in range(len(counts)):
-        add_losses(counts[row], with_own, lanes, formula, totals)
+    for first in range(0, len(counts), 32):
+        rows = bit(min(len(counts) - first, 32)) - np.uint64(1)
+        add_losses(counts[first:], rows, with_own, lanes, formula, totals)

@@ -4,7 +4,6 @@ A row's neighbourhood is the AND of one line for each attribute, 512 rows to a *
 that each *stripe* of vectors has one, and then by their codes, so that most vectors can be skipped.
 """
 
-from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from reducta.granules.neighbourhoods.search import Counts
 from reducta.granules.neighbourhoods.shapes import Rows
 from reducta.runtime.jit import kernel
 from reducta.runtime.lanes import NONE, aligned, bit, load8, load64
-from reducta.runtime.threads import map_spans
+from reducta.runtime.threads import map_spans, parallel_map
 
 WORDS = 8
 VECTOR = 64 * WORDS
@@ -98,8 +97,8 @@ class Indexer:
         parted = (sample != others) & (sample != missing) & (others != missing)
         return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
-    def indexes(self, chosen: frozenset[int], rows: Rows, asked: Rows, cells: Cells | None = None) -> Iterator[Index]:
-        """Indexes of `rows`, one at a time, that share out those of them that are `asked`.
+    def indexes(self, chosen: frozenset[int], rows: Rows, asked: Rows, cells: Cells | None = None) -> list[Index]:
+        """Indexes of `rows` that share out those of them that are `asked`.
 
         A row skips no vector by an attribute that it lacks. So each index is sorted by other attributes, and a row goes
         to the one in which it skips most.
@@ -112,11 +111,15 @@ class Indexer:
         is_dense = len(rows) > VECTOR and len(rows) * self._match_rates[strongest].prod() > _FEWEST_FOR_LINES
         lined = cells.candidates if is_dense else strongest[:0]
         leads = self._leading_attributes(strongest, len(lined), len(rows), asked)
-        best = self._unskipped(leads, asked).argmin(axis=0) if len(leads) > 1 else None
-        for at in range(len(leads)):
-            if len(share := asked if best is None else asked[best == at]):
-                first = at * leads.shape[1]
-                yield self._index(np.concatenate((strongest[first:], strongest[:first])), lined, rows, share, cells)
+        if len(leads) == 1:
+            return [self._index(strongest, lined, rows, asked, cells)] if len(asked) else []
+        unskipped = parallel_map(lambda lead: self._unskipped(lead, asked), leads.tolist())
+        best = np.argmin(unskipped, axis=0)
+
+        def index(at: int) -> Index:
+            return self._index(np.roll(strongest, -at * leads.shape[1]), lined, rows, asked[best == at], cells)
+
+        return parallel_map(index, range(len(leads)))
 
     def _leading_attributes(self, strongest: Counts, candidates: int, rows: int, asked: Rows) -> Counts:
         """For each index that repays its making, the few attributes by which its vectors differ."""
@@ -129,17 +132,18 @@ class Indexer:
         leads = strongest[: depth * min(len(strongest) // depth, _MOST_INDEXES)].reshape(-1, depth)
         if len(leads) < 2:
             return strongest[None, :0]
-        unskipped = np.minimum.accumulate(self._unskipped(leads, asked[:: len(asked) // _SAMPLED_ROWS])).mean(axis=1)
+        sample = asked[:: len(asked) // _SAMPLED_ROWS]
+        unskipped = np.minimum.accumulate([self._unskipped(lead, sample) for lead in leads.tolist()]).mean(axis=1)
         nanoseconds = unskipped * len(asked) * vectors * (15 + candidates / 4)
         nanoseconds += np.arange(len(leads)) * rows * (20 + len(strongest) + candidates)
         return leads[: 1 + nanoseconds.argmin()]
 
-    def _unskipped(self, leads: Counts, rows: Rows) -> Floats:
-        """[index, row]: about what share of the vectors it must read."""
-        shares = np.ones((len(leads), len(rows)))
-        for (at, _), attribute in np.ndenumerate(leads):
-            known = self.encoded.codes(int(attribute)).take(rows) != self.missing_codes[attribute]
-            shares[at] *= np.array([1, self._match_rates[attribute]]).take(known)
+    def _unskipped(self, lead: list[int], rows: Rows) -> Floats:
+        """About what share of the vectors each row must read, in an index with these leading attributes."""
+        shares = np.ones(len(rows))
+        for attribute in lead:
+            rates = np.where(np.arange(256) == self.missing_codes[attribute], 1, self._match_rates[attribute])
+            shares *= rates.take(self.encoded.codes(attribute).take(rows))
         return shares
 
     def _index(self, chosen: Counts, lined: Counts, rows: Rows, asked: Rows, cells: Cells) -> Index:

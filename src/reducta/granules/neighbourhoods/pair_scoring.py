@@ -16,7 +16,7 @@ from reducta.granules.neighbourhoods.search import (
     Found,
     asked_lanes,
     new_found,
-    uneven_spans,
+    tile_spans,
     visit,
 )
 from reducta.granules.neighbourhoods.shapes import Keys, Rows, ball_costs
@@ -80,7 +80,7 @@ def score_by_pairs(
         _score(tiles, *span, asked, task, chunks, formula, counts, batch, totals, reached)
         return totals
 
-    return Scores(np.sum(parallel_map(score_span, uneven_spans(len(tiles.rows), work)), axis=0), reached[0], reached[1])
+    return Scores(np.sum(parallel_map(score_span, tile_spans(len(tiles.rows), work)), axis=0), reached[0], reached[1])
 
 
 @borrowing
@@ -198,11 +198,11 @@ def _score(
                     sofar = _count_balls(balls, chunk, caps[chunk], row, batch.others, batch.spares, first, last, sofar)
                     store(counts, index, sofar)
                     first = last
+        if asking := asking & (load64(found.counts, (0, 0)) != 0):
+            add_losses(counts, asking, task == LIST_ALL, columns, formula, totals)
         while asking:
             lane, asking = take_lowest(asking)
-            if found.counts[0, lane]:
-                reached[0, rows[place, lane]] = True
-                add_losses(counts[lane], task == LIST_ALL, columns, formula, totals)
+            reached[0, rows[place, lane]] = True
     for tile in range(len(rows)):
         while batch.seen[tile]:
             lane, batch.seen[tile] = take_lowest(batch.seen[tile])
@@ -210,23 +210,27 @@ def _score(
 
 
 @borrowing
-def add_losses(counts: Rows, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
-    """Add one row's loss and conflicts under each candidate, and clear its counts."""
-    if len(counts) == 2:  # a loop of its own takes half the time
-        for at in range(len(columns)):
-            conflicts, own = signed(counts[0, np.uintp(columns[at])]), signed(counts[1, np.uintp(columns[at])])
-            own = own if with_own else 1
-            totals[0, at] += row_loss(formula, conflicts + own, own, 1 + (conflicts > 0), max(conflicts, own))
-            totals[1, at] += conflicts
-    for at in range(len(columns) if len(counts) > 2 else 0):
-        column = np.uintp(columns[at])
-        conflicts, own = signed(counts[0, column]), signed(counts[1, column]) if with_own else 1
-        classes, most = 1 + (conflicts > 0), max(conflicts, own)
-        for line in range(2, len(counts)):
-            conflicts, classes = conflicts + counts[line, column], classes + (counts[line, column] > 0)
-            most = max(most, counts[line, column])
-        totals[0, at] += row_loss(formula, conflicts + own, own, classes, most)
-        totals[1, at] += conflicts
-    for line in range(len(counts)):
-        for at in range(counts.shape[1]):
-            counts[line, at] = 0
+def add_losses(counts: Rows, rows: Mask, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
+    """Add the loss and conflicts of some rows under each candidate, and clear their `counts[row, line, column]`.
+
+    With the rows innermost the sums stay in registers, which takes a third less time.
+    """
+    for at in range(len(columns)):
+        column, waiting, loss, all_conflicts = np.uintp(columns[at]), rows, 0, 0
+        while waiting:
+            lane, waiting = take_lowest(waiting)
+            row = np.uintp(lane)
+            conflicts, own = signed(counts[row, 0, column]), signed(counts[row, 1, column]) if with_own else 1
+            classes, most = 1 + (conflicts > 0), max(conflicts, own)
+            for line in range(2, counts.shape[1]):
+                count = signed(counts[row, line, column])
+                conflicts, classes, most = conflicts + count, classes + (count > 0), max(most, count)
+            loss += row_loss(formula, conflicts + own, own, classes, most)
+            all_conflicts += conflicts
+        totals[0, at] += loss
+        totals[1, at] += all_conflicts
+    while rows:
+        lane, rows = take_lowest(rows)
+        for line in range(counts.shape[1]):
+            for at in range(0, counts.shape[2], 16):
+                store(counts, (lane, line, at), filled(load16(counts, (0, 0, 0)), 0))

@@ -256,8 +256,8 @@ def _count(
     return conflicts
 
 
-def uneven_spans(tiles: int, work: int) -> list[tuple[int, int]]:
-    """Tiles and rows differ much in their work, so threads get more and smaller pieces than an even load would need."""
+def tile_spans(tiles: int, work: int) -> list[tuple[int, int]]:
+    """Tiles differ much in their work, so threads get more and smaller pieces than an even load would need."""
     pieces = len(spans(tiles, work))
     pieces = min(max(pieces, 8), tiles) if pieces > 1 else 1
     return list(pairwise(tiles * piece // pieces for piece in range(pieces + 1)))
@@ -278,5 +278,5 @@ def count(ours: Tiles, asked: Flags, theirs: Tiles, task: int, enough: float = m
             conflicts.append(_count(ours, *span, asked, theirs, task, counts, cleared, clearing))
 
     work = int(np.count_nonzero(asked)) * (len(theirs.rows) + 8) * (4 + 4 * min(len(theirs.caps), 8))
-    parallel_map(count_span, uneven_spans(len(ours.rows), work))
+    parallel_map(count_span, tile_spans(len(ours.rows), work))
     return counts

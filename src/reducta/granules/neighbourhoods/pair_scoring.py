@@ -210,7 +210,7 @@ def _score(
 
 
 @borrowing
-def add_losses(counts: Rows, rows: Mask, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
+def add_losses(counts: Any, rows: Mask, with_own: bool, columns: Counts, formula: Formula, totals: Counts) -> None:
     """Add the loss and conflicts of some rows under each candidate, and clear their `counts[row, line, column]`.
 
     With the rows innermost the sums stay in registers, which takes half the time.

@@ -62,6 +62,11 @@ def test_shuffled_labels_give_nothing(rng, decision):
     assert "chance" in min(found, key=len).reason
 
 
+def test_many_whole_numbers_as_classes_are_questioned(rng):
+    x = rng.random((400, 3))
+    assert kinds(select_attributes(Table(x, (20 * x[:, 0] + 20 * x[:, 1]).astype(int)))) == ["task"]
+
+
 def test_a_pair_that_matters_only_together(rng):
     x = rng.standard_normal((800, 120))
     assert picked(x, flipped(rng, (x[:, 7] * x[:, 119] > 0) * 1, 0.05)) == {"x7", "x119"}

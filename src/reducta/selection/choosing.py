@@ -16,6 +16,7 @@ from reducta.table import Table, require_table
 from reducta.table.timing import RowContext
 
 _FEW_ROWS = 100
+_MANY_CLASSES = 30
 
 
 def select_attributes(
@@ -96,7 +97,7 @@ def select_attributes(
         (
             *of_kind("sample", table.source.notices),
             *leaks_in(table, path.root),
-            *_cautions(path, table.names(search.drifting)),
+            *_cautions(table, path, table.names(search.drifting)),
         ),
         request | ({"time_format": time_format} if time_format else {}),
     )
@@ -161,7 +162,15 @@ def _held_out(sample: Sample, context: RowContext, time: Any) -> str:
     return f"rows of {' and '.join(others)}" if others else "other rows"
 
 
-def _cautions(path: Path, drifting: Sequence[str]) -> Iterator[Notice]:
+def _cautions(table: Table, path: Path, drifting: Sequence[str]) -> Iterator[Notice]:
+    decision = table.decision
+    is_guessed = table.options.task is None and decision and not table.options.is_nominal(decision.name)
+    if is_guessed and decision and decision.levels > _MANY_CLASSES and isinstance(decision.values[0], int):
+        yield Notice(
+            "task",
+            f"The whole numbers of {decision.name!r} were taken for {decision.levels:,} classes. If they are amounts, "
+            "give task='number' (--task number).",
+        )
     if drifting:
         yield Notice(
             "drift",

@@ -59,6 +59,33 @@ class Boundary(NamedTuple):
         shares[cells] = self.shares
         return max(_excess(shares * one, counts) - _excess(np.full(len(sizes), one), sizes) for one in _CONCENTRATIONS)
 
+    def surprise(self, codes: NDArray[Any]) -> float:
+        """How unlikely a value is to go so steadily with a class, granule by granule (Mantel and Haenszel).
+
+        This sees an effect too weak for any one granule to show. The bound is Bennett's.
+        """
+        granules = _numbered(self.parts)
+        values, classes = (
+            np.minimum(_numbered(one.astype(np.intp)), _MOST_LEVELS) for one in (codes[self.rows], self.labels)
+        )
+        if not len(granules):
+            return 0.0
+        by_value, by_class, sizes = (
+            _crossed(granules, values),
+            _crossed(granules, classes),
+            np.bincount(granules)[:, None],
+        )
+        excess = np.abs(_crossed(values, classes) - np.einsum("gv,gc->vc", by_value / sizes, by_class))
+        spreads = (counts * (sizes - counts) / sizes for counts in (by_value, by_class))
+        variances = np.einsum("gv,gc,g->vc", *spreads, 1 / np.maximum(sizes[:, 0] - 1, 1)) + 1e-9
+        return float(((variances + excess) * np.log1p(excess / variances) - excess).max() - np.log(excess.size / 2))
+
+
+def _crossed(first: Indices, second: Indices) -> Indices:
+    """Their contingency table."""
+    width = second.max() + 1
+    return np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)
+
 
 def _numbered(keys: Indices) -> Indices:
     """Each key's place among the distinct ones."""

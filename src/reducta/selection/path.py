@@ -182,6 +182,9 @@ class Path:
             boundary = boundary.split(columns[count - 1]) if count > split else boundary
             boundary = boundary.settled() if count == self._marked > settled else boundary
         self._boundary = self._marked, len(self.fit.attributes), boundary
+        # An exact search takes many weak picks, so each gets this test too, until one has failed.
+        if self._lenient and self._marked == len(attributes) - 1 and boundary.surprise(columns[-1]) > self.luck + 1:
+            return True
         for codes in columns[len(self.fit.attributes) :]:
             boundary = boundary.split(codes)
         added = len(attributes) - self._marked

@@ -22,7 +22,7 @@ CLASSES = (
 )
 NUMBERS = ("ailerons", "cpu-act", "elevators", "pol", "puma32h")
 WORKING = {"ames": 10, "bank": 5, "secom": 15, "telco": 5, "titanic": 4}
-# The method's constants were chosen on every second table of each list. The others confirm them.
+# The method's constants were chosen on every second table of each list, and on tables that are in none.
 TUNING = {*CLASSES[1::2], *NUMBERS[1::2], *list(WORKING)[1::2]}
 
 _MOST_ROWS = 3000

@@ -245,6 +245,12 @@ def test_the_picks_of_a_reduct_help_until_the_planted_ones_end(rows, noise):
     assert len(held_out.scores) == len(picks)
 
 
+def test_weak_but_steady_picks_of_a_tall_table_help(rng):
+    x = rng.integers(0, 2, (60_000, 10))
+    y = rng.random(60_000) < 0.2 + 0.3 * x[:, 0] + 0.02 * x[:, 1:8].sum(1)
+    assert judge_picks(Table(x, y), [f"x{at}" for at in range(10)]).helpful == 8
+
+
 def test_a_pick_that_few_rows_of_a_tall_table_need_still_helps(rng):
     x = np.column_stack([rng.integers(0, 2, (200_000, 2)), rng.random(200_000) < 2e-4])
     assert judge_picks(Table(x, x[:, 0] ^ x[:, 2]), ["x0", "x2", "x1"]).helpful == 2

@@ -79,8 +79,8 @@ def candidate_losses(sample: Sample, near: Nearest, scale: float, tiles: Tiles, 
 
     def score(start: int, stop: int) -> None:
         ballots = aligned((CHUNK, 2, near.apart.shape[1]), np.float32)
-        given: tuple[Any, ...] = (*tiles, *near, *sample.voters)
-        _score(*given, rows, scale, start, stop, ballots, losses)
+        given: tuple[Any, ...] = (*tiles, *near, *sample.voters, rows, scale, start, stop, ballots, losses)
+        _score(*given)
 
     map_spans(score, chunks, (len(tiles.slabs) + 1) * len(rows) * near.apart.shape[1] // 2)
     return losses.sum(0, np.float64).ravel()

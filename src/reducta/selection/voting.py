@@ -57,8 +57,8 @@ def best_smoothing(near: Nearest, voters: Voters) -> Smoothing:
     """The one with the least squared error, where the rows of `near` are the voters themselves."""
     chunks = -(-len(near.counts) // CHUNK)
     losses = np.zeros((chunks, LANES), np.float32)
-    given: tuple[Any, ...] = (*near, *voters, _SMOOTHINGS)
-    map_spans(partial(_try_smoothings, *given, losses), chunks, near.voters.size)
+    given: tuple[Any, ...] = (*near, *voters, _SMOOTHINGS, losses)
+    map_spans(partial(_try_smoothings, *given), chunks, near.voters.size)
     return SMOOTHINGS[int(losses.sum(0, np.float64).argmin())]
 
 
@@ -67,8 +67,9 @@ def vote(near: Nearest, voters: Voters, smoothing: Smoothing) -> Floats:
     shares = np.empty((len(near.counts), len(voters.prior)), np.float32)
 
     def count(start: int, stop: int) -> None:
-        given: tuple[Any, ...] = (*near, *voters, *smoothing, start, stop)
-        _vote(*given, np.empty(near.apart.shape[1], np.float32), shares)
+        faded = np.empty(near.apart.shape[1], np.float32)
+        given: tuple[Any, ...] = (*near, *voters, *smoothing, start, stop, faded, shares)
+        _vote(*given)
 
     map_spans(count, len(shares), near.voters.size // 2)
     return shares

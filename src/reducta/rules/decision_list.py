@@ -117,7 +117,7 @@ def _settled(drafts: Drafts, outcomes: Floats, calibration: Calibration, complex
             drafts, decided = drafts[order], drafts[order].decided()
             break
         drafts, outcomes, decided = drafts[order], outcomes[order], then
-    return drafts[decided.any(axis=1)]
+    return drafts[np.flatnonzero(decided.any(axis=1))]
 
 
 def _no_riskier(now: Floats, then: Floats) -> Floats:

@@ -5,7 +5,7 @@ import io
 import pickle
 import sys
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import fsspec
@@ -135,3 +135,40 @@ def test_urls_are_read_as_fsspec_reads_them_and_never_written_over(tmp_path, url
     for inputs in (source.paths, [Path(url.format(tmp_path))]):
         with pytest.raises(reducta.ReductaError, match="is an input"):
             check_output(tmp_path / ("z.zip" if "zip" in url else "a2.csv"), inputs)
+
+
+def test_na_that_another_file_shows_to_be_missing_is_not_called_a_category(tmp_path):
+    (tmp_path / "a.csv").write_text("x,country,d\n1.5,ZA,a\nNA,DE,b\n2.5,DE,a\n")
+    (tmp_path / "b.csv").write_text("x,country,d\n1.5,NA,a\n2.5,DE,b\n3.5,DE,b\n")
+    for read in (read_source, scan_source):
+        source = read(tmp_path / "*.csv")
+        assert source.frame.lazy().collect()["country"].null_count() == 1
+        assert [notice.kind for notice in source.notices] == ["missing", "missing"]
+        assert "'country'" in source.notices[1]
+
+
+def test_files_in_different_units_are_not_joined_as_numbers(tmp_path):
+    pattern = write_shards(tmp_path, *([f"{at} {unit}" for at in range(20)] for unit in ("kg", "lb")))
+    with pytest.raises(reducta.ReductaError, match=r"'x' is in kg in .*part0.csv, but in lb in .*part1.csv"):
+        reducta.read(pattern)
+    assert reducta.read(pattern, nominal="x").conditions[0].levels == 40
+
+
+def write_parquet_shards(folder, *shards):
+    for at, cells in enumerate(shards):
+        pl.DataFrame({"x": cells, "d": "a"}).write_parquet(folder / f"part{at}.parquet")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(pl.Series([[1, 2]]), [[1.5, 2.0]]), (pl.Series([timedelta(1)], dtype=pl.Duration("ms")), [timedelta(2)])],
+)
+def test_intervals_and_durations_of_two_types_are_joined(tmp_path, first, second):
+    assert read_source(write_parquet_shards(tmp_path, first, second)).frame["x"].to_list() == first.to_list() + second
+
+
+@pytest.mark.parametrize("first", [pl.Series([2**63 + 1], dtype=pl.UInt64), [[1, 2]]])
+def test_cells_that_do_not_fit_the_other_files_are_refused_not_lost(tmp_path, first):
+    with pytest.raises(reducta.ReductaError, match=r"part0\.parquet"):
+        read_source(write_parquet_shards(tmp_path, first, [-1]))

@@ -189,3 +189,17 @@ def test_a_large_file_shows_its_padding_in_any_column(tmp_path, seed):
     assert sorted(source.doubts) == sorted(f"c{at}" for at in twinned)
     padded = [at for at in range(width) if source.conventions.is_padded(f"c{at}")]
     assert padded == [at for at in range(width) if at in twinned or kind[at] == 2]
+
+
+def test_a_mark_among_numbers_says_nothing_of_the_words_in_other_columns(tmp_path):
+    (tmp_path / "t.csv").write_text("x,country,dose,d\n1.5,NA,none,a\n-,ZA,low,b\n2.5,NA,low,a\n3.5,DE,high,b\n")
+    source = read_source(tmp_path / "t.csv")
+    assert source.frame["country"].to_list() == ["NA", "ZA", "NA", "DE"]
+    assert source.notices[0].startswith("Read '-' as missing in column 'x'")
+
+
+def test_missing_dates_are_told_when_another_column_settles_their_order(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,d\n01/02/2024,13/02/2024,a\nnone,14/02/2024,b\n03/02/2024,15/02/2024,b\n")
+    source = read_source(tmp_path / "t.csv")
+    assert source.frame["a"].dtype == pl.Date
+    assert [notice[:36] for notice in source.notices] == ["Read 'none' as missing in column 'a'"]

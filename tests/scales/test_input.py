@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 from reducta import MultiScale, ReductaError
+from reducta.io import ReadOptions
 from reducta.scales import scheme
+from reducta.scales.changes import read_changes
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures/scales-v1.toml"
 STUDENTS = {
@@ -273,3 +275,9 @@ def test_changes_spell_gaps_and_words_as_the_table_does():
 def test_a_temperature_in_a_name_is_no_level():
     system = MultiScale({"viscosity@40": [1, 2], "viscosity@100": [1, 1], "d": [0, 1]})
     assert system.levels == {"viscosity@40": 1, "viscosity@100": 1}
+
+
+def test_notices_of_changes_are_dropped_by_their_kind_and_not_their_words(tmp_path):
+    path = tmp_path / "mind-gaps 2.csv"
+    path.write_text("action,row,attribute,value\nset,0,a,2.1\nset,1,a,2.10\nset,2,a,none\n", encoding="utf-16")
+    assert [notice.kind for notice in read_changes(str(path), ReadOptions()).notices] == ["encoding"]

@@ -182,14 +182,15 @@ class Batch:
         marks = self._words.filter(self._words.is_in(self._conventions.missing_in_numbers))
         whole = self._cells.cast(pl.Int64, strict=False)
         has_fractions = self._having(whole.is_null() & self._numbers.is_not_null())
-        has_marks = self._holding(marks)
+        # A mark may be a category elsewhere in the batch, as "none" is, so each column names only its own.
+        holders = {mark: self._holding(marks.filter(marks == mark)) for mark in marks.sort()}
         first_marks = self._by_column(self._among(marks)).argmax(axis=1) if len(marks) else None
         has_padding, twins = self._padding(wanted)
-        decimal, missing = self._conventions.decimal or ".", tuple(marks.sort())
+        decimal = self._conventions.decimal or "."
         for at in np.flatnonzero(wanted).tolist():
             name, found = self._names[at], twins.get(at, [])
-            if first_marks is not None and has_marks[at]:
-                found.append(Finding(name, int(first_marks[at]), "missing", "", marks=missing))
+            if first_marks is not None and (own := tuple(mark for mark, held in holders.items() if held[at])):
+                found.append(Finding(name, int(first_marks[at]), "missing", "", marks=own))
             cells = self._column(self._numbers if has_fractions[at] else whole, at)
             style = Style(decimal if has_fractions[at] else None, is_padded=bool(has_padding[at]))
             yield name, Settled(cells, tuple(found), style)

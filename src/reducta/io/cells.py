@@ -107,19 +107,19 @@ def _typed_text(frame: pl.DataFrame, conventions: Conventions) -> tuple[pl.DataF
     orders = {column.dates for column in changed.values() if column.dates}
     if len(orders) == 1 and not conventions.dates:
         conventions = replace(conventions, dates=orders.pop())
-        changed |= {
-            name: settle(column.cells.alias(name), conventions) for name, column in changed.items() if column.undecided
-        }
+        for name, column in changed.items():
+            if column.undecided and column.undecided.is_temporal():
+                dated = settle(column.cells.alias(name), conventions)
+                missing = (finding for finding in column.findings if finding.kind == "missing")
+                changed[name] = dated._replace(findings=(*dated.findings, *missing))
     findings = [finding for column in changed.values() for finding in column.findings]
     noted = [finding for _, found in sorted_out for finding in found]
     typed = {name: column.cells for name, column in changed.items()}
     na_is_missing = conventions.na_is_missing or any("NA" in finding.marks for finding in findings)
     for finding in noted:
-        if na_is_missing and finding[2:4] == ("kept", "NA"):
-            column = typed.get(finding.column, frame.get_column(finding.column))
-            typed[finding.column] = column.replace("NA", None)
-            finding = finding._replace(kind="missing", value="", marks=("NA",))
-        findings.append(finding)
+        findings.append(finding.once_na_is_missing() if na_is_missing else finding)
+        if findings[-1] != finding:
+            typed[finding.column] = typed.get(finding.column, frame.get_column(finding.column)).replace("NA", None)
     undecided = {name: column.undecided for name, column in changed.items() if column.undecided}
     styles = {**conventions.styles, **{name: column.style for name, column in changed.items() if column.style}}
     conventions = replace(conventions, na_is_missing=na_is_missing, undecided=undecided, styles=styles)

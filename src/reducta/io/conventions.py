@@ -115,6 +115,11 @@ class Finding(NamedTuple):
     """The cells that were read as missing values."""
     place: str = ""
 
+    def once_na_is_missing(self) -> "Finding":
+        """What is left to tell when another column has shown "NA" to be the table's word for a missing value."""
+        is_na = self.kind == "kept" and self.value == "NA"
+        return self._replace(kind="missing", value="", marks=("NA",)) if is_na else self
+
 
 def first_finding(cells: pl.Series, marked: pl.Series, kind: str, detail: str = "") -> Finding:
     row = int(marked.arg_true()[0])

@@ -1,7 +1,7 @@
 """Word what typing found, once for each kind of thing however many columns share it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from reducta.io.conventions import Finding
@@ -64,6 +64,8 @@ _WORDING = {
     ),
 }
 SPELLING_KINDS = ("codes", "padded")
+MISSING_KINDS = ("missing", "kept", "mixed", "stray", "mismatch")
+"""Those about words that were, or could be, taken for missing values."""
 _LONGEST_QUOTE = 60
 
 
@@ -103,6 +105,13 @@ def worded(
         notices.append(told(kind, message(found[0]) + likewise, gist, found))
         doubts |= {one.column: Notice(kind, message(one)) for one in found if _WORDING[kind].is_doubt}
     return tuple(notices), doubts
+
+
+def once_na_is_missing(notices: Iterable[Notice]) -> Iterator[Notice]:
+    """A part's notices, when another part has shown "NA" to be the table's word for a missing value."""
+    for notice in notices:
+        found = [finding.once_na_is_missing() for finding in getattr(notice, "findings", ())]
+        yield from worded(found, str, in_file=True)[0] if notice.kind == "kept" else [notice]
 
 
 def is_doubt(notice: Notice) -> bool:

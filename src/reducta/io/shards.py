@@ -17,8 +17,9 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.columnar import explaining_polars
 from reducta.io.conventions import Conventions, Style
-from reducta.io.findings import worded
+from reducta.io.findings import once_na_is_missing, worded
 from reducta.io.formats import read_file
 from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
@@ -57,19 +58,15 @@ def read_shard(file: str, options: ReadOptions | None = None) -> Source:
 
 def survey(shard: Source, *, with_spellings: bool = True) -> Survey:
     frame = shard.frame
-    vacant = {name for name, gaps in zip(shard.names, frame.null_count().row(0), strict=True) if gaps == len(frame)}
+    vacant = {name for name, nulls in zip(shard.names, frame.null_count().row(0), strict=True) if nulls == len(frame)}
     sample = frame.gather_every(1 + len(frame) // _SAMPLE).select(pl.selectors.numeric().n_unique())
     measured = {cells.name for cells in sample if cells[0] > MANY_NUMBERS}
     few = [cells.name for cells in sample if cells[0] <= MOST_CODES and shard.conventions.is_padded(cells.name)]
     spellings = {cells.name: frozenset(cells.drop_nulls().unique()) for cells in spelt_out(shard, few * with_spellings)}
     statuses = set()
-    for cells in (
-        cells for cells in frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared
-    ):
-        if (
-            cells.head(_SAMPLE).n_unique() > MOST_STATUS_WORDS + 1
-            and cells.head(_SAMPLE).cast(pl.Float64, strict=False).count() == 0
-        ):
+    for cells in _undeclared_text(shard):
+        head = cells.head(_SAMPLE)
+        if head.n_unique() > MOST_STATUS_WORDS + 1 and head.cast(pl.Float64, strict=False).count() == 0:
             continue
         distinct = cells.unique().drop_nulls()
         words = distinct.filter(distinct.cast(pl.Float64, strict=False).is_null())
@@ -80,6 +77,10 @@ def survey(shard: Source, *, with_spellings: bool = True) -> Survey:
     return Survey(
         dict(frame.schema), shard.conventions, len(frame), vacant, measured, statuses, shard.doubts, spellings
     )
+
+
+def _undeclared_text(shard: Source) -> list[pl.Series]:
+    return [cells for cells in shard.frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared]
 
 
 def agree(surveys: Sequence[Survey]) -> Survey:
@@ -112,7 +113,9 @@ def agree(surveys: Sequence[Survey]) -> Survey:
             numbers.add(name)
         dtypes = {pl.Float64() if name in numbers & one.statuses else _dtype(one, name, conventions) for one in holders}
         schema[name] = _common(dtypes)
-        if is_measured and schema[name] == pl.String:
+        if doubt := _other_units(name, holders):
+            schema[name], doubts[name] = pl.String(), doubt
+        elif is_measured and schema[name] == pl.String:
             text = next((one for one in holders if not one.schema[name].is_numeric()), holders[0])
             doubts[name] = text.doubts.get(name) or Notice(
                 "mismatch",
@@ -131,6 +134,16 @@ def agree(surveys: Sequence[Survey]) -> Survey:
         if len(own := {one.spellings.get(name, frozenset()) for one in surveys}) > 1:
             spellings[name] = frozenset[str]().union(*own)
     return Survey(schema, conventions, sum(one.rows for one in surveys), doubts=doubts, spellings=spellings)
+
+
+def _other_units(name: str, holders: Sequence[Survey]) -> Notice | None:
+    styled = (one.conventions for one in holders if name in one.conventions.styles)
+    file_of = {unit: own.file for own in styled if (unit := own.styles[name].unit.strip())}
+    if len(file_of) < 2:
+        return None
+    first, second, *_ = (f"in {unit} in {file}" for unit, file in file_of.items())
+    way = "Convert it to one unit, or list it under --nominal or --ignore."
+    return Notice("mismatch", f"Column {name!r} is {first}, but {second}. {way}")
 
 
 def _joint_styles(shards: Iterable[Mapping[str, Style]]) -> dict[str, Style]:
@@ -153,6 +166,10 @@ def _common(dtypes: set[pl.DataType]) -> pl.DataType:
         return dtypes.pop()
     if all(dtype.is_numeric() for dtype in dtypes):
         return pl.Int64() if all(dtype.is_integer() for dtype in dtypes) else pl.Float64()
+    if all(dtype == pl.Duration for dtype in dtypes):
+        return pl.Duration("us")
+    if all(isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric() for dtype in dtypes):
+        return pl.List(pl.Float64)
     return pl.Datetime("us") if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes) else pl.String()
 
 
@@ -160,18 +177,16 @@ def conform(shard: Source, agreed: Survey) -> Source:
     """The shard with the agreed columns, in the agreed order and types. May read its file again."""
     own = dict(shard.frame.schema)
     if agreed.conventions.na_is_missing and not shard.conventions.na_is_missing:
-        text = (
-            cells for cells in shard.frame if cells.dtype == pl.String and cells.name not in shard.conventions.declared
-        )
-        shard = replace(
-            shard, cells=with_replaced(shard.frame, {cells.name: cells.replace("NA", None) for cells in text})
-        )
+        text = {cells.name: cells.replace("NA", None) for cells in _undeclared_text(shard)}
+        shard = replace(shard, cells=with_replaced(shard.frame, text), notices=tuple(once_na_is_missing(shard.notices)))
     if list(own.items()) != list(agreed.schema.items()):
         crossing = [name for name, dtype in own.items() if (dtype == pl.String) != (agreed.schema[name] == pl.String)]
-        shard = _retyped(shard, crossing, agreed) if crossing and len(shard) else shard
-        frame = _with_all(shard.frame, list(agreed.schema))
-        cells = pl.DataFrame([cells.cast(agreed.schema[cells.name], strict=False) for cells in frame])
-        shard = replace(shard, cells=cells, read_original=partial(_original, shard))
+        with explaining_polars(shard.conventions.file):
+            shard = _retyped(shard, crossing, agreed) if crossing and len(shard) else shard
+            frame = _with_all(shard.frame, list(agreed.schema))
+            # Words for a missing value become null, but a whole number that is too large must not.
+            cells = [cells.cast(agreed.schema[cells.name], strict=cells.dtype.is_integer()) for cells in frame]
+        shard = replace(shard, cells=pl.DataFrame(cells), read_original=partial(_original, shard))
     if agreed.spellings and len(shard):
         shard = _with_twins_doubted(shard, agreed)
     notices = tuple(doubt for name, doubt in agreed.doubts.items() if name not in shard.doubts)

@@ -21,7 +21,7 @@ from reducta.io.declarations import declaring_format
 from reducta.io.decoding import detect_encoding, undecodable
 from reducta.io.delimited import find_dialect, pieces
 from reducta.io.files import named_notices
-from reducta.io.findings import without_repeats
+from reducta.io.findings import once_na_is_missing, without_repeats
 from reducta.io.formats import encoding_notice, format_of, read_file
 from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
 from reducta.io.options import ReadOptions
@@ -85,6 +85,7 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
     # A doubt about one piece is over if the others settled its column's type.
     doubts = {name: doubt for one in (agreed, *surveys[::-1]) for name, doubt in one.doubts.items()}
     doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
+    notices = list(once_na_is_missing(notices)) if agreed.conventions.na_is_missing else notices
     told = without_repeats([*notices, *agreed.doubts.values()])
     rescan = partial(_rescan, path, files, agreed.conventions)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from reducta.errors import ReductaError, require_choice
 from reducta.io import ReadOptions, Source, read_source
+from reducta.io.findings import MISSING_KINDS, SPELLING_KINDS
 from reducta.phrasing import listed
 from reducta.runtime.progress import report
 from reducta.scales.hierarchy import shown
@@ -34,8 +35,9 @@ class Move(NamedTuple):
 def read_changes(path: str, options: ReadOptions) -> Source:
     """Cells are spelled as in the table that `options` describe, but the file has its own layout."""
     source = read_source(path, replace(options, separator=None, header=True, skip=None, sheet=None, ragged="pad"))
-    # Words among numbers are usual here, and `records` keeps them, so advice on taking them for gaps would mislead.
-    return replace(source, notices=tuple(notice for notice in source.notices if "-gaps " not in notice))
+    # Words among numbers are usual here, and `records` keeps them and each number's spelling.
+    untrue = MISSING_KINDS + SPELLING_KINDS
+    return replace(source, notices=tuple(notice for notice in source.notices if notice.kind not in untrue))
 
 
 class Changes:

@@ -7,7 +7,6 @@ import polars as pl
 from reducta.backends.base import in_order
 from reducta.backends.local import Local
 from reducta.encoding import Column
-from reducta.io.sampling import original_parts
 from reducta.io.streaming import Scan
 
 
@@ -19,4 +18,5 @@ class Sampled(Local):
         self._scan = scan
 
     def parts(self, columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
-        return original_parts(self._scan, in_order(self.source.names, columns))
+        names = in_order(self.source.names, columns)
+        return (piece.original(names) for piece in self._scan.pieces())

@@ -41,27 +41,23 @@ class Log:
             return data
         if isinstance(data, pl.LazyFrame):
             return cls(data)
-        if isinstance(data, str | os.PathLike) and _is_small_text(os.fspath(data)):
+        if isinstance(data, str | os.PathLike):
+            if not _is_small_text(os.fspath(data)):
+                return cls._streamed(scan_source(data, options), local_paths(data) or (Path(data),))
             data = read_source(data, options)
-        elif isinstance(data, str | os.PathLike):
-            scan = scan_source(data, options)
-            return cls(
-                scan.frame,
-                local_paths(data) or (Path(data),),
-                scan.notices,
-                scan.doubts,
-                scan.conventions,
-                rescan=scan.with_codes,
-            )
         source = as_source(data)
         return cls(source.frame.lazy(), source.paths, source.notices, source.doubts, source.conventions, source)
+
+    @classmethod
+    def _streamed(cls, scan: Scan, paths: tuple[Path, ...]) -> "Log":
+        return cls(scan.frame, paths, scan.notices, scan.doubts, scan.conventions, rescan=scan.with_codes)
 
     def with_codes(self, nominal: Collection[str], labels: Collection[str]) -> "Log":
         """The log with codes such as 2.1 and 2.10 kept apart in these columns."""
         if self.whole is not None:
             return Log.of(with_codes(self.whole, nominal, labels))
         if self.rescan and (scan := self.rescan(nominal, labels)):
-            return Log(scan.frame, self.paths, scan.notices, scan.doubts, scan.conventions, rescan=self.rescan)
+            return self._streamed(scan, self.paths)
         return self
 
     def recipe(self, held: Source) -> Recipe:

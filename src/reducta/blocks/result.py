@@ -45,10 +45,8 @@ class Blocks:
     @property
     def source(self) -> Source:
         """The blocks for a `Table`: without their timestamps, which it would only leave out again."""
-        is_stamped = self.frame.dtypes[0] == pl.Datetime and self.frame.columns[0] not in (
-            *self.attributes,
-            self.decision,
-        )
+        first = self.frame.to_series()
+        is_stamped = first.dtype == pl.Datetime and first.name not in (*self.attributes, self.decision)
         return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices, given=self.recipe)
 
     @property

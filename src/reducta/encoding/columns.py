@@ -68,7 +68,7 @@ class Column(NamedTuple):
 
     @property
     def levels(self) -> int:
-        """How many codes there are, not counting the gap's."""
+        """How many codes there are, not counting that of a missing value."""
         return len(self.cuts) + 1 if self.kind == "binned" else len(self.values)
 
     def describe(self) -> str:
@@ -107,7 +107,7 @@ def left_out_notices(columns: Sequence[Column]) -> list[Notice]:
 
 
 def as_numbers(name: str, cells: pl.Series) -> NDArray[np.float64]:
-    """A column as floats, with NaN for a gap and times as seconds since 1970."""
+    """A column as floats, with NaN for a missing value and times as seconds since 1970."""
     if isinstance(cells.dtype, pl.Float64):
         return cells.to_numpy()
     if cells.dtype in (pl.Date, pl.Datetime):
@@ -122,3 +122,8 @@ def as_numbers(name: str, cells: pl.Series) -> NDArray[np.float64]:
             f"Column {name!r} must hold numbers, but has {cells.filter(numbers.is_null()).drop_nulls()[0]!r}."
         )
     return numbers.to_numpy()
+
+
+def as_floats(name: str, cells: pl.Series | NDArray[Any]) -> NDArray[np.float64]:
+    """The same from an array too, and always of one array type, so that a kernel compiles once."""
+    return np.require(as_numbers(name, cells) if isinstance(cells, pl.Series) else cells, np.float64, ("C", "W"))

@@ -75,8 +75,8 @@ def with_roles(source: Source, decision: Any, options: TableOptions) -> Source:
         if options.task == "number" or options.decision_bins:
             source, nominal = source.without_findings([name], SPELLING_KINDS), [one for one in nominal if one != name]
         elif source.conventions.is_padded(name) and not plainly_continuous(name, cells, options):
-            _, values, gaps = number_values(name, cells)
-            is_classes = task_of(Column(name, "decision", values, gaps=gaps), len(source), options) == "classes"
+            _, values, missing = number_values(name, cells)
+            is_classes = task_of(Column(name, "decision", values, gaps=missing), len(source), options) == "classes"
             labels += [name] * is_classes
     source = source.without_findings(source.conventions.roles.unused.keys() - {*options.named, *columns})
     return with_codes(source.without_findings(options.ignore, SPELLING_KINDS), nominal, labels)
@@ -93,8 +93,8 @@ def read_decision(source: Source, decision: Any, options: TableOptions) -> Decis
         decision = decision[0]
     name, cells = _column(source, decision) if is_column(decision) else _given_apart(source, decision, options)
     if options.task != "number" and options.decision_bins is None and not plainly_continuous(name, cells, options):
-        codes, values, gaps = number_values(name, cells)
-        column = Column(name, "decision", values, gaps=gaps)
+        codes, values, missing = number_values(name, cells)
+        column = Column(name, "decision", values, gaps=missing)
         if task_of(column, len(source), options) == "classes":
             return Decision(column, codes)
     numbers = np.array(cells if isinstance(cells, np.ndarray) else as_numbers(name, cells), np.float64)
@@ -183,8 +183,8 @@ def _joint(parts: dict[str, Cells], options: TableOptions) -> Decision:
     if options.task == "number" or options.decision_bins:
         raise ReductaError("Several decision columns together give a class, so they cannot be a number. Name one.")
     numbered = [number_values(name, cells) for name, cells in parts.items()]
-    for name, (codes, values, gaps) in zip(parts, numbered, strict=True):
-        if task_of(Column(name, "decision", values, gaps=gaps), len(codes), options) == "number":
+    for name, (codes, values, missing) in zip(parts, numbered, strict=True):
+        if task_of(Column(name, "decision", values, gaps=missing), len(codes), options) == "number":
             raise needs_classes(name, "a decision of several columns")
     known = np.all([part.codes < len(part.values) for part in numbered], axis=0)
     distinct, places = np.unique(np.column_stack([one.codes for one in numbered])[known], axis=0, return_inverse=True)

@@ -16,7 +16,7 @@ NARROW_CODES = 256
 
 
 class Measured(NamedTuple):
-    """An attribute compared by its values rather than by codes. A number has `low is high`; a gap is NaN."""
+    """An attribute compared by its values rather than by codes. A number has `low is high`; a missing one is NaN."""
 
     low: NDArray[np.float64]
     high: NDArray[np.float64]
@@ -30,9 +30,9 @@ class Encoded:
     narrow: NDArray[np.uint8]
     slots: NDArray[np.int64]
     sizes: NDArray[np.int64]
-    """How many codes each attribute has, the gap's included. Unused for a measured attribute."""
+    """How many codes each attribute has, that of a missing value included. Unused for a measured attribute."""
     has_gaps: NDArray[np.bool_]
-    """Where true, the attribute's last code is the gap."""
+    """Where true, the attribute's last code is that of a missing value."""
     labels: NDArray[np.uint32] | None
     classes: int
     tolerate: bool = False

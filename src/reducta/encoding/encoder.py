@@ -13,7 +13,6 @@ from reducta.encoding.decision import Decision, read_decision
 from reducta.encoding.encoded import NARROW_CODES, Encoded, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
 from reducta.encoding.intervals import paired_by_name, paired_by_position
-from reducta.encoding.nominal import Cells
 from reducta.encoding.options import TableOptions
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.errors import ReductaError, unknown_name
@@ -202,9 +201,6 @@ class _Store:
         batches = [names[start : start + step] for start in range(0, len(names), step)]
         return {position: column for found in parallel_map(fit, batches) for position, column in found.items()}
 
-    def cells_of(self, position: int) -> Cells:
-        return self._columns[position]
-
     def _numbers_of(self, position: int) -> NDArray[Any]:
         cells = self._columns[position]
         if isinstance(cells, np.ndarray):
@@ -223,7 +219,7 @@ class _Store:
         return list(map({kind: kind.is_numeric() for kind in set(kinds)}.__getitem__, kinds))
 
     def _fit(self, position: int) -> Column:
-        return self._keep(position, self._fitter.fit(self._names[position], self.cells_of(position)))
+        return self._keep(position, self._fitter.fit(self._names[position], self._columns[position]))
 
     def _keep(self, position: int, fitted: Fitted) -> Column:
         column, coded = fitted

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.encoding.columns import Column, as_numbers
+from reducta.encoding.columns import Column, as_floats
 from reducta.encoding.cuts import Cutter, bin_codes
 from reducta.encoding.encoded import Codes, Measured
 from reducta.encoding.identifiers import TIMESTAMP, fraction_identifier, number_identifier, text_identifier
@@ -44,7 +44,7 @@ class ColumnFitter:
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
         """The column if its codes can stay as they are; None if it needs a closer look."""
-        return fit_distinct(name, found.values, found.gaps, rows, self._options)
+        return fit_distinct(name, found.values, found.missing, rows, self._options)
 
     def fit(self, name: str, cells: Cells) -> Fitted:
         if self._options.is_nominal(name):
@@ -76,10 +76,10 @@ class ColumnFitter:
         """Each row of the two matrices is one interval column. They are checked together, as there may be thousands."""
         sound = np.all((lows > -np.inf) & (lows <= highs) & (highs < np.inf), axis=1)
         for name, low, high, sources, is_sound in zip(names, lows, highs, ends, sound, strict=True):
-            low, high, gaps = (low, high, 0) if is_sound else checked_ends(name, low, high, self._place)
+            low, high, missing = (low, high, 0) if is_sound else checked_ends(name, low, high, self._place)
             note = f"from {' and '.join(sources)}" if sources else ""
             yield Fitted(
-                Column(name, "interval", gaps=gaps, note=note, ends=sources),
+                Column(name, "interval", gaps=missing, note=note, ends=sources),
                 Measured(low, high, self._options.intervals),
             )
 
@@ -90,9 +90,9 @@ class ColumnFitter:
         return counted or self._cutter.sort(numbers)
 
     def _fit_numbers(self, name: str, cells: Cells) -> Fitted:
-        numbers = _floats(name, cells)
+        numbers = as_floats(name, cells)
         ordered, labels = self._sorted(numbers)
-        gaps = len(numbers) - len(ordered)
+        missing = len(numbers) - len(ordered)
         whole = is_whole(ordered) or (isinstance(cells, pl.Series) and cells.dtype.is_integer())
         if whole:
             distinct = ordered[np.diff(ordered, prepend=np.nan) != 0]
@@ -108,33 +108,28 @@ class ColumnFitter:
                     "radius. Correct it, or use bins."
                 )
             numbers = numbers.copy()  # the table must not change when its user's array does
-            return Fitted(Column(name, "numeric", gaps=gaps), Measured(numbers, numbers, self._options.numeric))
+            return Fitted(Column(name, "numeric", gaps=missing), Measured(numbers, numbers, self._options.numeric))
         cuts, method = self._cutter.cuts(ordered, labels)
         return Fitted(
-            Column(name, "binned", cuts=tuple(cuts.tolist()), gaps=gaps, note=method), bin_codes(numbers, cuts)
+            Column(name, "binned", cuts=tuple(cuts.tolist()), gaps=missing, note=method), bin_codes(numbers, cuts)
         )
 
 
-def fit_distinct(name: str, values: tuple[Any, ...], gaps: int, rows: int, options: TableOptions) -> Column | None:
+def fit_distinct(name: str, values: tuple[Any, ...], missing: int, rows: int, options: TableOptions) -> Column | None:
     """What `ColumnFitter.fit` makes of a column with these distinct values; None where that depends on its cells."""
-    column = Column(name, "nominal", values, gaps=gaps)
+    column = Column(name, "nominal", values, gaps=missing)
     if options.is_nominal(name):
         return column
     if values and isinstance(values[0], str | bool):
         may_be_intervals = any(str(value).startswith("[") for value in values)
         return None if may_be_intervals else _unless_identifier(column, rows, options)
     whole = not values or isinstance(values[0], int)
-    return column if whole and _are_categories(len(values), rows - gaps) else None
+    return column if whole and _are_categories(len(values), rows - missing) else None
 
 
 def _unless_identifier(text: Column, rows: int, options: TableOptions) -> Column:
     reason = text_identifier(text.name, text.values, rows - text.gaps)
     return Column(text.name, "identifier", note=reason) if reason and text.name not in options.include else text
-
-
-def _floats(name: str, cells: Cells) -> NDArray[np.float64]:
-    numbers = as_numbers(name, cells) if isinstance(cells, pl.Series) else cells
-    return np.require(numbers, np.float64, ("C", "W"))  # one array type, so one compilation
 
 
 def _are_categories(distinct: int, filled: int) -> bool:
@@ -143,5 +138,5 @@ def _are_categories(distinct: int, filled: int) -> bool:
 
 
 def _nominal(name: str, cells: Cells) -> Fitted:
-    codes, values, gaps = number_values(name, cells)
-    return Fitted(Column(name, "nominal", values, gaps=gaps), codes)
+    codes, values, missing = number_values(name, cells)
+    return Fitted(Column(name, "nominal", values, gaps=missing), codes)

@@ -19,7 +19,7 @@ class Numbered(NamedTuple):
     codes: NDArray[np.uint32]
     """A missing value has the code `len(values)`."""
     values: tuple[Any, ...]
-    gaps: int
+    missing: int
 
 
 def number_values(name: str, cells: Cells) -> Numbered:
@@ -53,11 +53,11 @@ def _number_array(cells: NDArray[Any]) -> Numbered:
             code_of = (present.cumsum() - 1).astype(np.uint32)
             return Numbered(code_of.take(offsets), tuple((present.nonzero()[0] + least).tolist()), 0)
     values, codes = np.unique(cells, return_inverse=True)
-    gaps = int(np.count_nonzero(cells != cells))
-    values = values[:-1] if gaps else values
+    missing = int(np.count_nonzero(cells != cells))
+    values = values[:-1] if missing else values
     if values.dtype.kind == "f" and is_whole(values):
         values = values.astype(np.int64)  # NaN turns whole numbers into floats; 1.0 is still the value 1
-    return Numbered(codes.astype(np.uint32), tuple(values.tolist()), gaps)
+    return Numbered(codes.astype(np.uint32), tuple(values.tolist()), missing)
 
 
 def is_whole(numbers: NDArray[Any]) -> bool:

@@ -18,7 +18,7 @@ _TALL = 4096
 
 class SmallIntegers(NamedTuple):
     values: tuple[int, ...]
-    gaps: int
+    missing: int
 
 
 def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> list[SmallIntegers | None]:
@@ -56,8 +56,8 @@ def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> lis
         low, high = spans[:, 0].min(axis=0), spans[:, 1].max(axis=0)
 
     present = np.zeros((width, 256), np.bool_)
-    gaps = np.full(width, -1)
-    map_spans(lambda start, stop: _renumber(codes, start, stop, low, high, mask, present, gaps), width, codes.size)
+    missing = np.full(width, -1)
+    map_spans(lambda start, stop: _renumber(codes, start, stop, low, high, mask, present, missing), width, codes.size)
 
     known: dict[tuple[int, bytes], tuple[int, ...]] = {}  # the columns of a wide table mostly hold the same values
 
@@ -69,7 +69,7 @@ def encode_small_integers(matrix: NDArray[Any], codes: NDArray[np.uint8]) -> lis
 
     return [
         SmallIntegers(values(least, offsets), missing_count) if missing_count >= 0 else None
-        for least, offsets, missing_count in zip(low.tolist(), present, gaps.tolist(), strict=True)
+        for least, offsets, missing_count in zip(low.tolist(), present, missing.tolist(), strict=True)
     ]
 
 
@@ -128,7 +128,7 @@ def _renumber(
     high: NDArray[np.int64],
     mask: int,
     present: NDArray[np.bool_],
-    gaps: NDArray[np.int64],
+    missing: NDArray[np.int64],
 ) -> None:
     """Turn low bits into codes 0, 1, ... in the order of the values, for each column whose range is short."""
     seen = np.empty(256, np.uint8)
@@ -138,12 +138,12 @@ def _renumber(
         if least <= -_LARGEST or most >= _LARGEST or most - least > mask:
             continue
         cells = codes[column]
-        gaps[column] = 0
+        missing[column] = 0
         if mask != _MISSING_BYTE:
             missing_count = 0
             for row in range(len(cells)):
                 missing_count += cells[row] == _MISSING_BYTE
-            gaps[column] = missing_count
+            missing[column] = missing_count
         # Most columns show every value of their range within the first rows.
         seen[:] = 0
         for first in range(0, len(cells), 4096):
@@ -154,14 +154,14 @@ def _renumber(
                 found += seen[value & mask]
             if found == most - least + 1:
                 break
-        count, unchanged = 0, gaps[column] == 0
+        count, unchanged = 0, missing[column] == 0
         for value in range(least, most + 1):
             if seen[value & mask]:
                 present[column, value - least] = True
                 code_of[value & mask] = count
                 unchanged &= count == value & mask
                 count += 1
-        if gaps[column]:
+        if missing[column]:
             code_of[_MISSING_BYTE] = count
         if not unchanged:
             for row in range(len(cells)):

@@ -16,7 +16,7 @@ from reducta.errors import ReductaError
 from reducta.io.conventions import BLANKS, Conventions, Finding, Style
 from reducta.io.limits import LONGEST_CELL
 from reducta.io.mixtures import Settled, settle
-from reducta.io.spellings import alike_spellings, folded_cells, is_padded, twin_spellings
+from reducta.io.spellings import alike_spellings, folded_cells, has_leading_zeros, is_padded, twin_spellings
 from reducta.io.words import few_words
 from reducta.runtime.threads import parallel_map
 
@@ -212,11 +212,7 @@ class Batch:
         # A fixed width or a fixed number of decimals gives each number one spelling.
         lengths = cells.str.len_bytes()
         decimals = lengths - cells.str.find(self._conventions.decimal or ".", literal=True).fill_null(lengths)
-        is_led = (
-            padded
-            & (cells.str.starts_with("0") | cells.str.starts_with("-0"))
-            & ((self._numbers.abs() >= 1) | cells.str.starts_with("00"))
-        )
+        is_led = padded & has_leading_zeros(cells, self._numbers)
         suspects = np.flatnonzero(has_padding & varies(lengths) & (varies(decimals) | self._having(is_led))).tolist()
         if not suspects:
             return has_padding, {}

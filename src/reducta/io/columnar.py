@@ -19,7 +19,7 @@ from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.locations import Stored, open_content
 from reducta.io.options import ReadOptions
 from reducta.io.partitions import with_partitions
-from reducta.io.source import Source, pick
+from reducta.io.source import Source, numbered, pick
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -36,9 +36,7 @@ class Columnar:
             metadata = pl.read_parquet_metadata(content) if format == "parquet" else {}
             with open_content(content) as stream:
                 schema = b64decode(metadata.get("ARROW:schema", "")) if format == "parquet" else stream.read(1 << 20)
-            if _OFFSET.search(
-                schema.decode("latin-1")
-            ):  # Polars panics on a time zone such as +05:30 unless told not to
+            if _OFFSET.search(schema.decode("latin-1")):  # Polars panics on a zone such as +05:30 unless told not to
                 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
             if format == "parquet":
                 scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
@@ -46,12 +44,8 @@ class Columnar:
                 scan = pl.scan_ipc(content if isinstance(content, bytes) else content.open("rb"))
             self._scan = with_index_first(scan, metadata.get("pandas"))
             self.rows, self.width = self._scan.select(pl.len()).collect().item(), len(self._scan.collect_schema())
-        index = _from_pandas(metadata.get("pandas"), "index_columns")
-        names = [
-            column.get("field_name", "")
-            for column in _from_pandas(metadata.get("pandas"), "columns")
-            if isinstance(column, dict)
-        ]
+        index, columns = (_from_pandas(metadata.get("pandas"), key) for key in ("index_columns", "columns"))
+        names = (column.get("field_name", "") for column in columns if isinstance(column, dict))
         self._order = [name for name in names if name not in index]
 
     def read(self, rows: range | None = None) -> Source:
@@ -60,13 +54,9 @@ class Columnar:
         check_memory(file, len(rows) * self.width * BYTES_PER_CELL / 4)  # its columns may be as narrow as a byte
         with explaining_polars(file):
             frame = with_known_types(self._scan.slice(rows.start, len(rows)).collect())
-            source = Source(frame, locate=partial(_row_from, rows.start), read_original=partial(pick, frame))
+            source = Source(frame, locate=partial(numbered, "row", rows), read_original=partial(pick, frame))
             source = typed(replace(source, paths=self._stored.paths, conventions=Conventions(self._options, file)))
         return with_partitions(source, self._stored.partitions, self._order)
-
-
-def _row_from(first_row: int, row: int) -> str:
-    return f"row {first_row + row}"
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from reducta.io.locations import open_content
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, split_records, text_lines
 from reducta.io.roles import Roles
-from reducta.io.rows import Rows, parse_records, source_of
+from reducta.io.rows import Parsed, parse_records, source_of
 from reducta.io.source import Source, unique_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -83,9 +83,9 @@ def read_declared(file: str, content: Path | bytes, declare: Declare, options: R
     return source
 
 
-def _parse(content: Path | bytes, declare: Declare, layout: Layout, conventions: Conventions, as_text: bool) -> Rows:
+def _parse(content: Path | bytes, declare: Declare, layout: Layout, conventions: Conventions, as_text: bool) -> Parsed:
     records = declare(conventions.file, text_lines(conventions.file, open_content(content))).records
-    return parse_records(conventions.file, records, layout, conventions, as_text)
+    return parse_records(records, layout, conventions, as_text)
 
 
 def _statements(lines: Iterator[str]) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from typing import IO
@@ -19,11 +20,23 @@ _LIKELY = (
 _BETWEEN_CELLS = re.compile(rb"[,;\t\r\n]")
 
 
-def detect_encoding(name: str, stream: IO[bytes]) -> str:
-    encoding = chardet.detect(_sample(stream), include_encodings=_LIKELY, no_match_encoding=None)["encoding"]
+@contextmanager
+def decoding(name: str, reopen: Callable[[], AbstractContextManager[IO[bytes]]], encoding: str | None) -> Iterator[str]:
+    """The file's encoding, if none is given. A failure to decode it becomes an error that names the line."""
+    if encoding is None:
+        with reopen() as stream:
+            encoding = chardet.detect(_sample(stream), include_encodings=_LIKELY, no_match_encoding=None)["encoding"]
     if encoding is None:
         raise ReductaError(f"{name} is not text in a known encoding. If it is text, name its encoding with --encoding.")
-    return encoding
+    try:
+        yield encoding
+    except UnicodeError:
+        line, decoder = 1, codecs.getincrementaldecoder(encoding)()
+        with reopen() as stream, suppress(UnicodeError):
+            for piece in iter(partial(stream.readline, 1 << 20), b""):
+                line += decoder.decode(piece).count("\n")
+        way = "Name the file's encoding with --encoding."
+        raise ReductaError(f"Line {line} of {name} is not valid {encoding}. {way}") from None
 
 
 def _sample(stream: IO[bytes]) -> bytes:
@@ -35,24 +48,13 @@ def _sample(stream: IO[bytes]) -> bytes:
     return b"".join(cell + b"\n" for cell in dict.fromkeys(cells) if not cell.isascii())
 
 
-def _beyond_ascii(block: bytes, stream: IO[bytes]) -> Iterator[bytes]:
-    """The blocks that are not ASCII, each read on to the end of a line so that no character is cut."""
-    while block:
-        if not block.isascii():
-            yield block + stream.readline(1 << 24)
-        block = stream.read(1 << 16)
+def _beyond_ascii(chunk: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    """The chunks that are not ASCII, each read on to the end of a line so that no character is cut."""
+    while chunk:
+        if not chunk.isascii():
+            yield chunk + stream.readline(1 << 24)
+        chunk = stream.read(1 << 16)
 
 
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii")
-
-
-def undecodable(name: str, encoding: str, stream: IO[bytes]) -> ReductaError:
-    """The error for a file that failed to decode, with the line where it does."""
-    line, decoder = 1, codecs.getincrementaldecoder(encoding)()
-    try:
-        for piece in iter(partial(stream.readline, 1 << 20), b""):
-            line += decoder.decode(piece).count("\n")
-    except UnicodeError:
-        pass
-    return ReductaError(f"Line {line} of {name} is not valid {encoding}. Name the file's encoding with --encoding.")

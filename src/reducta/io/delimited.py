@@ -20,7 +20,7 @@ from reducta.io.locations import open_content, size_of
 from reducta.io.options import ReadOptions
 from reducta.io.padding import outline
 from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
-from reducta.io.rows import Rows, parse_csv, parse_records, source_of
+from reducta.io.rows import Parsed, parse_csv, parse_records, source_of
 from reducta.io.source import Source
 
 _INFERRED_CELLS = 100_000
@@ -79,7 +79,7 @@ class Piece:
         check_memory(conventions.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
         return source_of(self.parse, layout, conventions, is_last=is_last)
 
-    def parse(self, as_text: bool) -> Rows:
+    def parse(self, as_text: bool) -> Parsed:
         separator, layout, conventions, _, _, is_regular, _ = self.dialect
         if is_regular:
             with suppress(pl.exceptions.PolarsError, OSError):
@@ -87,13 +87,13 @@ class Piece:
                     return rows
         lines = islice(text_lines(conventions.file, open_content(self.content)), self._skipped, None)
         records = split_records(conventions.file, lines, separator, self.first_line + self._skipped)
-        return parse_records(conventions.file, records, layout, conventions, as_text)
+        return parse_records(records, layout, conventions, as_text)
 
     @property
     def _skipped(self) -> int:
         return max(0, self.dialect.layout.first_line - self.first_line)
 
-    def _parse_regular(self, as_text: bool) -> Rows | None:
+    def _parse_regular(self, as_text: bool) -> Parsed | None:
         """None unless every line is a full row or blank."""
         separator, layout, conventions, missing, _, _, inferred_rows = self.dialect
         decimal = "," if separator != "," and (conventions.options.decimal or conventions.decimal) == "," else "."
@@ -101,24 +101,25 @@ class Piece:
         typing = None if as_text else conventions
         dialect = {"separator": separator, "skip_lines": self._skipped, "decimal_comma": decimal == ","}
         frame = parse_csv(self.content, layout.names, typing, text.as_text, missing, inferred_rows, **dialect)
-        start = self.first_line + self._skipped
         if pl.String in set(frame.dtypes) and (
             text.has_loose_quotes or text.lines != len(frame) or self._has_odd_rows(frame)
         ):
             return None
+        start = self.first_line + self._skipped
+        parsed = Parsed(frame, range(start, start + len(frame)), (), text.padded, decimal)
         # Polars fills a short row with nulls, so any row that ends in one needs its fields counted.
         suspects = frame.to_series(-1).is_null().arg_true()
         if suspects.is_empty():
-            return Rows(frame, range(start, start + len(frame)), (), text.padded, decimal)
+            return parsed
         lines = self._lines().gather(suspects).fill_null("").str.replace_all('"[^"]+"', "x")
         is_blank = lines.str.strip_chars(f' \t\r"{separator}') == ""
         if not (is_blank | (lines.str.count_matches(separator, literal=True) == frame.width - 1)).all():
             return None
         if not is_blank.any():
-            return Rows(frame, range(start, start + len(frame)), (), text.padded, decimal)
+            return parsed
         is_kept = np.ones(len(frame), np.bool_)
         is_kept[suspects.filter(is_blank).to_numpy()] = False
-        return Rows(frame.filter(is_kept), start + np.flatnonzero(is_kept), (), text.padded, decimal)
+        return parsed._replace(frame=frame.filter(is_kept), lines=start + np.flatnonzero(is_kept))
 
     def _has_odd_rows(self, frame: pl.DataFrame) -> bool:
         """Whether a row repeats the header, or blanks make up a row."""
@@ -145,11 +146,11 @@ def pieces(stream: IO[bytes], encoding: str, dialect: Dialect, size: int) -> Ite
     """A file in stretches of about `size` characters, each ending where a record does."""
     line = 1
     with io.TextIOWrapper(stream, encoding) as text:
-        while block := text.read(size) + text.readline(LONGEST_LINE):
-            if '"' in block and block.count('"') % 2:
-                block += _rest_of_quote(text, size)
-            yield Piece(block.encode(), dialect, line)
-            line += block.count("\n")
+        while chunk := text.read(size) + text.readline(LONGEST_LINE):
+            if '"' in chunk and chunk.count('"') % 2:
+                chunk += _rest_of_quote(text, size)
+            yield Piece(chunk.encode(), dialect, line)
+            line += chunk.count("\n")
 
 
 def _rest_of_quote(text: IO[str], size: int) -> str:

@@ -14,7 +14,7 @@ from reducta.io.cells import typed
 from reducta.io.columnar import Columnar
 from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format, read_declared
-from reducta.io.decoding import detect_encoding, is_utf8, undecodable
+from reducta.io.decoding import decoding, is_utf8
 from reducta.io.delimited import Piece, find_dialect
 from reducta.io.findings import told
 from reducta.io.forks import require_polars_threads
@@ -28,9 +28,8 @@ from reducta.notices import Notice
 
 _FORMATS = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _FORMATS |= {b"MATLAB 5.0 MAT": "matlab", b"MATLAB 7.3 MAT": "matlab"}
-_MATLAB_4 = re.compile(
-    rb"[\0-\x34]\0{3}.{8}[\0\1]\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]", re.DOTALL
-)  # type, shape, is complex
+# Its header gives the type, the shape and whether the matrix is complex, in either byte order.
+_MATLAB_4 = re.compile(rb"[\0-\x34]\0{3}.{8}[\0\1]\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]", re.DOTALL)
 _UNREAD = {b"\x89HDF": "HDF5", b"\x93NUMPY": "NumPy", b"%PDF": "PDF", b"SQLite format": "SQLite"}
 _UNREAD |= {b"\x28\xb5\x2f\xfd": "Zstandard", b"$FL2": "SPSS", b"RDX": "R data", b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
 
@@ -91,9 +90,7 @@ def encoding_notice(file: str, encoding: str, options: ReadOptions) -> tuple[Not
 
 def _read_text(file: str, raw: Path | bytes, options: ReadOptions) -> Source:
     check_memory(file, size_of(raw))
-    with open_content(raw) as stream:
-        encoding = options.encoding or detect_encoding(file, stream)
-    try:
+    with decoding(file, partial(open_content, raw), options.encoding) as encoding:
         content = raw
         if not is_utf8(encoding):
             with io.TextIOWrapper(open_content(raw), encoding, newline="") as text:
@@ -103,7 +100,4 @@ def _read_text(file: str, raw: Path | bytes, options: ReadOptions) -> Source:
             source = read_declared(file, content, declare, options)
         else:
             source = Piece(content, find_dialect(file, head, options)).read()
-    except UnicodeError:
-        with open_content(raw) as stream:
-            raise undecodable(file, encoding, stream) from None
     return replace(source, notices=encoding_notice(file, encoding, options) + source.notices)

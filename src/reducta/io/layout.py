@@ -20,13 +20,8 @@ _DATUM = re.compile(r"[-+−(\[$€£¥]*[.,]?\d[-+\d.,;:/ %()\[\]eETZ]*")
 _NUMBER = re.compile(r"\d+\.?\d*")
 _COMMENT = re.compile(r"[#%] ")
 _INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)?)?")
-_MARKS = frozenset(Conventions().missing_anywhere + Conventions().missing_in_numbers) - {
-    "error",
-    "Error",
-    "ERROR",
-    "missing",
-    "Missing",
-}
+_MARKS = {*Conventions().missing_anywhere, *Conventions().missing_in_numbers}
+_MARKS -= {"error", "Error", "ERROR", "missing", "Missing"}  # these are names of columns too
 _EXAMINED_COLUMNS, _EXAMINED_ROWS, _MOST_TITLE_ROWS = 30, 100, 100
 
 
@@ -164,11 +159,8 @@ def _table_start(records: list[Record]) -> int:
         below = records[at + 1 :]
         is_nearly_full = _filled(record) >= max(full - 1, min(full, 2)) and not _COMMENT.match(record.fields[0])
         if is_nearly_full and not _is_above_header(record, below, full):
-            return (
-                at
-                if not at or _is_header(record, below)[0] or _orange_layout(records[at:])
-                else _start_of_data(records[:at], width)
-            )
+            is_start = not at or _is_header(record, below)[0] or _orange_layout(records[at:])
+            return at if is_start else _start_of_data(records[:at], width)
     return 0
 
 

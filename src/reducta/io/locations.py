@@ -23,7 +23,7 @@ from reducta.io.limits import BYTES_PER_CELL, check_memory
 
 STANDARD_INPUT = "-"
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
-_BLOCK = 1 << 24
+_CHUNK = 1 << 24
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -224,9 +224,9 @@ def size_of(content: Path | bytes) -> int:
 def _read_all(name: str, stream: IO[bytes]) -> bytes:
     """Stop as soon as the table cannot fit, rather than unpack all of a huge file."""
     content, cells_per_byte = io.BytesIO(), 0.0
-    while block := stream.read(_BLOCK):
-        if not content.tell() and len(block) == _BLOCK:
-            cells_per_byte = min(0.5, sum(map(block.count, b",;\t\n")) / _BLOCK)
-        check_memory(name, (content.tell() + len(block)) * (2 + BYTES_PER_CELL * cells_per_byte))
-        content.write(block)
+    while chunk := stream.read(_CHUNK):
+        if not content.tell() and len(chunk) == _CHUNK:
+            cells_per_byte = min(0.5, sum(map(chunk.count, b",;\t\n")) / _CHUNK)
+        check_memory(name, (content.tell() + len(chunk)) * (2 + BYTES_PER_CELL * cells_per_byte))
+        content.write(chunk)
     return content.getvalue()

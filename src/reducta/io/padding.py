@@ -18,7 +18,7 @@ _SMALL_BYTES = 1 << 18  # up to here, a pattern clears a file with no padding be
 TRAILED, ODD = np.uint64(1 << 40), np.uint64(1 << 41)
 """Bits of a column's shape: a fraction ends in 0; a number starts as in 01, +1 or -0. Bit n says n decimals."""
 UNPADDED = -1
-_BLOCK, _SLACK = 1 << 19, 128
+_CHUNK, _SLACK = 1 << 19, 128
 
 
 class Outline(NamedTuple):
@@ -41,7 +41,7 @@ def outline(content: Path | bytes, separator: str, skipped: int, width: int, dec
     """Of the lines after the first `skipped`."""
     with open_content(content) as stream:
         first = sum(len(stream.readline()) for _ in range(skipped))
-    starts = range(first, max(size_of(content), first + 1), _BLOCK)
+    starts = range(first, max(size_of(content), first + 1), _CHUNK)
     if size_of(content) <= _SMALL_BYTES:
         text = _lines_from(content, first, first)
         if not _may_be_padded(text, decimal):
@@ -54,15 +54,15 @@ def outline(content: Path | bytes, separator: str, skipped: int, width: int, dec
         np.bitwise_or.at(shapes, np.arange(width, width + 64) % width, shapes[width:].copy())
         return _Scanned(lines, _has_loose_quotes(text, separator), is_in_step, shapes[:width])
 
-    # The first block shows what is usual, so that the others need to look only at what is not.
-    blocks = [scan(0, first)]
-    seen = int(np.bitwise_or.reduce(blocks[0].shapes))
+    # The first chunk shows what is usual, so that the others need to look only at what is not.
+    chunks = [scan(0, first)]
+    seen = int(np.bitwise_or.reduce(chunks[0].shapes))
     counts = seen % int(TRAILED)
     usual = UNPADDED if not seen & int(TRAILED) else counts.bit_length() - 1 if counts.bit_count() == 1 else 0
-    blocks += parallel_map(partial(scan, usual), starts[1:])
-    if usual == UNPADDED and any((block.shapes & TRAILED).any() for block in blocks):
-        blocks[1:] = parallel_map(partial(scan, 0), starts[1:])
-    lines, has_loose_quotes, is_in_step, shapes = zip(*blocks, strict=True)
+    chunks += parallel_map(partial(scan, usual), starts[1:])
+    if usual == UNPADDED and any((chunk.shapes & TRAILED).any() for chunk in chunks):
+        chunks[1:] = parallel_map(partial(scan, 0), starts[1:])
+    lines, has_loose_quotes, is_in_step, shapes = zip(*chunks, strict=True)
     whole = np.bitwise_or.reduce(shapes)
     decimals, is_trailed = whole % TRAILED, whole & TRAILED > 0
     is_uneven = decimals | np.uint64(counts) != counts if usual > 0 else is_trailed & (np.bitwise_count(decimals) > 1)
@@ -87,12 +87,12 @@ def _has_loose_quotes(text: bytes, separator: str) -> bool:
 
 
 def _lines_from(content: Path | bytes, first: int, start: int) -> bytes:
-    """The lines that start within a block, with the room around them that the kernel needs."""
+    """The lines that start within a chunk, with the room around them that the kernel needs."""
     with open_content(content) as stream:
         stream.seek(max(start - 1, first))
-        skipped = len(stream.readline(_BLOCK + 1)) - 1 if start > first else 0
-        block = stream.read(max(0, _BLOCK - skipped))
-        rest = stream.readline() if block and not block.endswith(b"\n") else b""
+        skipped = len(stream.readline(_CHUNK + 1)) - 1 if start > first else 0
+        chunk = stream.read(max(0, _CHUNK - skipped))
+        rest = stream.readline() if chunk and not chunk.endswith(b"\n") else b""
     return b"".join(
-        [b"\n\n", block, rest, b"\n" * (bool(block) and not (rest or block).endswith(b"\n")), bytes(_SLACK)]
+        [b"\n\n", chunk, rest, b"\n" * (bool(chunk) and not (rest or chunk).endswith(b"\n")), bytes(_SLACK)]
     )

@@ -169,15 +169,13 @@ def _numbers(words: pl.Series, column: ColumnRecipe, source: Source, written: pl
 
 def _dates(words: pl.Series, column: ColumnRecipe, source: Source, written: pl.Series) -> pl.Series:
     order = column.dates or source.conventions.styles.get(words.name, Style()).dates
-    dates = read_dates(words, order)[0]
-    if order is None and (open := dates.is_null() & read_dates(words, "dmy")[0].is_not_null()).any():
-        dates = dates.fill_null(read_dates(words, "dmy")[0])
-        if (swapped := open & dates.ne_missing(read_dates(words, "mdy")[0])).any():
-            row = int(written.is_in(words.filter(swapped).implode()).arg_true()[0])
-            way = "Give --dates dmy or --dates mdy" if source.conventions.file else "Write it as year-month-day"
-            raise ReductaError(
-                f"In column {words.name!r}, day and month could swap in {written[row]!r} at {source.place(row)}. {way}."
-            )
+    dates = read_dates(words, order or "dmy")[0]
+    if order is None and (swapped := dates.is_not_null() & dates.ne_missing(read_dates(words, "mdy")[0])).any():
+        row = int(written.is_in(words.filter(swapped).implode()).arg_true()[0])
+        way = "Give --dates dmy or --dates mdy" if source.conventions.file else "Write it as year-month-day"
+        raise ReductaError(
+            f"In column {words.name!r}, day and month could swap in {written[row]!r} at {source.place(row)}. {way}."
+        )
     return dates
 
 
@@ -185,17 +183,14 @@ def _refuse(written: pl.Series, faulty: pl.Series, column: ColumnRecipe, source:
     if not faulty.any():
         return
     found, held, option = first_finding(written, faulty, ""), "true and false", ""
+    cell = pl.Series([found.value])
     if column.kind == "number":
         held = "numbers" + f" in {column.unit.strip()}" * bool(column.unit)
-        if column.decimal and with_mark(pl.Series([found.value]), "," if column.decimal == "." else ".").count():
-            held += f" with a decimal {_MARKS[column.decimal]}"
-            option = f"--decimal {',' if column.decimal == '.' else '.'}"
+        if column.decimal and with_mark(cell, other := "," if column.decimal == "." else ".").count():
+            held, option = f"{held} with a decimal {_MARKS[column.decimal]}", f"--decimal {other}"
     elif column.kind == "date":
         held = "dates"
-        if (
-            column.dates
-            and read_dates(pl.Series([found.value]), other := "mdy" if column.dates == "dmy" else "dmy")[0].count()
-        ):
+        if column.dates and read_dates(cell, other := "mdy" if column.dates == "dmy" else "dmy")[0].count():
             held, option = f"dates with the {_ORDERS[column.dates]} first", f"--dates {other}"
     way = (f", or give {option}" if option else ", or name it under --gaps") if source.conventions.file else ""
     raise ReductaError(

@@ -6,7 +6,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
 from reducta.io.padding import outline
 from reducta.io.records import Record
 from reducta.io.roles import Roles
-from reducta.io.source import Source, pick
+from reducta.io.source import Source, numbered, pick
 from reducta.notices import Notice
 from reducta.phrasing import counted
 from reducta.runtime.progress import report
@@ -35,7 +35,7 @@ _COMPARED_COLUMNS = 30
 _REPORT_CELLS = 1 << 20
 
 
-class Rows(NamedTuple):
+class Parsed(NamedTuple):
     frame: pl.DataFrame
     lines: NDArray[np.int64] | range
     notices: tuple[Notice, ...] = ()
@@ -44,7 +44,7 @@ class Rows(NamedTuple):
     decimal: str = "."
 
 
-Parse = Callable[[bool], Rows]
+Parse = Callable[[bool], Parsed]
 """Reads a table's rows; given True, as text. Either way it gives the same rows."""
 
 
@@ -77,23 +77,21 @@ def parse_csv(
 
 def _is_mistyped(frame: pl.DataFrame, conventions: Conventions, has_decimal_comma: bool) -> bool:
     dtypes = set(frame.dtypes)
-    if pl.Float64 in dtypes and not (
-        conventions.has_native_numbers or has_decimal_comma
-    ):  # beside a decimal comma, 1.234 is over a thousand
-        return (
-            "," in (conventions.options.decimal, conventions.decimal)
-            or pl.Int128 in dtypes
-            or (pl.String in dtypes and proves_decimal(frame, ","))
-        )
-    return pl.Int128 in dtypes
+    if pl.Int128 in dtypes:
+        return True
+    if pl.Float64 not in dtypes or conventions.has_native_numbers or has_decimal_comma:
+        return False
+    # Beside a decimal comma, 1.234 is over a thousand.
+    marks = conventions.options.decimal, conventions.decimal
+    return "," in marks or (pl.String in dtypes and proves_decimal(frame, ","))
 
 
 def parse_records(
-    file: str, records: Iterable[Record], layout: Layout, conventions: Conventions, as_text: bool, unit: str = "line"
-) -> Rows:
+    records: Iterable[Record], layout: Layout, conventions: Conventions, as_text: bool, unit: str = "line"
+) -> Parsed:
     """Check every record, and hand Polars a tidy copy."""
     tidy, lines, left_out = io.StringIO(), array("q"), dict[str, list[int]]()
-    writer, width = csv.writer(tidy), len(layout.names)
+    file, writer, width = conventions.file, csv.writer(tidy), len(layout.names)
     step = 1 + _REPORT_CELLS // width
     for line, fields in _checked(file, records, layout, conventions.options.ragged, left_out, unit):
         writer.writerow(fields)
@@ -106,12 +104,12 @@ def parse_records(
         for what, at in left_out.items()
     )
     if not lines:
-        return Rows(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
+        return Parsed(pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String)), range(0), notices)
     # The blank first line keeps Polars from taking a cell such as "x^" for the start of a packed file.
     content = b"\n" + tidy.getvalue().encode()
     _, _, suspects, padded = outline(content, ",", 1, width)
     frame = parse_csv(content, layout.names, None if as_text else conventions, suspects, skip_lines=1)
-    return Rows(frame, np.array(lines), notices, padded)
+    return Parsed(frame, np.array(lines), notices, padded)
 
 
 def _checked(
@@ -136,26 +134,16 @@ def _checked(
                 left_out.setdefault("Left out {} of the wrong length", []).append(line)
                 continue
             if ragged != "pad" or len(fields) > width:
-                way = "--ragged skip leaves such rows out" + (
-                    ", and --ragged pad fills them with missing values" * (len(fields) < width)
-                )
-                way += ". If a title was taken for the header, give --skip" * (
-                    line == layout.first_line and bool(header)
-                )
+                way = "--ragged skip leaves such rows out"
+                if len(fields) < width:
+                    way += ", and --ragged pad fills them with missing values"
+                if header and line == layout.first_line:
+                    way += ". If a title was taken for the header, give --skip"
                 raise ReductaError(
                     f"{unit.title()} {line} of {file} has {counted(len(fields), 'field')} where the table has "
                     f"{fewest:,}. Correct it; or {way}."
                 )
         yield Record(line, fields if len(fields) == width else (fields + [""] * width)[:width])
-
-
-@dataclass(frozen=True)
-class _Place:
-    unit: str
-    lines: NDArray[np.int64] | range
-
-    def __call__(self, row: int) -> str:
-        return f"{self.unit} {self.lines[row]}"
 
 
 def source_of(
@@ -170,19 +158,14 @@ def source_of(
     unused = [name for name in layout.unnamed if _is_blank(frame.get_column(name))] + layout.names[: layout.has_index]
     for name in unused:
         frame.drop_in_place(name)
-    original = partial(_original, parse, len(frame))
     written = {pl.Float64: Style(decimal), pl.Boolean: Style()}
-    styles = {
-        name: written[type(dtype)]
-        for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
-        if type(dtype) in written
-    }
-    fixed = [
-        layout.names[at] for at in padded if layout.names[at] in styles and not conventions.is_number(layout.names[at])
-    ]
+    kinds = zip(frame.columns, map(type, frame.dtypes), strict=True)
+    styles = {name: written[kind] for name, kind in kinds if kind in written}
+    fixed = [name for at in padded if (name := layout.names[at]) in styles and not conventions.is_number(name)]
     styles |= dict.fromkeys(fixed, Style(decimal, is_padded=True))
     conventions = replace(conventions, unnamed=layout.unnamed, styles=styles)
-    source = Source(frame, (), layout.notices + notices, _Place(unit, lines), original, conventions=conventions)
+    locate, original = partial(numbered, unit, lines), partial(_original, parse, len(frame))
+    source = Source(frame, (), layout.notices + notices, locate, original, conventions=conventions)
     return _in_roles(typed(source), layout.roles)
 
 

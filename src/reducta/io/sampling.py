@@ -1,6 +1,5 @@
 """A sample of files that need not fit in memory."""
 
-from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from reducta.io.formats import format_of
 from reducta.io.limits import BYTES_PER_CELL, usable_memory
 from reducta.io.locations import Stored, is_pipe, list_files
 from reducta.io.options import ReadOptions
-from reducta.io.source import Source, pick
+from reducta.io.source import Source, numbered, pick
 from reducta.io.streaming import Scan
 from reducta.notices import Notice
 from reducta.runtime.progress import report
@@ -65,7 +64,7 @@ def sample_of(scan: Scan, most_rows: int) -> Source:
         report(f"Sampling: {rows:,} rows read")
     text = f"Used a sample of {len(keys):,} of the {rows:,} rows, chosen by a hash of their cells."
     notices = (*scan.notices, *([Notice("sample", text)] if len(keys) < rows else []))
-    locate, original = partial(_place, positions), partial(pick, frames[1])
+    locate, original = partial(numbered, "row", positions), partial(pick, frames[1])
     return Source(frames[0].rechunk(), tuple(paths), notices, locate, original, scan.doubts, scan.conventions)
 
 
@@ -74,12 +73,3 @@ def _keys(frame: pl.DataFrame, first_row: int) -> NDArray[np.uint64]:
     hashes = frame.hash_rows()
     numbered = pl.DataFrame({"hash": hashes, "row": np.arange(len(frame)) + first_row}).hash_rows()
     return hashes.zip_with(hashes.is_first_distinct(), numbered).to_numpy()
-
-
-def _place(positions: NDArray[np.intp], row: int) -> str:
-    return f"row {positions[row]}"
-
-
-def original_parts(scan: Scan, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """These columns of all rows, as the user wrote them."""
-    return (piece.original(names) for piece in scan.pieces())

@@ -35,9 +35,8 @@ def scan_shapes(
         ends = newlines
         if newlines:
             lines += signed(bits_in(newlines))
-            ends &= ~(
-                (before == _NEWLINE) | ((before == _RETURN) & (load64(text, (at - 2,)) == _NEWLINE))
-            )  # blank lines
+            blank = (before == _NEWLINE) | ((before == _RETURN) & (load64(text, (at - 2,)) == _NEWLINE))
+            ends &= ~blank
             rows += signed(bits_in(ends))
         ends |= here == separator
         if quotes | in_quotes:

@@ -113,6 +113,11 @@ class Source:
         return self.locate(row) if self.locate else f"row {row}"
 
 
+def numbered(unit: str, numbers: NDArray[Any] | range, row: int) -> str:
+    """For `Source.locate`, where each row has a number in its file."""
+    return f"{unit} {numbers[row]}"
+
+
 def _place_among(whole: Source, rows: NDArray[Any], row: int) -> str:
     return whole.place(int(rows[row]))
 

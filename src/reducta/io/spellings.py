@@ -41,11 +41,15 @@ def confusable(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(words.filter(keys.is_duplicated() | is_mark))
 
 
+def has_leading_zeros(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    starts = cells.str.starts_with
+    return (starts("0") & (numbers >= 1)) | (starts("-0") & (numbers <= -1)) | starts("00")
+
+
 def is_padded(cells: pl.Series, numbers: pl.Series) -> pl.Series:
     """Which of these plain numbers have zeros that they do not need. Ten times as fast as the pattern."""
-    starts = cells.str.starts_with
-    is_led = (starts("0") & (numbers >= 1)) | (starts("-0") & (numbers <= -1)) | starts("00")
-    marked = (is_led | (cells.str.ends_with("0") & (numbers != numbers.floor()))).fill_null(False)
+    is_trailed = cells.str.ends_with("0") & (numbers != numbers.floor())
+    marked = (has_leading_zeros(cells, numbers) | is_trailed).fill_null(False)
     words = cells.filter(marked)
     if words.str.contains("e", literal=True).any():  # 1e-10 needs its zero
         return marked & cells.str.contains(_PADDED).fill_null(False)

@@ -18,7 +18,7 @@ from reducta.errors import ReductaError
 from reducta.io.columnar import Columnar
 from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format
-from reducta.io.decoding import detect_encoding, undecodable
+from reducta.io.decoding import decoding
 from reducta.io.delimited import find_dialect, pieces
 from reducta.io.files import named_notices
 from reducta.io.findings import once_na_is_missing, without_repeats
@@ -129,21 +129,19 @@ class _Streamed:
         with self._stored.open() as stream:
             format = format_of(self._stored.name, stream.read(16))
         if format == "text":
-            return self._text()
-        return (
-            self._columnar(format) if format in ("parquet", "arrow") else iter([read_file(self._stored, self._options)])
-        )
-
-    def _columnar(self, format: str) -> Iterator[Source]:
-        file = Columnar(self._stored, format, self._options)
-        step = 1 + self.piece_bytes // file.width
-        return (file.read(range(start, min(start + step, file.rows))) for start in range(0, max(1, file.rows), step))
+            yield from self._text()
+        elif format in ("parquet", "arrow"):
+            file = Columnar(self._stored, format, self._options)
+            step = 1 + self.piece_bytes // file.width
+            for start in range(0, max(1, file.rows), step):
+                yield file.read(range(start, min(start + step, file.rows)))
+        else:
+            yield read_file(self._stored, self._options)
 
     def _text(self) -> Iterator[Source]:
         stored, options = self._stored, self._options
-        with stored.open() as stream:
-            encoding = self._encoding = self._encoding or detect_encoding(stored.name, stream)
-        try:
+        with decoding(stored.name, stored.open, self._encoding) as encoding:
+            self._encoding = encoding
             with stored.open() as stream:
                 head = first_lines(text_lines(stored.name, stream, encoding), options.skip or 0)
             if declaring_format(stored.name, head):
@@ -155,6 +153,3 @@ class _Streamed:
                     assert piece is not None
                     shard = with_partitions(piece.read(is_last=following is None), stored.partitions)
                     yield replace(shard, notices=encoding_notice(stored.name, encoding, options) + shard.notices)
-        except UnicodeError:
-            with stored.open() as stream:
-                raise undecodable(stored.name, encoding, stream) from None

@@ -11,12 +11,12 @@ from typing import Any
 from reducta.errors import ReductaError, unknown_name
 from reducta.io.conventions import Conventions
 from reducta.io.findings import told
-from reducta.io.layout import Layout, find_layout
+from reducta.io.layout import find_layout
 from reducta.io.limits import LARGEST_WORKBOOK, check_memory
 from reducta.io.locations import open_content, optional_module
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record
-from reducta.io.rows import Rows, parse_records, source_of
+from reducta.io.rows import parse_records, source_of
 from reducta.io.source import Source
 from reducta.notices import Notice
 from reducta.phrasing import listed
@@ -44,12 +44,10 @@ def read_workbook(file: str, content: Path | bytes, options: ReadOptions) -> Sou
     layout = find_layout(f"Sheet {name!r} of {file}", head, options, "row")
     has_fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
     conventions = Conventions(options, file, "workbook", has_native_numbers=has_fractions).with_roles(layout.roles)
-    source = source_of(partial(_parse, records, layout, conventions), layout, conventions, "sheet row")
+    source = source_of(
+        partial(parse_records, records, layout, conventions, unit="row"), layout, conventions, "sheet row"
+    )
     return replace(source, notices=notices + source.notices)
-
-
-def _parse(records: list[Record], layout: Layout, conventions: Conventions, as_text: bool) -> Rows:
-    return parse_records(conventions.file, records, layout, conventions, as_text, "row")
 
 
 def _check_archive(file: str, archive: zipfile.ZipFile) -> None:
@@ -71,9 +69,8 @@ def _chosen_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, tuple[N
         visible = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible * (len(visible) > 1))
         name = next((sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1), (visible or names)[0])
-        return name, (told("sheet", f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.", name),) * (
-            len(names) > 1
-        )
+        notice = told("sheet", f"Read the sheet {name!r} of {listed(names)}. --sheet picks another.", name)
+        return name, (notice,) if len(names) > 1 else ()
     if wanted in names:
         return str(wanted), ()
     if str(wanted).isdecimal() and int(wanted) < len(names):

@@ -87,14 +87,14 @@ def write_frame(
     """
     with atomic_path(path, inputs) as draft:
         frame = rows.lazy() if isinstance(rows, pl.DataFrame | pl.LazyFrame) else _spilled(rows, draft.parent)
-        name = draft.name.lower()
+        name, recipe = draft.name.lower(), recipe or Recipe()
         separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         if name.endswith((".parquet", ".pq")):
-            _with_numbers(frame, recipe or Recipe()).sink_parquet(draft)
+            _with_numbers(frame, recipe).sink_parquet(draft)
         elif name.endswith((".arrow", ".feather")):
-            _with_numbers(frame, recipe or Recipe()).sink_ipc(draft)
+            _with_numbers(frame, recipe).sink_ipc(draft)
         elif name.endswith(".xlsx"):
-            _write_workbook(_flat(_with_numbers(frame, recipe or Recipe())), draft)
+            _write_workbook(_flat(_with_numbers(frame, recipe)), draft)
         elif name.endswith(".gz"):
             _flat(frame).sink_csv(plain := draft.with_name("plain.csv"), separator=separator)
             with plain.open("rb") as text, gzip.open(draft, "wb", compresslevel=4) as packed:
@@ -130,13 +130,8 @@ def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
     is_formula = text.str.contains(f"(?s){_FORMULA}") & ~text.str.contains(_SIGNED_NUMBER)
     guarded = frame.with_columns(pl.when(is_formula).then(text.str.replace(r"^\s*", "'")).otherwise(text).name.keep())
     names = frame.collect_schema().names()
-    return guarded.rename(
-        {
-            name: f"'{name.lstrip()}"
-            for name in names
-            if re.match(_FORMULA, name, re.S) and not re.match(_SIGNED_NUMBER, name)
-        }
-    )
+    formulas = (name for name in names if re.match(_FORMULA, name, re.S) and not re.match(_SIGNED_NUMBER, name))
+    return guarded.rename({name: f"'{name.lstrip()}" for name in formulas})
 
 
 def _with_numbers(frame: pl.LazyFrame, recipe: Recipe) -> pl.LazyFrame:
@@ -153,20 +148,12 @@ def _with_numbers(frame: pl.LazyFrame, recipe: Recipe) -> pl.LazyFrame:
             fits = [fit & ~cells.str.contains(r"^[-+]?0\d") for fit in fits]  # 007 is a code, whatever it was read as
         else:
             fits = [cells.str.contains(pattern) for pattern in _LOSSLESS]
-        ways = [(is_missing | fit.fill_null(False)).all() for fit in fits]
-        checks.append(
-            pl.when(is_missing.all())
-            .then(2)
-            .when(ways[0])
-            .then(0)
-            .when(pl.any_horizontal(ways[1:]))
-            .then(1)
-            .otherwise(2)
-            .alias(name)
-        )
+        whole, *fractional = ((is_missing | fit.fill_null(False)).all() for fit in fits)
+        way = pl.when(is_missing.all()).then(None).when(whole).then(0).when(pl.any_horizontal(fractional)).then(1)
+        checks.append(way.alias(name))
         casts.append([cells.cast(dtype, strict=False).alias(name) for dtype in (pl.Int64, pl.Float64)])
     chosen = frame.select(checks).collect(engine="streaming").row(0) if checks else ()
-    return frame.with_columns(cast[way] for cast, way in zip(casts, chosen, strict=True) if way < 2)
+    return frame.with_columns(cast[way] for cast, way in zip(casts, chosen, strict=True) if way is not None)
 
 
 def _write_workbook(rows: pl.LazyFrame, path: Path) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reducta.encoding.columns import as_numbers
+from reducta.encoding.columns import as_floats
 from reducta.encoding.intervals import Floats, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, number_values
 from reducta.errors import ReductaError
@@ -87,16 +87,14 @@ def _cells(source: Source, name: str) -> Cells:
 def numbers_of(source: Source, name: str) -> Floats:
     """With NaN for a missing value, and times as seconds since 1970."""
     cells = _cells(source, name)
-    if isinstance(cells, pl.Series):
-        if cells.dtype == pl.String:
-            source.refuse_doubts(lambda doubted: doubted != name)
-            cells = cells.set(cells.is_in(source.conventions.missing_in_numbers).fill_null(False), None)
-            for parse in (cells.str.to_datetime, cells.str.to_time):
-                with suppress(pl.exceptions.PolarsError):
-                    cells = parse()
-                    break
-        cells = as_numbers(name, cells)
-    return np.require(cells, np.float64, ("C", "W"))
+    if isinstance(cells, pl.Series) and cells.dtype == pl.String:
+        source.refuse_doubts(lambda doubted: doubted != name)
+        cells = cells.set(cells.is_in(source.conventions.missing_in_numbers).fill_null(False), None)
+        for parse in (cells.str.to_datetime, cells.str.to_time):
+            with suppress(pl.exceptions.PolarsError):
+                cells = parse()
+                break
+    return as_floats(name, cells)
 
 
 def interval_ends(source: Source, columns: Sequence[str]) -> tuple[Floats, Floats]:
@@ -168,13 +166,9 @@ def _check_spellings(
         if key in usual_of and case == "fold":
             known[at] = list(values).index(usual_of[key]) if usual_of[key] in values else unseen
         elif key in usual_of and misspelt(str(seen[at]), [usual_of[key]]):
-            way = ", or give --case fold to match them or --case keep to keep them apart" * bool(
-                source.conventions.file
-            )
-            refuse(
-                at,
-                f"which the training rows have as {usual_of[key]!r}: mind the letter case. Correct it{way}.",
-            )
+            way = ", or give --case fold to match them or --case keep to keep them apart"
+            way = way if source.conventions.file else ""
+            refuse(at, f"which the training rows have as {usual_of[key]!r}: mind the letter case. Correct it{way}.")
 
 
 def _as_written(source: Source, cells: pl.Series, texts: list[str], by_spelling: bool) -> pl.Series:

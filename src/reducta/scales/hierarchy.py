@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from reducta.errors import ReductaError, unknown_name
 from reducta.io.conventions import Conventions
@@ -173,7 +174,7 @@ class Hierarchy:
                     f"{shown(given)}. Use regroup to move it."
                 )
 
-    def ancestors(self, at: int) -> np.ndarray[Any, np.dtype[np.uint32]]:
+    def ancestors(self, at: int) -> NDArray[np.uint32]:
         """For each of the finest codes, its code at a level."""
         codes = np.arange(len(self.levels[0].values), dtype=np.uint32)
         for level in self.levels[:at]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding import Column, encode
-from reducta.encoding.columns import as_numbers, left_out_notices
+from reducta.encoding.columns import as_floats, left_out_notices
 from reducta.encoding.cuts import bin_codes
 from reducta.encoding.decision import read_classes, with_roles
 from reducta.encoding.encoded import Codes, Measured
@@ -17,6 +17,7 @@ from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.granules.layout import TILE
 from reducta.io import Source
+from reducta.notices import Notice
 from reducta.options import require_count
 from reducta.phrasing import listed
 from reducta.relations import Bins
@@ -37,7 +38,7 @@ class Loaded(NamedTuple):
     decision: Level
     labels: NDArray[np.int32]
     """-1 for a row with no decision."""
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def load(source: Source, decision: Any, scales: Any, levels: int | None, options: TableOptions) -> Loaded:
@@ -157,8 +158,7 @@ class _Reader:
         return Hierarchy(name, levels, columns_of(name, scale), origin), codes
 
     def _bins(self, name: str, cuts: Cuts) -> Codes:
-        numbers = np.require(as_numbers(name, self._source.frame[name]), np.float64, ("C", "W"))
-        return bin_codes(numbers, np.array(cuts, np.float64))
+        return bin_codes(as_floats(name, self._source.frame[name]), np.array(cuts, np.float64))
 
     def _parents(self, name: str, number: int, finer: Level, level: Level, below: Codes, above: Codes) -> list[int]:
         parents = np.full(len(finer.values), -1, np.int32)

@@ -16,7 +16,7 @@ from reducta.scales.snapshot import Snapshot
 UNDECIDED, REMOVED = -1, -2
 
 
-class Rows:
+class CodedRows:
     """Takes only changes that have been checked. Levels count from 0.
 
     A table that never changes is answered by partitions. The first answer after a change builds the index. A change

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError, unknown_name
@@ -19,7 +20,7 @@ from reducta.scales.hierarchy import Hierarchy
 from reducta.scales.kinds import as_kind
 from reducta.scales.loading import load
 from reducta.scales.records import records, values_in
-from reducta.scales.rows import REMOVED, UNDECIDED, Rows
+from reducta.scales.rows import REMOVED, UNDECIDED, CodedRows
 from reducta.table import Table
 
 Scale = int | Mapping[str, int | None]
@@ -88,7 +89,7 @@ class MultiScale:
     ) -> None:
         options = TableOptions.of(ignore=ignore, include=include, nominal=nominal, missing="value")
         loaded = load(as_source(data), decision, scales, levels, options)
-        self._hierarchies, self._decision, self._rows = loaded.hierarchies, loaded.decision, Rows(loaded)
+        self._hierarchies, self._decision, self._rows = loaded.hierarchies, loaded.decision, CodedRows(loaded)
         self._position = {hierarchy.name: at for at, hierarchy in enumerate(self._hierarchies)}
         self.attributes, self.decision, self._notices = tuple(self._position), loaded.decision.name, loaded.notices
         self.depth = max(map(len, self._hierarchies))
@@ -103,14 +104,14 @@ class MultiScale:
         return f"<MultiScale: {', '.join(sizes)}, decision {self.decision!r}>"
 
     @property
-    def notices(self) -> tuple[str, ...]:
+    def notices(self) -> tuple[Notice, ...]:
         """What was done to the table that its user may not expect."""
         incomplete = [one.name for one in self._hierarchies if any(None in level.values for level in one.levels)]
         missing = Notice("missing values", f"Missing values count as a value of their own, in {listed(incomplete)}.")
         return self._notices + (missing,) * bool(incomplete)
 
     @property
-    def rows(self) -> np.ndarray[Any, np.dtype[np.intp]]:
+    def rows(self) -> NDArray[np.intp]:
         """The numbers of the rows in use, in the order of `frame` and `table`."""
         return np.flatnonzero(self._rows.labels[: self._rows.size] >= 0)
 

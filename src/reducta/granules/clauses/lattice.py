@@ -15,7 +15,7 @@ WIDEST = 32  # 512 MB
 
 Integers = NDArray[np.int64]
 
-_BLOCK = 1 << 11  # words that stay in the first cache
+_CHUNK = 1 << 11  # words that stay in the first cache
 _SLAB = 1 << 16  # and in the second
 # For each of the six attributes that number the bits of a word, the bits whose sets lack it.
 _LACKING = tuple(np.uint64(sum(1 << at for at in range(64) if not at >> attribute & 1)) for attribute in range(6))
@@ -49,15 +49,15 @@ def _close_across(words: Bits, stride: int) -> None:
 
 @kernel
 def _close_slab(slab: Bits) -> None:
-    for first in range(0, len(slab), _BLOCK):
-        block = slab[first : first + _BLOCK]
-        for at in range(len(block)):
-            word = block[at]
+    for first in range(0, len(slab), _CHUNK):
+        chunk = slab[first : first + _CHUNK]
+        for at in range(len(chunk)):
+            word = chunk[at]
             for attribute in range(6):
                 word |= _one_larger(word, attribute)
-            block[at] = word
-        _close_across(block, 1)
-    _close_across(slab, _BLOCK)
+            chunk[at] = word
+        _close_across(chunk, 1)
+    _close_across(slab, _CHUNK)
 
 
 @kernel
@@ -88,18 +88,18 @@ def _swap_for_blockers(family: Bits, start: int, stop: int) -> None:
 
 
 @inline
-def _minimal_in_block(family: Bits, first: int, minimal: Bits) -> int:
+def _minimal_in_chunk(family: Bits, first: int, minimal: Bits) -> int:
     """Clear the sets that stay in the family without one of their attributes, and count the rest."""
     size = len(minimal)
-    block = family[first : first + size]
+    chunk = family[first : first + size]
     for at in range(size):
         larger = NONE
         for attribute in range(6):
-            larger |= _one_larger(block[at], attribute)
-        minimal[at] = block[at] & ~larger
+            larger |= _one_larger(chunk[at], attribute)
+        minimal[at] = chunk[at] & ~larger
     stride = 1
     while stride < size:
-        smaller, target = block[: size - stride], minimal[stride:]
+        smaller, target = chunk[: size - stride], minimal[stride:]
         for at in range(size - stride):
             target[at] &= ~(NONE if at & stride else smaller[at])
         stride *= 2
@@ -117,13 +117,13 @@ def _minimal_in_block(family: Bits, first: int, minimal: Bits) -> int:
 
 @kernel
 def _minimal_sets(family: Bits, start: int, stop: int, costs: Integers, most: int) -> Bits:
-    minimal, counts = np.empty(stop - start, np.uint64), np.zeros((stop - start - 1) // _BLOCK + 1, np.int64)
-    for first in range(start, stop, _BLOCK):
+    minimal, counts = np.empty(stop - start, np.uint64), np.zeros((stop - start - 1) // _CHUNK + 1, np.int64)
+    for first in range(start, stop, _CHUNK):
         if cost_of(np.uint64(64 * first), costs, 0) <= most:
-            counts[(first - start) // _BLOCK] = _minimal_in_block(family, first, minimal[first - start :][:_BLOCK])
+            counts[(first - start) // _CHUNK] = _minimal_in_chunk(family, first, minimal[first - start :][:_CHUNK])
     found, count, bounded = np.empty(counts.sum(), np.uint64), 0, costs.sum() > most
-    for first in range(start, stop, _BLOCK):
-        for at in range(first, min(first + _BLOCK, stop) if counts[(first - start) // _BLOCK] else first):
+    for first in range(start, stop, _CHUNK):
+        for at in range(first, min(first + _CHUNK, stop) if counts[(first - start) // _CHUNK] else first):
             word = minimal[np.uintp(at - start)]
             if bounded and word and cost_of(np.uint64(64 * at), costs, 0) > most:
                 continue

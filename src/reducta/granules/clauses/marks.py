@@ -41,7 +41,7 @@ def marks_of(encoded: Encoded, root: Granules, measure: Measure) -> Marks:
 
 
 def decision_marks(encoded: Encoded, root: Granules, measure: Measure) -> Marks:
-    """Marks by each row's own decision, as the papers define the pairs. Blocks' signatures give the same clauses."""
+    """Marks by each row's own decision, as the papers define the pairs. Granules' signatures give the same clauses."""
     if encoded.labels is None:
         return Marks(np.arange(encoded.rows))
     labels = encoded.labels.astype(np.int64)

@@ -99,8 +99,11 @@ def _too_costly(
 
 
 @kernel
-def _coded_lines(ours: Codes, theirs: Codes, sizes: Integers, gaps: Integers, lines: Integers) -> Sets:
-    """`apart` for `_sift`, a line for each code in `ours`; fills in `lines`. `gaps` match anything, or are -1."""
+def _coded_lines(ours: Codes, theirs: Codes, sizes: Integers, wildcards: Integers, lines: Integers) -> Sets:
+    """`apart` for `_sift`, a line for each code in `ours`; fills in `lines`.
+
+    `wildcards` has each attribute's code of a tolerated missing value, or -1.
+    """
     apart, count = np.empty((np.minimum(sizes, ours.shape[1]).sum() + 1, _WORDS), np.uint64), 1
     line_of = np.zeros(sizes.max(), np.int64)  # line 0 is a spare, for the codes that `ours` lacks
     for attribute in range(len(ours)):
@@ -112,12 +115,12 @@ def _coded_lines(ours: Codes, theirs: Codes, sizes: Integers, gaps: Integers, li
         apart[first:count] = ALL
         for y, code in enumerate(theirs[attribute]):
             others = ~(ONE << np.uint64(y & 63))
-            if code == gaps[attribute]:
+            if code == wildcards[attribute]:
                 apart[first:count, y >> 6] &= others
             else:
                 apart[line_of[code], y >> 6] &= others
-        if gaps[attribute] >= 0:
-            apart[line_of[gaps[attribute]]] = NONE
+        if wildcards[attribute] >= 0:
+            apart[line_of[wildcards[attribute]]] = NONE
         for code in ours[attribute]:
             line_of[code] = 0
     return apart[:count]
@@ -148,14 +151,14 @@ def codes_at(encoded: Encoded, rows: Rows) -> Codes:
 
 def _tile_clauses(ours: _Part, theirs: _Part, once: bool, sieve: Sets, spreads: Spreads) -> Sets:
     encoded = theirs.encoded
-    sizes, gaps = encoded.sizes.copy(), np.where(encoded.has_gaps & encoded.tolerate, encoded.sizes - 1, -1)
-    sizes[list(encoded.measured)], gaps[list(encoded.measured)] = 1, -1
+    sizes, wildcards = encoded.sizes.copy(), np.where(encoded.has_gaps & encoded.tolerate, encoded.sizes - 1, -1)
+    sizes[list(encoded.measured)], wildcards[list(encoded.measured)] = 1, -1
     lines = np.empty(ours.codes.T.shape, np.int64)
-    blocks = [_coded_lines(ours.codes, theirs.codes, sizes, gaps, lines)]
+    parts = [_coded_lines(ours.codes, theirs.codes, sizes, wildcards, lines)]
     for attribute in encoded.measured:
-        lines[:, attribute] = np.arange(len(lines)) + sum(map(len, blocks))
+        lines[:, attribute] = np.arange(len(lines)) + sum(map(len, parts))
         ends = *ends_of(ours.encoded, attribute, ours.rows), *ends_of(encoded, attribute, theirs.rows)
-        blocks.append(pack(_too_costly(comparison_of(encoded, attribute, spreads), *ends), _WORDS))
+        parts.append(pack(_too_costly(comparison_of(encoded, attribute, spreads), *ends), _WORDS))
 
     # Rows come in order of label, so where the label alone decides, a few rows speak for all.
     changes = (np.diff(ours.marks.labels, prepend=-1) != 0) | (ours.marks.accepts is not None)
@@ -163,7 +166,7 @@ def _tile_clauses(ours: _Part, theirs: _Part, once: bool, sieve: Sets, spreads: 
     wanted = heads.at_odds(theirs.marks)
     if once:
         wanted &= heads.labels[:, None] < theirs.marks.labels
-    return _sift(np.concatenate(blocks), lines, pack(wanted, _WORDS)[changes.cumsum() - 1], sieve)
+    return _sift(np.concatenate(parts), lines, pack(wanted, _WORDS)[changes.cumsum() - 1], sieve)
 
 
 def _parts(encoded: Encoded, marks: Marks, rows: Rows, size: int) -> Iterator[_Part]:

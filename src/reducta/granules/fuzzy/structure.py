@@ -26,23 +26,22 @@ from reducta.measures.builtin import GRADED_POSITIVE
 from reducta.relations import Fuzzy
 from reducta.runtime.threads import map_spans, parallel_map
 
-Rows = NDArray[np.intp]
+Positions = NDArray[np.intp]
 
 _WHOLE = GRADED_POSITIVE.scale(1)
 _PROBED_ROWS = 16
-_PAIRS_WORTH_A_TREE = (
-    1600  # a row's pairs, scored for one candidate, that cost as much as its part of a tree of its own
-)
+# A row's pairs, scored for one candidate, that cost as much as its part of a tree of its own.
+_PAIRS_WORTH_A_TREE = 1600
 
 
 class FuzzyGranules(Granules):
     """Knows one measure, the graded `positive`. A row wholly in the positive region contradicts no other, and stays so
-    as attributes are added, so only the `doubtful` rows are searched."""
+    as attributes are added, so only the `boundary` region of fewer attributes is searched."""
 
     is_equivalence = has_entropy = False
 
-    def __init__(self, table: "_Table", attributes: tuple[int, ...], doubtful: Rows) -> None:
-        self._table, self.attributes, self._doubtful = table, attributes, doubtful
+    def __init__(self, table: "_Table", attributes: tuple[int, ...], boundary: Positions) -> None:
+        self._table, self.attributes, self._searched = table, attributes, boundary
         self.rows, self.width = table.cells.low.shape
         self.decided = table.decided
         self._losses: NDArray[np.int64] | None = None
@@ -54,8 +53,8 @@ class FuzzyGranules(Granules):
     def refine(self, attributes: Sequence[int]) -> "FuzzyGranules":
         if len(attributes) == 0:
             return self
-        doubtful = self._doubtful if self._losses is None else np.flatnonzero(self._losses)
-        return FuzzyGranules(self._table, (*self.attributes, *attributes), doubtful)
+        boundary = self._searched if self._losses is None else np.flatnonzero(self._losses)
+        return FuzzyGranules(self._table, (*self.attributes, *attributes), boundary)
 
     def full(self) -> "FuzzyGranules":
         full = FuzzyGranules(self._table, tuple(range(self.width)), np.arange(self.rows))
@@ -67,7 +66,7 @@ class FuzzyGranules(Granules):
     def losses(self) -> NDArray[np.int64]:
         """For each row, 1 less its membership of the positive region, as an integer."""
         if self._losses is None:
-            search, losses = _Search(self._table, self.attributes, self._doubtful), np.zeros(self.rows, np.int64)
+            search, losses = _Search(self._table, self.attributes, self._searched), np.zeros(self.rows, np.int64)
             losses[search.rows] = search.losses(0, len(search.rows))
             self._losses = losses
         return self._losses
@@ -80,7 +79,7 @@ class FuzzyGranules(Granules):
     def within(self, measure: Measure, bound: int) -> bool:
         """Most sets that miss a goal show it in their first few rows."""
         if self._losses is None:
-            search, losses = _Search(self._table, self.attributes, self._doubtful), np.zeros(self.rows, np.int64)
+            search, losses = _Search(self._table, self.attributes, self._searched), np.zeros(self.rows, np.int64)
             start, stop = 0, 4 * LEAF
             while start < len(search.rows):
                 losses[search.rows[start:stop]] = search.losses(start, min(stop, len(search.rows)))
@@ -129,7 +128,7 @@ class FuzzyGranules(Granules):
             "Under Fuzzy there are no shares of similar rows. Use lower_membership and upper_membership."
         )
 
-    def similar(self, row: int) -> Rows:
+    def similar(self, row: int) -> Positions:
         """Those of any degree above 0."""
         return np.flatnonzero(self._against(row, self.attributes, decided=False))
 
@@ -168,7 +167,7 @@ class _Table:
 class _Search:
     """Some rows against each other, under some attributes."""
 
-    def __init__(self, table: _Table, attributes: Sequence[int], rows: Rows) -> None:
+    def __init__(self, table: _Table, attributes: Sequence[int], rows: Positions) -> None:
         cells = table.cells.take(rows, attributes)
         order = spatial_order(cells)
         self._table, self.rows, self._cells = table, rows[order], cells.take(order)

@@ -64,13 +64,13 @@ class LevelSets:
             first, last = self._starts[partner : partner + 2]
             _add_up(self._bits, self._first_words, first, last, self._x_log_x, scratch[0], scratch[1], *lines)
         by_class, by_level = self._by_attribute(sums).transpose(1, 0, 2)
-        doubt, those = by_level - by_class, np.array(partners, np.intp)[:, None]
+        entropy, those = by_level - by_class, np.array(partners, np.intp)[:, None]
         freedom = self._classes[those] * self._levels
         freedom = freedom + np.minimum(self._sparseness[those] * self._unevenness / 6, _MOST_SPARSE_EXCESS * freedom)
         shared = self._entropies + by_level - by_level[:, -1:] - self._levels[those] * self._levels / 2
         shared /= np.maximum(np.minimum(self._entropies, self._entropies[those]), 1e-9)
         return Information(
-            np.maximum(2 * (doubt[:, -1:] - doubt), 0)[:, :-1], np.maximum(freedom, 1)[:, :-1], shared[:, :-1]
+            np.maximum(2 * (entropy[:, -1:] - entropy), 0)[:, :-1], np.maximum(freedom, 1)[:, :-1], shared[:, :-1]
         )
 
 

@@ -17,6 +17,7 @@ import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.cells import typed
+from reducta.io.codes import spelt_out
 from reducta.io.columnar import explaining_polars
 from reducta.io.conventions import Conventions, Style
 from reducta.io.findings import once_na_is_missing, worded
@@ -25,7 +26,6 @@ from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
 from reducta.io.numbers import with_mark
 from reducta.io.options import ReadOptions
-from reducta.io.rereading import spelt_out
 from reducta.io.source import Source, pick, with_replaced
 from reducta.io.spellings import MOST_CODES, twin_spellings
 from reducta.notices import Notice

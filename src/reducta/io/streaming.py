@@ -15,6 +15,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from reducta.errors import ReductaError
+from reducta.io.codes import with_codes
 from reducta.io.columnar import Columnar
 from reducta.io.conventions import Conventions
 from reducta.io.declarations import declaring_format
@@ -27,7 +28,6 @@ from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, op
 from reducta.io.options import ReadOptions
 from reducta.io.partitions import with_partitions
 from reducta.io.records import first_lines, text_lines
-from reducta.io.rereading import with_codes
 from reducta.io.shards import agree, conform, survey
 from reducta.io.source import Source, pick
 from reducta.notices import Notice

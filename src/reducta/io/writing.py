@@ -1,4 +1,4 @@
-"""Write results whole or not at all, and never over an input."""
+"""Write a frame as CSV, Parquet, Arrow or a workbook, so that its cells come back as they were."""
 
 import gzip
 import io
@@ -11,18 +11,16 @@ from datetime import date
 from decimal import Context, Decimal
 from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from traceback import clear_frames
 
 import polars as pl
 
 from reducta.errors import ReductaError
 from reducta.io.conventions import MISSING_MARKS
-from reducta.io.locations import STANDARD_INPUT, local_paths, optional_module
 from reducta.io.numbers import plainly
+from reducta.io.outputs import atomic_path
 from reducta.io.recipe import Recipe
 
-_UNWRITTEN = (".xls", ".xlsb", ".xlsm", ".ods", ".mat", ".arff", ".zip", ".bz2", ".xz", ".zst")
 _FORMULA = r"^\s*[=+@-].*[\w(]|^\s*=\S"
 _SIGNED_NUMBER = r"^\s*[-+]([\d.,' ]+([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
 # The ways to write a column so that each number has one spelling, which it gets back when it is read again.
@@ -30,47 +28,6 @@ _WHOLE, _FRACTION = r"(0|-?[1-9]\d{0,14})", r"-?(0|[1-9]\d{0,14})\.\d{0,16}[1-9]
 _LOSSLESS = (f"^{_WHOLE}$", f"^({_WHOLE}|{_FRACTION})$", rf"^({_WHOLE}\.0|{_FRACTION})$")
 _SHEET_DIGITS = 15
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
-
-
-def check_output(path: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> Path:
-    """Refuse an output that cannot be written or is one of the inputs, however spelt. Call it before long work."""
-    target = Path(path).expanduser()
-    try:
-        if (target.exists() and not target.is_file()) or not target.parent.is_dir() or str(path) == STANDARD_INPUT:
-            raise ReductaError(f"Cannot write {target}: name a file in a folder that exists.")
-        files = (file for given in inputs for file in local_paths(given))
-        if target.exists() and any(map(target.samefile, files)):
-            raise ReductaError(f"{target} is an input. Name another file for the output.")
-    except OSError as error:
-        raise ReductaError(f"Cannot write {target}: {error.strerror}.") from error
-    if not os.access(target.resolve().parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
-        raise ReductaError(f"Cannot write {target}: permission denied.")
-    if target.suffix.lower() in _UNWRITTEN:
-        raise ReductaError(f"Reducta does not write {target.suffix} files. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
-    if target.suffix.lower() == ".xlsx":
-        optional_module("xlsxwriter", "excel", "Writing a workbook")
-    return target
-
-
-@contextmanager
-def atomic_path(path: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> Iterator[Path]:
-    """A path to write to, which replaces `path` only if the block ends well."""
-    target = check_output(path, inputs)
-    real = target.resolve()  # a link stays a link
-    try:
-        with TemporaryDirectory(dir=real.parent, prefix=".reducta-") as folder:
-            draft = Path(folder, target.name)
-            yield draft
-            with draft.open("ab") as written:
-                os.fsync(written.fileno())  # some disks say only now that they are full
-            if real.exists():
-                shutil.copymode(real, draft)
-            draft.replace(real)
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        if found := re.search(r"os error (\d+)", reason):  # as Polars passes one on
-            reason = os.strerror(int(found[1]))
-        raise ReductaError(f"Cannot write {target}: {reason.rstrip('.')}.") from error
 
 
 def write_frame(

@@ -40,7 +40,7 @@ def test_a_version_1_file_means_what_it_always_has():
         "year@2": ["junior", "junior", "senior", "senior"],
         "result": STUDENTS["result"],
     }
-    assert system.notices == ("Gaps count as a value of their own, in 'hours'.",)
+    assert system.notices == ("Missing values count as a value of their own, in 'hours'.",)
 
 
 def test_new_values_follow_cuts_and_groups():
@@ -107,7 +107,11 @@ def test_tied_numbers_identifiers_and_interval_ends():
             None,
             "'a' do not nest: 5 at level 1 is 'p' at level 2 in row 0, but 'q' in row 2",
         ),
-        ({"a@1": [None, None, 1], "a@2": [1, None, 1]}, None, "a gap at level 1 is 1 .* row 0, but a gap in row 1"),
+        (
+            {"a@1": [None, None, 1], "a@2": [1, None, 1]},
+            None,
+            "a missing value at level 1 is 1 .* row 0, but a missing value in row 1",
+        ),
         ({"a": [1, 3, 9]}, {"a": [[5], [2]]}, "'a' do not nest: 'x<=5' .* row 0, but 'x>2' in row 1"),
         ({"a": [1, 1, 9]}, {"a": [[5], [2]]}, "the cut 2 of level 2 splits 'x<=5'"),
         ({"a": list("pqr")}, {"a": ["a", {"g": ["p", "q"], "h": ["q", "r"]}]}, "'q' is in both 'g' and 'h'"),
@@ -214,7 +218,7 @@ def test_the_command_replays_every_action(command, files):
     outcome = command("scale", table, "--changes", changes, "--kind", "lower", "-o", output, "--json")
     moves = [(move["place"], *move["scales"]["lower"]) for move in outcome.json["changes"]["moves"]]
     assert moves == [("line 2", 2, 1), ("line 3", 1, 2), ("line 4", 2, 1), ("line 5", 1, 2), ("line 6", 2, 1)]
-    assert "Gaps count as a value of their own" in outcome.err
+    assert "Missing values count as a value of their own" in outcome.err
     assert pl.read_csv(output)["a"].to_list() == ["007", "B2", None, "9", "E5"]
 
 
@@ -262,7 +266,7 @@ def test_the_command_never_writes_over_an_input(command, files):
     assert changes.read_text() == "action,row\nremove,0\n"
 
 
-def test_changes_spell_gaps_and_words_as_the_table_does():
+def test_changes_spell_missing_values_and_words_as_the_table_does():
     system = MultiScale({"seal": ["dry", "wet", "dry"], "d": ["ok", "fault", "ok"]})
     for column, word in (("d", "Fault"), ("seal", "DRY")):
         with pytest.raises(ReductaError, match=f"{word!r} would be another value"):

@@ -29,7 +29,7 @@ def dominance(epsilon):
         apart = abs((a[0] + a[1]) / 2 - (b[0] + b[1]) / 2)
         reach = (a[1] - a[0]) / 2 + (b[1] - b[0]) / 2
         delta = min(1, apart / reach) if reach else float(apart != 0)
-        return (delta / epsilon) ** 2 if epsilon else math.inf if delta > TIE else 0
+        return (delta / epsilon) ** 2 if epsilon else math.inf if delta else 0
 
     return lambda column: cost
 

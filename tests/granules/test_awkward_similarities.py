@@ -85,10 +85,9 @@ def test_a_radius_does_not_depend_on_the_offset(offset):
         assert len(reducta.similar_rows(table, 0)) == alike
 
 
-@pytest.mark.parametrize("threshold", [0, 1e-9])
-def test_centres_that_are_equal_as_decimals_are_equal(threshold):
+def test_a_tiny_threshold_joins_centres_that_are_equal_as_decimals():
     frame = pl.DataFrame({"a_min": [0.2, 0.1, 0.1], "a_max": [0.4, 0.5, 0.6]})
-    table = reducta.Table(frame, None, intervals=Dominance(threshold))
+    table = reducta.Table(frame, None, intervals=Dominance(1e-9))
     assert reducta.similar_rows(table, 0).tolist() == [0, 1]
     assert reducta.quantities(table).compatibility == 5
 

@@ -43,6 +43,12 @@ def test_an_exact_reduct_of_noisy_labels_names_its_chance_picks(search):
     assert reducta.find_reduct(clean, search=search).cautions == ()
 
 
+def test_auto_keeps_a_planted_column_that_missing_values_hide_from_a_sample():
+    cells, labels = planted(20_000, noise=0.1)
+    cells = np.where(np.random.default_rng(1).random(cells.shape) < 0.2, np.nan, cells)
+    assert set(reducta.find_reduct(reducta.Table(cells, labels), epsilon="auto").attributes) == PLANTED
+
+
 def test_cautions_survive_pickling_and_leave_the_table_behind():
     result = reducta.find_reduct(reducta.Table(*planted(20_000, noise=0.05)))
     stored = pickle.dumps(result)

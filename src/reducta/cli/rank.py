@@ -38,7 +38,7 @@ def command(
     if as_json:
         emit_json(ranking.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
         return
-    introduce(table)
+    introduce(table, binned="numeric")
     _show(ranking, len(table))
 
 

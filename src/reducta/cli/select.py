@@ -62,7 +62,7 @@ def command(
 
 
 def _show(table: "Table", result: "Selection") -> None:
-    introduce(table)
+    introduce(table, binned="numeric")
     has_classes = result.baseline_accuracy is not None
 
     def line(place: object, name: str, score: float, accuracy: float | None, remark: str) -> list[object]:

@@ -11,11 +11,10 @@ if TYPE_CHECKING:
     from reducta.table import Table
 
 
-def introduce(table: "Table") -> None:
-    """The table's size, how its columns were read, and which one is the decision."""
-    kinds = ", ".join(
-        f"{count:,} {kind}" for kind, count in Counter(column.kind for column in table.conditions).items()
-    )
+def introduce(table: "Table", binned: str = "binned") -> None:
+    """The table's size, its kinds of column and its decision. A job that uses no bins has another word for them."""
+    counts = Counter(binned if column.kind == "binned" else column.kind for column in table.conditions)
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     decision = f"Decision: {table.decision.name} ({table.decision.describe()})" if table.decision else "No decision"
     size = f"{counted(len(table), 'row')}, {counted(len(table.attributes), 'attribute')}"
     say(f"{size}{kinds and f' ({kinds})'}. {decision}.")

@@ -33,6 +33,11 @@ def held_out_test(table: Table, keep: Sequence[int]) -> Callable[[list[int]], li
 
     def helpful(picks: list[int]) -> list[int]:
         count = judge_picks(local, table.names([*keep, *picks]), len(keep), context).helpful
+        # The vote hears a sample, which may be too thin for a rule of many columns. Counts have all rows.
+        while not local.encoded.measured and count < len(keep) + len(picks):
+            if not _counts_speak_for_last(local, [*keep, *picks][: count + 1]):
+                break
+            count += 1
         return picks[: count - len(keep)]
 
     return helpful
@@ -60,6 +65,11 @@ def doubts_about(table: Table, keep: Sequence[int], picks: Sequence[int], *, ord
     return Doubts(tuple(cautions), table.names(lucky))
 
 
+def _counts_speak_for_last(table: Table, attributes: list[int]) -> bool:
+    chance, before = chance_of(table), table.granules().refine(attributes[:-1])
+    return chance.cost(before.refine(attributes[-1:])) < chance.cost(before)
+
+
 def _shows_cells(table: Table) -> bool:
     return table.backend.holds_cells or table.backend.can_sample
 
@@ -67,8 +77,6 @@ def _shows_cells(table: Table) -> bool:
 def _chance_picks(table: Table, keep: Sequence[int], picks: Sequence[int], ordered: bool) -> list[int]:
     base = table.granules().refine(keep)
     picks = list(picks) if ordered or not base.has_entropy else in_greedy_order(base, picks)
-    if table.is_equivalence:  # where counts show that the last pick helps, no vote is needed
-        chance, before = chance_of(table), base.refine(picks[:-1])
-        if chance.cost(before.refine(picks[-1:])) < chance.cost(before):
-            return []
+    if table.is_equivalence and _counts_speak_for_last(table, [*keep, *picks]):
+        return []  # with no need for a vote
     return picks[len(held_out_test(table, keep)(picks)) :]

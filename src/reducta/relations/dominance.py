@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from reducta.options import require_number
-from reducta.relations.base import TIE, Floats, Relation
+from reducta.relations.base import Relation
 
 
 class _DominanceCost(NamedTuple):
@@ -16,9 +14,7 @@ class _DominanceCost(NamedTuple):
         # In quarters, so that the largest numbers do not overflow.
         apart = abs((low / 4 + high / 4) - (other_low / 4 + other_high / 4))
         widths = (high / 4 - low / 4) + (other_high / 4 - other_low / 4)
-        if apart <= (0.0 if self.threshold else TIE * widths):
-            return 0.0
-        return (min(1.0, apart / widths) / self.threshold) ** 2
+        return (min(1.0, apart / widths) / self.threshold) ** 2 if apart else 0.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,6 @@ class Dominance(Relation):
     ----------
     threshold : float, default 0.2
         FCMLA's ε. One column's distance is that of the two centres over the sum of the half-widths, and at most 1.
-        At 0 the centres must be equal, which allows for rounding: a distance of up to 1e-9.
 
     Examples
     --------
@@ -58,11 +53,3 @@ class Dominance(Relation):
 
     def reach(self, spread: float) -> float:
         return float(self.threshold)
-
-    def ranges(self, low: Floats, high: Floats) -> list[Floats]:
-        """For a threshold of 0. Centres that are equal as decimals may differ in their last bits."""
-        centres, margins = (low / 2 + high / 2)[:, None], np.outer(high / 2 - low / 2, (-TIE, TIE))
-        ends = centres + margins
-        return [
-            np.stack((np.where(np.isnan(ends), np.inf, ends), np.nan_to_num(centres - ends + margins))).reshape(2, -1)
-        ]

@@ -1,7 +1,8 @@
 """Tell attributes that help from attributes that were lucky, by class counts alone.
 
 That makes it the same on every engine, so it steers the exact search's look-ahead. It sees little once granules are
-small, so it stands in for the held-out test only at sites, whose cells cannot be brought together.
+small, so it may only add to what the held-out test keeps. It stands in for that test at sites, whose cells cannot
+be brought together.
 """
 
 import math

@@ -283,5 +283,5 @@ def test_a_temperature_in_a_name_is_no_level():
 
 def test_notices_of_changes_are_dropped_by_their_kind_and_not_their_words(tmp_path):
     path = tmp_path / "mind-gaps 2.csv"
-    path.write_text("action,row,attribute,value\nset,0,a,2.1\nset,1,a,2.10\nset,2,a,none\n", encoding="utf-16")
+    path.write_text("action,row,attribute,value\nset,0,a,2.1\nset,1,a,2.10\nSet,2,a,none\n", encoding="utf-16")
     assert [notice.kind for notice in read_changes(str(path), ReadOptions()).notices] == ["encoding"]

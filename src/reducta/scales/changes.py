@@ -35,6 +35,7 @@ class Move(NamedTuple):
 def read_changes(path: str, options: ReadOptions) -> Source:
     """Cells are spelled as in the table that `options` describe, but the file has its own layout."""
     source = read_source(path, replace(options, separator=None, header=True, skip=None, sheet=None, ragged="pad"))
+    source = source.without_findings([name for name in source.names if name.lower() == "action"])  # any case will do
     # Words among numbers are usual here, and `records` keeps them and each number's spelling.
     untrue = MISSING_KINDS + SPELLING_KINDS
     return replace(source, notices=tuple(notice for notice in source.notices if notice.kind not in untrue))

@@ -136,8 +136,8 @@ class TableFlags:
     def open(self, file: str, *, may_sample: bool = False) -> "Table":
         """Read the table and pass on its notices. A job that `may_sample` gets a sample of large Parquet files."""
         from reducta.io import read_source
-        from reducta.io.locations import is_pipe
         from reducta.io.sampling import large_parquet
+        from reducta.io.stored import is_pipe
 
         self.options([])  # a bad option is reported before a long read
         reading = self.reading.options()

@@ -16,10 +16,10 @@ from reducta.errors import ReductaError
 from reducta.io.cells import typed
 from reducta.io.conventions import Conventions
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
-from reducta.io.locations import Stored, open_content
 from reducta.io.options import ReadOptions
 from reducta.io.partitions import with_partitions
 from reducta.io.source import Source, numbered, pick
+from reducta.io.stored import Stored, open_content
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 

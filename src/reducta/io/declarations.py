@@ -10,12 +10,12 @@ from reducta.errors import ReductaError
 from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout
 from reducta.io.limits import check_shape
-from reducta.io.locations import open_content
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record, split_records, text_lines
 from reducta.io.roles import Roles
 from reducta.io.rows import Parsed, parse_records, source_of
 from reducta.io.source import Source, unique_names
+from reducta.io.stored import open_content
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

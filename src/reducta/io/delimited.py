@@ -16,12 +16,12 @@ from reducta.io.cells import proves_decimal
 from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
-from reducta.io.locations import open_content, size_of
 from reducta.io.options import ReadOptions
 from reducta.io.padding import outline
 from reducta.io.records import find_separator, sample_records, split_records, text_lines, with_quoted_intervals
 from reducta.io.rows import Parsed, parse_csv, parse_records, source_of
 from reducta.io.source import Source
+from reducta.io.stored import open_content, size_of
 
 _INFERRED_CELLS = 100_000
 

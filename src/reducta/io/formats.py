@@ -19,11 +19,11 @@ from reducta.io.delimited import Piece, find_dialect
 from reducta.io.findings import told
 from reducta.io.forks import require_polars_threads
 from reducta.io.limits import check_memory
-from reducta.io.locations import Stored, open_content, size_of
 from reducta.io.options import ReadOptions
 from reducta.io.partitions import with_partitions
 from reducta.io.records import first_lines, text_lines
 from reducta.io.source import Source
+from reducta.io.stored import Stored, open_content, size_of
 from reducta.notices import Notice
 
 _FORMATS = {b"PAR1": "parquet", b"ARROW1": "arrow", b"PK\3\4": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}

@@ -10,8 +10,8 @@ import polars as pl
 from reducta.errors import ReductaError, unknown_name
 from reducta.io.findings import told
 from reducta.io.limits import BYTES_PER_CELL, check_memory, check_shape
-from reducta.io.locations import open_content
 from reducta.io.memory import as_source
+from reducta.io.stored import open_content
 from reducta.notices import Notice
 from reducta.phrasing import listed
 

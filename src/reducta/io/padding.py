@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reducta.io.locations import open_content, size_of
+from reducta.io.stored import open_content, size_of
 from reducta.runtime.threads import parallel_map
 
 _SMALL_BYTES = 1 << 18  # up to here, a pattern clears a file with no padding before the kernel has loaded

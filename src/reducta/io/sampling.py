@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from reducta.io.columnar import Columnar
 from reducta.io.formats import format_of
 from reducta.io.limits import BYTES_PER_CELL, usable_memory
-from reducta.io.locations import Stored, is_pipe, list_files
+from reducta.io.locations import list_files
 from reducta.io.options import ReadOptions
 from reducta.io.source import Source, numbered, pick
+from reducta.io.stored import Stored, is_pipe
 from reducta.io.streaming import Scan
 from reducta.notices import Notice
 from reducta.runtime.progress import report

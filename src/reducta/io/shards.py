@@ -22,12 +22,12 @@ from reducta.io.columnar import explaining_polars
 from reducta.io.conventions import Conventions, Style
 from reducta.io.findings import once_na_is_missing, worded
 from reducta.io.formats import read_file
-from reducta.io.locations import Stored
 from reducta.io.mixtures import MANY_NUMBERS, MOST_STATUS_WORDS, are_statuses
 from reducta.io.numbers import with_mark
 from reducta.io.options import ReadOptions
 from reducta.io.source import Source, pick, with_replaced
 from reducta.io.spellings import MOST_CODES, twin_spellings
+from reducta.io.stored import Stored
 from reducta.notices import Notice
 from reducta.phrasing import listed
 

@@ -24,12 +24,13 @@ from reducta.io.delimited import find_dialect, pieces
 from reducta.io.files import named_notices
 from reducta.io.findings import once_na_is_missing, without_repeats
 from reducta.io.formats import encoding_notice, format_of, read_file
-from reducta.io.locations import STANDARD_INPUT, Stored, is_pipe, list_files, open_pipe
+from reducta.io.locations import STANDARD_INPUT, list_files
 from reducta.io.options import ReadOptions
 from reducta.io.partitions import with_partitions
 from reducta.io.records import first_lines, text_lines
 from reducta.io.shards import agree, conform, survey
 from reducta.io.source import Source, pick
+from reducta.io.stored import Stored, is_pipe, open_pipe
 from reducta.notices import Notice
 from reducta.runtime.progress import report
 

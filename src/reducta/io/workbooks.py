@@ -13,11 +13,12 @@ from reducta.io.conventions import Conventions
 from reducta.io.findings import told
 from reducta.io.layout import find_layout
 from reducta.io.limits import LARGEST_WORKBOOK, check_memory
-from reducta.io.locations import open_content, optional_module
+from reducta.io.locations import optional_module
 from reducta.io.options import ReadOptions
 from reducta.io.records import Record
 from reducta.io.rows import parse_records, source_of
 from reducta.io.source import Source
+from reducta.io.stored import open_content
 from reducta.notices import Notice
 from reducta.phrasing import listed
 

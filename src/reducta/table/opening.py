@@ -8,8 +8,8 @@ from reducta.backends.local import Local
 from reducta.backends.sampled import Sampled
 from reducta.encoding.options import TableOptions
 from reducta.io import ReadOptions, read_source, scan_source
-from reducta.io.locations import is_pipe
 from reducta.io.sampling import sample_of
+from reducta.io.stored import is_pipe
 from reducta.options import require_count
 from reducta.table.table import Table
 

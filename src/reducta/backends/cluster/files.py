@@ -17,7 +17,8 @@ from reducta.errors import ReductaError
 from reducta.io import ReadOptions, Source, Survey, conform, list_files, read_shard
 from reducta.io.columnar import Columnar
 from reducta.io.limits import allowance
-from reducta.io.locations import Stored, is_url
+from reducta.io.locations import is_url
+from reducta.io.stored import Stored
 
 _PART_CELLS = 1 << 25
 _BYTES_TO_READ_A_CELL = 64  # with room for the parts that a worker already holds

@@ -37,8 +37,7 @@ def test_other_commands_on_a_running_cluster(command, parts, joining):
         spread, local = command(*arguments, parts, *joining), command(*arguments, parts)
         assert spread.status == 0
         assert spread.out == local.out
-    refused = command("rules", parts, *joining)
-    assert (refused.status, "without an engine" in refused.err) == (2, True)
+    assert command("rules", parts, *joining).out == command("rules", parts).out
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])

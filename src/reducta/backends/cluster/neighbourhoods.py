@@ -1,6 +1,7 @@
 """Granules for a similarity too large to copy. Each worker counts the similar rows among its own pairs of parts."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from reducta.backends.cluster.all_pairs import AllPairs, Holding
 from reducta.backends.cluster.base import SpreadGranules
 from reducta.backends.cluster.copies import CopiedGranules, copies_of
-from reducta.backends.cluster.shard import Shard
+from reducta.backends.cluster.shard import Shard, joined
 from reducta.backends.cluster.spread import add_up
 from reducta.granules import Granules, Pair
 from reducta.granules.clauses import costs_add_up
 from reducta.granules.neighbourhoods import Spreads, class_counts
+from reducta.granules.neighbourhoods.queries import counts_between
 from reducta.measures import Formula, Measure, row_loss
 from reducta.runtime.jit import kernel
 
@@ -89,16 +91,14 @@ def _tally(
     holding: Holding, sets: Sequence[Sequence[int]], decided: bool, spreads: Spreads
 ) -> dict[int, tuple[Tallies, NDArray[np.uint32]]]:
     """For each held part, its tallies against the parts that it meets here, and its decisions."""
-    parts = {at: part.encoded if decided else part.encoded.relabel(None) for at, part in holding.parts.items()}
-    tallies = {at: np.zeros((len(sets), part.rows, part.classes), np.uint32) for at, part in parts.items()}
-    for first, second in holding.pairs():
-        for ours, theirs in {(first, second), (second, first)}:
-            for tally, attributes in zip(tallies[ours], sets, strict=True):
-                tally += class_counts(parts[ours], parts[theirs], attributes, spreads).astype(np.uint32)
-    return {
-        at: (tallies[at], np.zeros(part.rows, np.uint32) if part.labels is None else part.labels)
-        for at, part in parts.items()
-    }
+    held = joined(list(holding.parts.values())).encoded
+    held = held if decided else held.relabel(None)
+    ends = pairwise(accumulate(map(len, holding.parts.values()), initial=0))
+    rows = {part: range(*span) for part, span in zip(holding.parts, ends, strict=True)}
+    meetings = {(rows[ours], rows[theirs]) for pair in holding.pairs() for ours, theirs in (pair, pair[::-1])}
+    tallies = counts_between(held, list(meetings), sets, spreads)
+    labels = np.zeros(held.rows, np.uint32) if held.labels is None else held.labels
+    return {at: (tallies[:, own.start : own.stop].copy(), labels[own.start : own.stop]) for at, own in rows.items()}
 
 
 def _read(shares: list[tuple[Tallies, NDArray[np.uint32]]], read: Callable[..., Any], **arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """The rows of one table against those of another."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,31 @@ def class_counts(
         if len(part):
             theirs = lay_out(shapes, budgets, part, one_label, 1)
             counts[:, label] = search.count(ours, asked, theirs, search.COUNT_ALL)[1, : queries.rows]
+    return counts
+
+
+def counts_between(
+    encoded: Encoded, meetings: Sequence[tuple[range, range]], sets: Sequence[Sequence[int]], spreads: Spreads
+) -> NDArray[np.uint32]:
+    """`counts[s, x, c]`: the same under each set, for the first rows of each meeting against its second.
+
+    Each range is laid out once for a set, however many meetings it is in.
+    """
+    counts, shapes = np.zeros((len(sets), encoded.rows, encoded.classes), np.uint32), Shapes(encoded, spreads)
+    one_label, asked = np.zeros(encoded.rows, np.uint32), np.ones(encoded.rows, np.bool_)
+    labels = one_label if encoded.labels is None else encoded.labels
+    parts = {part: np.arange(part.start, part.stop, dtype=np.uint32) for meeting in meetings for part in meeting}
+    for found, attributes in zip(counts, sets, strict=True):
+        tiled = partial(lay_out, shapes, (frozenset(attributes),), labels=one_label, classes=1)
+        ours = {part: tiled(rows) for part, rows in parts.items()}
+        for part, rows in parts.items():
+            for label in np.unique(labels[rows]):
+                theirs = tiled(rows[labels[rows] == label])
+                for first in (first for first, second in meetings if second == part):
+                    own = slice(first.start, first.stop)
+                    found[own, label] += search.count(ours[first], asked, theirs, search.COUNT_ALL)[1, own].astype(
+                        np.uint32
+                    )
     return counts
 
 

@@ -142,3 +142,10 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ReductaError, match="No space"):
         rules.save(tmp_path / "rules.json")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_rules_are_never_saved_over_their_table(beside_examples):
+    before = Path("examples/pumps.csv").read_bytes()
+    with pytest.raises(reducta.ReductaError, match="is an input"):
+        reducta.induce_rules(reducta.read("examples/pumps.csv")).save("examples/../examples/pumps.csv")
+    assert Path("examples/pumps.csv").read_bytes() == before

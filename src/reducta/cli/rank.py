@@ -53,6 +53,8 @@ def _show(ranking: "Ranking", rows: int) -> None:
         say("The score is the share of the decision's entropy that an attribute removes, alone or beside one other.")
     if shown and ranking.runs:
         say(f"Chosen is the share of {counted(ranking.runs, 'selection')}, each on a part of the rows, that pick it.")
+    if doubtful := [entry.attribute for entry in ranking.entries if not entry.relevant and entry.chosen >= 0.5]:
+        say(f"Often chosen, though the strict test cannot rule out chance: {_first(doubtful)}.")
     if len(shown) < count:
         say(f"{count - len(shown):,} more did not beat chance. --json lists all.")
     for caution in ranking.cautions:

@@ -10,7 +10,6 @@ import reducta
 from reducta.cli.block_flags import BlockFlags
 from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import SearchFlags, TableFlags, split_names
-from reducta.errors import ReductaError
 from reducta.phrasing import counted
 
 if TYPE_CHECKING:

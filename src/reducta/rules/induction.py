@@ -115,7 +115,7 @@ def induce_rules(
     find = _rules_for_classes if table.task == "classes" else _rules_for_a_number
     rules = find(table, examples, prune, max_rules)
     recipe, notices = recipe_of(table, rules.columns), (*table.notices, *rules.notices)
-    return replace(rules, attributes=names, recipe=recipe, reduct=reduct, notices=notices)
+    return replace(rules, attributes=names, recipe=recipe, reduct=reduct, notices=notices, inputs=table.backend.paths)
 
 
 def _rules_for_classes(table: Table, examples: Examples, prune: bool, most: int | None) -> RuleSet:

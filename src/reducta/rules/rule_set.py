@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,8 @@ class RuleSet:
     """How the training rows were read. Files of version 1 have none."""
     reduct: Reduct | None = field(default=None, compare=False)
     notices: tuple[Any, ...] = field(default=(), compare=False)
+    inputs: tuple[Path, ...] = field(default=(), compare=False)
+    """The files that the table was read from, which `save` must not replace."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -364,10 +367,10 @@ class RuleSet:
         Parameters
         ----------
         path : str or path
-            The file is replaced whole or not at all.
+            The file is replaced whole or not at all. It must not be one that the table was read from.
         """
         text = json.dumps(self.to_dict(), ensure_ascii=False, allow_nan=False, indent=1).encode()
         if len(text) >= MOST_BYTES:
             raise ReductaError(f"These rules take over {MOST_BYTES >> 20} MiB, too much to load again. Prune them.")
-        with atomic_path(path) as draft:
+        with atomic_path(path, self.inputs) as draft:
             draft.write_bytes(text + b"\n")

@@ -15,7 +15,7 @@ from reducta.io.spellings import MOST_CODES
 from reducta.runtime.threads import parallel_map
 
 _SAMPLE = 1000
-_PLAIN = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_PLAIN: set[type] = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _PLAIN |= {pl.Float32, pl.Float64, pl.Boolean}
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
 
 from reducta.errors import ReductaError
 
@@ -29,3 +30,14 @@ def require_number(parameter: str, value: object, least: float = 0, most: float 
 def require_count(parameter: str, value: object, least: int = 0) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ReductaError(f"{parameter} must be a whole number of at least {least}, not {value!r}.")
+
+
+def name_sets(together: Any) -> tuple[tuple[str, ...], ...]:
+    """Lists of names. A plain list of names is one set."""
+    if together is None:
+        return ()
+    if isinstance(together, str) or not isinstance(together, Iterable):
+        raise ReductaError(f"together must be lists of names, such as [['x', 'y']], not {together!r}.")
+    given = list(together)
+    sets = [given] if all(isinstance(one, str) for one in given) else given
+    return tuple(names for one in sets if (names := as_names("together", one)))

@@ -111,3 +111,18 @@ def test_reduce_says_when_the_last_picks_look_like_chance(command):
 def test_the_report_and_the_text_each_say_it_once(command, tmp_path):
     out = command("reduce", PUMPS, "--ignore", "bearing_c", "--report", tmp_path / "page.html").out
     assert out.count("rows apart") == 1 <= (tmp_path / "page.html").read_text("utf-8").count("rows apart")
+
+
+def test_a_small_job_does_not_wait_for_scipys_linear_algebra(command):
+    assert command("reduce", PUMPS).status == 0  # so that the next run finds its kernels compiled
+    job = (
+        f"import sys, reducta.cli; reducta.cli.run(['reduce', {str(PUMPS)!r}]); sys.exit('scipy.linalg' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", job], capture_output=True).returncode == 0
+
+
+def test_json_holds_no_constant_that_json_lacks(command, tmp_path):
+    (tmp_path / "ends.csv").write_text("a,d\n1,inf\n2,0\n1,inf\n2,0\n")
+    outcome = command("regions", tmp_path / "ends.csv", "--json")
+    assert [one["decision"] for one in outcome.json["classes"]][-1] == "inf"
+    assert "Infinity" not in outcome.out

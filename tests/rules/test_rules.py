@@ -244,3 +244,9 @@ def test_a_missing_value_does_not_raise_an_alarm_where_the_default_does_better()
     tested, high, treated = rng.random((3, 3000)) < [[0.8], [0.1], [0.2]]
     frame = pl.DataFrame({"level": np.where(tested, high, np.nan), "treated": treated, "ill": tested & high & ~treated})
     assert induce_rules(Table(frame), ["level", "treated"]).score(frame)["accuracy"] == 1
+
+
+def test_a_time_in_a_given_format_is_no_attribute():
+    days = [int(f"202401{day:02}") for day in range(1, 29)]
+    table = reducta.Table({"when": days, "z": [0] * 14 + [1] * 14, "d": ["a"] * 14 + ["b"] * 14}, include="when")
+    assert reducta.induce_rules(table, time="when", time_format="%Y%m%d", prune=False).attributes == ("z",)

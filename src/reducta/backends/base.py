@@ -15,6 +15,7 @@ from reducta.encoding.options import TableOptions
 from reducta.errors import ReductaError
 from reducta.granules import Granules
 from reducta.io import Recipe, Source
+from reducta.notices import Notice
 
 
 def needs_local_rows() -> ReductaError:
@@ -40,7 +41,7 @@ class Backend(ABC):
     undecided: NDArray[np.intp] = np.zeros(0, np.intp)
     """The positions that have no decision, ascending."""
     is_equivalence: bool
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
     paths: tuple[Path, ...] = ()
     """The files that the table came from, which no output may replace."""
     holds_cells = False

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from rich.console import Console
@@ -14,6 +15,7 @@ from rich.text import Text
 from reducta.phrasing import number, printable
 from reducta.runtime.display import error_console, show_progress
 
+_CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 _NUMBER = re.compile(r"[-+]?[\d.,]*(e[-+]\d+)?%?")
 
 
@@ -52,7 +54,19 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def emit_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result, default=str))
+    # JSON has no NaN or infinity, though Python would write them.
+    print(json.dumps(json.loads(json.dumps(result, default=str), parse_constant=_CONSTANTS.get)))
+
+
+def _load_numba_without_blas() -> None:
+    """Numba imports SciPy's BLAS just to see whether it is there: a sixth of a small job. No kernel uses it."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
 
 @contextmanager
@@ -61,6 +75,7 @@ def working() -> Iterator[None]:
     with show_progress():
         from reducta.runtime.jit import on_first_compile
 
+        _load_numba_without_blas()
         notice = "Compiling for this machine. Later runs reuse the result where it can be cached."
         with on_first_compile(lambda: notify([notice])):
             yield

@@ -42,6 +42,7 @@ def choose_attributes(
     together: Any = (),
     time: Any = None,
     group: Any = None,
+    time_format: str | None = None,
 ) -> Reduct:
     """By `select_attributes`, unless an exact reduct is asked for or the table gives nothing to hold out."""
     require_table(table)
@@ -50,11 +51,11 @@ def choose_attributes(
     needs_selection = k is not None or (together is not None and len(together) > 0)
     is_tiny = len(table) < FEWEST_ROWS_TO_SCREEN and table.is_exact and not needs_selection
     if screen and not exact and table.decision and not is_tiny:
-        return _as_reduct(table, select_attributes(table, k, keep, together, time, group))
+        return _as_reduct(table, select_attributes(table, k, keep, together, time, group, time_format=time_format))
     if needs_selection:
         cause = f"naming {next(iter(exact))}" if exact else "having no decision" if screen else "not screening"
         raise ReductaError(f"An exact reduct takes neither k nor together, and {cause} asks for one. Drop one of them.")
-    if (time is not None or group is not None) and (columns := RowContext.of(table, time, group).columns):
+    if (time is not None or group is not None) and (columns := RowContext.of(table, time, group, time_format).columns):
         table = table.take(np.arange(len(table.source)), ignore=columns)
     return find_reduct(table, keep=keep, **exact)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reducta.notices import Notice, of_kind
-from reducta.options import as_names
+from reducta.options import as_names, name_sets
 from reducta.phrasing import counted
 from reducta.validation import Evaluation
 from reducta.validation import verdict as words
@@ -15,7 +15,7 @@ _FEW_CLASSES = 5
 _WEAK, _POOR = 0.4, 0.25
 
 
-def judged(evaluation: Evaluation, attributes: Sequence[str], cautions: Sequence[str]) -> dict[str, Any]:
+def judged(evaluation: Evaluation, attributes: Sequence[str], cautions: Sequence[Notice]) -> dict[str, Any]:
     name, is_one = evaluation.decision, len(attributes) == 1
     if not attributes:
         tone, headline = (
@@ -36,9 +36,9 @@ def judged(evaluation: Evaluation, attributes: Sequence[str], cautions: Sequence
     return {"tone": tone, "headline": headline, "sentences": [scores, *filter(None, [words.in_practice(evaluation)])]}
 
 
-def _reservation(evaluation: Evaluation, cautions: Sequence[str], is_one: bool) -> tuple[str, str]:
+def _reservation(evaluation: Evaluation, cautions: Sequence[Notice], is_one: bool) -> tuple[str, str]:
     """The tone of a verdict that passes, and what its reader must not overlook."""
-    kinds, recall = {getattr(caution, "kind", "") for caution in cautions}, evaluation.reduct.recall
+    kinds, recall = {caution.kind for caution in cautions}, evaluation.reduct.recall
     if "leak" in kinds:
         return "doubt", ", but check for a leak"
     if kinds & {"shuffled log", "mixed blocks", "chosen on all rows"}:
@@ -78,4 +78,4 @@ def _named(request: dict[str, Any]) -> dict[str, Any]:
     """The options that shape a search, where they are not the defaults."""
     names = ("k", "measure", "rank", "search", "epsilon", "keep")
     named = {name: request[name] for name in names if request.get(name) and request[name] != "forward"}
-    return named | {"keep": as_names("keep", named.get("keep"))}
+    return named | {"keep": as_names("keep", named.get("keep")), "together": name_sets(request.get("together"))}

@@ -88,7 +88,7 @@ class _Lines(NamedTuple):
 
 
 def _grouped(table: Table, column: Column) -> _Lines:
-    rows = table.positions(np.arange(len(table)))
+    rows = table.used_positions
     if column.kind == "interval":
         return _ranges(np.add(*interval_ends(table.source, column.sources))[rows] / 2, (), "centre ")
     cells = table.source.frame[column.name][rows]

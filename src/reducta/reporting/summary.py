@@ -53,7 +53,7 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
             why = str(refusal)
     if evaluation:
         cautions += [] if result is None else opening.mismatch(evaluation, picks)
-        said = {_SUPERSEDES.get(getattr(caution, "kind", "")) for caution in cautions}
+        said = {_SUPERSEDES.get(caution.kind) for caution in cautions}
         cautions += [caution for caution in evaluation.cautions if caution.kind not in said]
         summary |= _validation(evaluation, len(attributes)) | {
             "verdict": opening.judged(evaluation, attributes, cautions)

@@ -141,7 +141,7 @@ def _folds(table: Table, labels: Counts, context: RowContext) -> Counts | None:
     """Whole groups; else periods, cut class by class so that a state which occurs once is not held out whole."""
     if context.groups is None and context.times is None:
         return None
-    positions = table.positions(np.arange(len(table)))
+    positions = table.used_positions
     if context.groups is not None and np.ptp(context.groups[positions]):
         return context.groups[positions] % FOLDS
     if context.times is None:

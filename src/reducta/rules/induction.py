@@ -101,8 +101,8 @@ def induce_rules(
     choice |= {name: value for name, value in (("keep", as_names("keep", keep)), ("together", together)) if value}
     context = RowContext.of(table, time, group, time_format)
     if attributes is None:
-        time = context.times if time_format else time
-        reduct = choose_attributes(table, screen=screen and prune, time=time, group=group, **choice)
+        choice |= {"time": time, "group": group, "time_format": time_format}
+        reduct = choose_attributes(table, screen=screen and prune, **choice)
         names = reduct.attributes
     elif choice:
         raise ReductaError(f"Give attributes, or {listed(choice)} for the search that would choose them, not both.")

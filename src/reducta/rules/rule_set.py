@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
 from reducta.io import Recipe, atomic_path
-from reducta.notices import of_kind
+from reducta.notices import Notice, of_kind
 from reducta.options import require_number
 from reducta.phrasing import amount, counted, numeral
 from reducta.prediction.cells import source_with
@@ -80,7 +80,7 @@ class RuleSet:
     recipe: Recipe | None = None
     """How the training rows were read. Files of version 1 have none."""
     reduct: Reduct | None = field(default=None, compare=False)
-    notices: tuple[Any, ...] = field(default=(), compare=False)
+    notices: tuple[Notice, ...] = field(default=(), compare=False)
     inputs: tuple[Path, ...] = field(default=(), compare=False)
     """The files that the table was read from, which `save` must not replace."""
 

@@ -96,4 +96,4 @@ def coded_variables(table: Table, index: int, finer: bool) -> Iterator[tuple[Sca
 
 def _numbers(table: Table, name: str) -> Floats:
     numbers = numbers_of(table.source, name)
-    return numbers if len(numbers) == len(table) else numbers[table.positions(np.arange(len(table)))]
+    return numbers if len(numbers) == len(table) else numbers[table.used_positions]

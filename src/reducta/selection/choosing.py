@@ -1,11 +1,11 @@
 """`select_attributes`: names in, a `Selection` out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reducta.errors import ReductaError
 from reducta.notices import Notice, of_kind
-from reducta.options import Names, as_names, require_count
+from reducta.options import Names, as_names, name_sets, require_count
 from reducta.phrasing import counted, listed
 from reducta.selection.forward import Forward
 from reducta.selection.leaks import leaks_in
@@ -67,7 +67,7 @@ def select_attributes(
         raise ReductaError("A selection needs a decision to predict. Name one, or use find_reduct (reducta reduce).")
     if k is not None:
         require_count("k", k, least=1)
-    request = {"k": k, "keep": as_names("keep", keep), "together": _sets(together), "time": time, "group": group}
+    request = {"k": k, "keep": as_names("keep", keep), "together": name_sets(together), "time": time, "group": group}
     table = table.local(GATHERED_ROWS)
     context = RowContext.of(table, time, group, time_format)
     units, kept = _units(table, request["keep"], request["together"], context)
@@ -103,16 +103,6 @@ def select_attributes(
     )
 
 
-def _sets(together: Any) -> tuple[tuple[str, ...], ...]:
-    if together is None:
-        return ()
-    if isinstance(together, str) or not isinstance(together, Iterable):
-        raise ReductaError(f"together must be lists of names, such as [['x', 'y']], not {together!r}.")
-    given = list(together)
-    sets = [given] if all(isinstance(one, str) for one in given) else given
-    return tuple(names for one in sets if (names := as_names("together", one)))
-
-
 def _units(
     table: Table, keep: Sequence[str], sets: Sequence[Sequence[str]], context: RowContext
 ) -> tuple[list[tuple[int, ...]], list[int]]:
@@ -120,11 +110,7 @@ def _units(
     for name in (*keep, *(name for names in sets for name in names)):
         if name in context.columns:
             raise ReductaError(f"{name!r} is the time or a group, so it cannot be an attribute too.")
-    unit_of: dict[int, tuple[int, ...]] = {
-        at: (at,)
-        for at, column in enumerate(table.conditions)
-        if not any(one in context.columns for one in column.sources)
-    }
+    unit_of: dict[int, tuple[int, ...]] = {at: (at,) for at in context.attributes_of(table)}
     for names in sets:
         unit = tuple(table.indices(names))
         if shared := [one for one in unit if len(unit_of[one]) > 1]:

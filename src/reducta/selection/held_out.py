@@ -61,6 +61,6 @@ def score_together(table: Table, **timing: Any) -> float:
     """The score of a vote under all attributes at once. `timing` are the arguments of `RowContext.of`."""
     table = table.local(GATHERED_ROWS)
     context = RowContext.of(table, **timing)
-    attributes = [at for at, name in enumerate(table.attributes) if name not in context.columns]
+    attributes = context.attributes_of(table)
     sample = Sample.of(table, attributes, context, _ROWS)
     return Fit(sample, attributes).score(Fit(sample))

@@ -23,7 +23,7 @@ def possible_leaks(table: Table, context: RowContext | None = None) -> list[Noti
     if not table.backend.holds_cells or table.decision is None or len(table) < _FEWEST_ROWS:
         return []
     context = context or RowContext.of(table)
-    attributes = [at for at, name in enumerate(table.attributes) if name not in context.columns]
+    attributes = context.attributes_of(table)
     return leaks_in(table, Fit(Sample.of(table, attributes, context, _ROWS))) if len(attributes) > 1 else []
 
 

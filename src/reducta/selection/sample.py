@@ -137,7 +137,7 @@ def _times_and_groups(table: Table, context: RowContext) -> tuple[Indices | None
     times = None if context.guessed_time and context.groups is not None else context.times
     found: list[Any] = []
     for ranks, noun in ((times, "time"), (context.groups, "group")):
-        ranks = None if ranks is None else ranks[table.positions(np.arange(len(table)))]
+        ranks = None if ranks is None else ranks[table.used_positions]
         if ranks is not None and ranks.min() == ranks.max():
             raise ReductaError(f"All rows have the same {noun}, so none can be judged by another. Leave out {noun}.")
         found.append(ranks)

@@ -22,6 +22,7 @@ from reducta.encoding.weights import BALANCED, read_weights, weights_column
 from reducta.errors import ReductaError, unknown_name
 from reducta.granules import Granules, Pair
 from reducta.io import Source, as_source, write_frame
+from reducta.notices import Notice
 from reducta.options import Names, as_names, require_count
 from reducta.phrasing import counted, listed
 from reducta.relations import Bins, Overlap, Relation
@@ -197,7 +198,7 @@ class Table:
         return self.backend.is_equivalence
 
     @property
-    def notices(self) -> tuple[str, ...]:
+    def notices(self) -> tuple[Notice, ...]:
         return (*self.backend.notices, *left_out_notices(self.columns))
 
     def _with_decision(self, attributes: Names) -> list[Column]:
@@ -252,7 +253,7 @@ class Table:
         decision, weights = self.backend.decision, BALANCED if self.is_balanced else None
         if self.weights is not None and weights is None:
             given = np.zeros(len(self.source))
-            given[self.positions(np.arange(len(self)))] = self.weights
+            given[self.used_positions] = self.weights
             weights = given[positions]  # type: ignore[assignment]
         weights = changes.pop("weights", weights)
         some = self._like(self.source.take(positions), decision and decision.take(positions), weights, **changes)
@@ -337,6 +338,11 @@ class Table:
     def positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Where encoded rows are in the user's table."""
         return original_positions(rows, self.backend.undecided)
+
+    @property
+    def used_positions(self) -> NDArray[np.intp]:
+        """Those of all rows in use."""
+        return self.positions(np.arange(len(self)))
 
     def position_pairs(self, pairs: list[Pair]) -> tuple[Pair, ...]:
         return tuple((first, second) for first, second in self.positions(np.array(pairs, np.intp)).tolist())

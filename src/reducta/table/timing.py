@@ -52,6 +52,10 @@ class RowContext:
             raise ReductaError(f"The time column {cells.name!r} is missing at {place}. Fill it, or remove the row.")
         return cls(ranks(times.to_frame()), groups, (*group_names, *time_names))
 
+    def attributes_of(self, table: Table) -> list[int]:
+        """The places of the table's attributes that are neither the time nor a group."""
+        return [at for at, column in enumerate(table.conditions) if {*column.sources}.isdisjoint(self.columns)]
+
 
 def ranks(frame: pl.DataFrame) -> Ranks:
     cells = frame.to_series() if frame.width == 1 else frame.to_struct()

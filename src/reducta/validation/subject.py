@@ -87,7 +87,7 @@ class Subject:
     @cached_property
     def rows(self) -> Rows:
         """Those that have a decision and count for something."""
-        rows = self.table.positions(np.arange(len(self.table)))
+        rows = self.table.used_positions
         return rows if self.table.weights is None else rows[self.table.weights > 0]
 
     @cached_property
@@ -108,7 +108,7 @@ class Subject:
 
     def _spread(self, values: Any, absent: int) -> NDArray[Any]:
         spread = np.full(len(self.table.source), absent, values.dtype)
-        spread[self.table.positions(np.arange(len(self.table)))] = values
+        spread[self.table.used_positions] = values
         return spread
 
     def context(self, rows: Rows | slice = slice(None)) -> dict[str, Any]:

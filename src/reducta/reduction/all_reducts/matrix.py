@@ -113,7 +113,7 @@ def discernibility_matrix(table: Table, measure: str | Measure | None = None) ->
     told = cells.any(axis=1)
     pairs = table.positions(np.column_stack([first, second])[told]).tolist()
     return DiscernibilityMatrix(
-        tuple(table.positions(np.arange(len(table))).tolist()),
+        tuple(table.used_positions.tolist()),
         dict(zip(map(tuple, pairs), problem.named(cells[told]), strict=True)),
         tuple(problem.named(absorb(cells[told]))),
     )

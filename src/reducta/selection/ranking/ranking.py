@@ -63,7 +63,7 @@ def rank_attributes(
     request = {"time": time, "group": group, "time_format": time_format, "runs": runs}
     table = _decided(table)
     context = RowContext.of(table, time, group, time_format)
-    attributes = [at for at, column in enumerate(table.conditions) if not {*column.sources} & {*context.columns}]
+    attributes = context.attributes_of(table)
     if not attributes:
         return Ranking((), len(table), 0, (), request)
 
@@ -102,7 +102,7 @@ def rank_attributes(
         )
         for one, line in best_line.items()
     )
-    sampled = of_kind("sample", table.notices)  # type: ignore[arg-type]
+    sampled = of_kind("sample", table.notices)
     cautions = *sampled, *leaks_in(table, Fit(sample)), *_cautions(found, len(tested))
     return Ranking(entries, len(tested), int(runs), cautions, request)
 

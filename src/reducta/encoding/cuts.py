@@ -36,7 +36,7 @@ class Cutter:
         return np.argsort(compact, kind="stable"), starts, x_log_x, unit
 
     def sort(self, numbers: Floats) -> tuple[Floats, NDArray[np.uint32] | None]:
-        """The numbers in ascending order without their gaps and, where the cuts will need it, the class of each."""
+        """The numbers in ascending order without the missing ones and, where the cuts will need it, the class of each."""
         if self._labels is None or self._bins.method != "mdl":
             ordered = np.sort(numbers)
             return ordered[: np.searchsorted(ordered, np.nan)], None
@@ -99,7 +99,7 @@ def fixed_x_log_x(counts: Floats | NDArray[np.int64], unit: float) -> NDArray[np
 
 
 def bin_codes(numbers: Floats, cuts: Floats) -> Codes:
-    """Each number's bin. A gap gets the code after the last bin."""
+    """Each number's bin. A missing value gets the code after the last bin."""
     if len(cuts) > 32:
         codes = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers))
         return codes.astype(np.uint8) if len(cuts) + 2 <= NARROW_CODES else codes.astype(np.uint32)

@@ -31,7 +31,7 @@ class Encoded:
     slots: NDArray[np.int64]
     sizes: NDArray[np.int64]
     """How many codes each attribute has, that of a missing value included. Unused for a measured attribute."""
-    has_gaps: NDArray[np.bool_]
+    has_missing: NDArray[np.bool_]
     """Where true, the attribute's last code is that of a missing value."""
     labels: NDArray[np.uint32] | None
     classes: int
@@ -49,7 +49,7 @@ class Encoded:
 
     @cached_property
     def is_equivalence(self) -> bool:
-        return not self.measured and not (self.tolerate and self.has_gaps.any())
+        return not self.measured and not (self.tolerate and self.has_missing.any())
 
     def relation(self, attribute: int) -> Relation:
         return self.measured[attribute].relation if attribute in self.measured else Equality()

@@ -106,7 +106,7 @@ def encode(
         narrow=store.narrow,
         slots=np.array([store.slot_of.get(position, 0) for position, _ in attributes], np.int64),
         sizes=np.array([column.levels + (column.gaps > 0) for _, column in attributes], np.int64),
-        has_gaps=np.array([column.gaps > 0 for _, column in attributes], np.bool_),
+        has_missing=np.array([column.gaps > 0 for _, column in attributes], np.bool_),
         labels=labels,
         classes=classes,
         tolerate=options.missing == "tolerate",

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     counts: Indices
     """The rows in each cell."""
     starts: Indices
-    """Block b has the cells `starts[b]` to `starts[b + 1]`, in the order of their decisions."""
+    """Granule b has the cells `starts[b]` to `starts[b + 1]`, in the order of their decisions."""
     grouped: bool
     """Whether the rows are sorted by cell."""
 

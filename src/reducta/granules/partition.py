@@ -1,4 +1,4 @@
-"""Granules for an equivalence: disjoint blocks."""
+"""Granules for an equivalence: disjoint equivalence classes."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -25,7 +25,7 @@ _LARGEST_FOLDED_CODE = 1 << 16
 
 
 class Partition(Granules):
-    """Compares every code by equality, the gap's too."""
+    """Compares every code by equality, that of missing values too."""
 
     is_equivalence = True
 
@@ -35,14 +35,14 @@ class Partition(Granules):
 
     @classmethod
     def of(cls, encoded: Encoded) -> "Partition":
-        """All rows in one block."""
+        """All rows in one granule."""
         labels = np.zeros(encoded.rows, np.uint32) if encoded.labels is None else encoded.labels.copy()
-        one_block = Layout(ALL_ROWS, labels, ALL_ROWS, np.array([0, encoded.classes], np.uint32), False)
-        layout = layouts.split_by_histogram(one_block, labels, 1, encoded.labels is not None)
+        one_granule = Layout(ALL_ROWS, labels, ALL_ROWS, np.array([0, encoded.classes], np.uint32), False)
+        layout = layouts.split_by_histogram(one_granule, labels, 1, encoded.labels is not None)
         return cls(encoded, (), layout, _Root(layout))
 
     def starting_from(self, layout: Layout) -> "Partition":
-        """Blocks of the same rows that were found elsewhere, for this table's attributes to refine."""
+        """Granules of the same rows that were found elsewhere, for this table's attributes to refine."""
         return Partition(self.encoded, (), layout, self._root)
 
     @cached_property
@@ -116,7 +116,7 @@ class Partition(Granules):
         return np.concatenate([totals for span in spans for totals in span])
 
     def row_signatures(self, signature: Signature) -> NDArray[np.int64]:
-        """For each row, the number of its block's signature. With no decision, a number for its block."""
+        """For each row, the number of its granule's signature. With no decision, a number for its granule."""
         return _row_signatures([self], signature)[0]
 
     def clause_source(self, measure: Measure) -> "ClauseSource":
@@ -135,9 +135,9 @@ class Partition(Granules):
         """The granules of the boundary region, its rows, and each one's granule. With no decision, a row is a label."""
         heads, labels = self._cell_heads(), self.encoded.labels
         cells = Cells(self.layout.starts, heads if labels is None else labels[heads], self.layout.counts)
-        return cells, self.grouped.rows, self._block_of_listed()
+        return cells, self.grouped.rows, self._granule_of_listed()
 
-    def _block_of_listed(self) -> NDArray[np.intp]:
+    def _granule_of_listed(self) -> NDArray[np.intp]:
         starts = self.grouped.starts
         return np.repeat(np.arange(len(starts) - 1), np.diff(starts))[self.grouped.cell]
 
@@ -151,7 +151,7 @@ class Partition(Granules):
         else:
             marks = np.arange(self.rows) if self.encoded.labels is None else self.encoded.labels.astype(np.int64)
         rows = self.grouped.rows
-        heads = self._cell_heads()[self.grouped.starts[:-1]][self._block_of_listed()]
+        heads = self._cell_heads()[self.grouped.starts[:-1]][self._granule_of_listed()]
         clashing = np.flatnonzero(marks[rows] != marks[heads])
         spread = clashing[np.linspace(0, len(clashing) - 1, min(limit, len(clashing)), dtype=np.intp)]
         pairs = list(zip(heads[spread].tolist(), rows[spread].tolist(), strict=True))
@@ -160,14 +160,14 @@ class Partition(Granules):
         return sorted({(min(pair), max(pair)) for pair in pairs})
 
     def _witnesses(self, pairs: list[Pair]) -> list[Pair]:
-        """Swap rows for others of their own blocks until each pair's decisions show how the two blocks differ."""
+        """Swap rows for others of their own granules until each pair's decisions show how the two granules differ."""
         labels, starts, heads = self.encoded.labels, self.grouped.starts, self._cell_heads()
         assert labels is not None
-        block_of = np.full(self.rows, -1)
-        block_of[self.grouped.rows] = self._block_of_listed()
+        granule_of = np.full(self.rows, -1)
+        granule_of[self.grouped.rows] = self._granule_of_listed()
 
         def one_per_decision(row: int) -> dict[int, int]:
-            mates = [] if block_of[row] < 0 else heads[starts[block_of[row]] : starts[block_of[row] + 1]].tolist()
+            mates = [] if granule_of[row] < 0 else heads[starts[granule_of[row]] : starts[granule_of[row] + 1]].tolist()
             return {int(labels[mate]): mate for mate in (*mates, row)}
 
         def witness(pair: Pair) -> Pair:
@@ -182,14 +182,14 @@ class Partition(Granules):
     def boundary(self) -> NDArray[np.bool_]:
         if len(self.layout.rows) == 0 and len(self.layout.cell):
             return self.layout.cell < len(self.layout.counts)
-        unsettled = np.zeros(self.rows, np.bool_)
-        unsettled[self.layout.rows] = self.layout.cell < len(self.layout.counts)
-        return unsettled
+        boundary = np.zeros(self.rows, np.bool_)
+        boundary[self.layout.rows] = self.layout.cell < len(self.layout.counts)
+        return boundary
 
     def membership(self, label: int) -> NDArray[np.float64]:
         assert self.encoded.labels is not None
         shares = (self.encoded.labels == label).astype(np.float64)
-        rows, granules = self.grouped.rows, self._block_of_listed()
+        rows, granules = self.grouped.rows, self._granule_of_listed()
         shares[rows] = (np.bincount(granules, shares[rows]) / np.bincount(granules))[granules]
         return shares
 

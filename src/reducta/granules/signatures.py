@@ -1,6 +1,6 @@
-"""What a block must keep when it is merged with others, as one number.
+"""What a granule must keep when it is merged with others, as one number.
 
-A coarser partition loses nothing exactly when each of its blocks holds one signature. That turns every goal with
+A coarser partition loses nothing exactly when each of its granules holds one signature. That turns every goal with
 ε = 0 on an equivalence into a question about a consistent table, decided in integers.
 """
 
@@ -14,7 +14,7 @@ from reducta.measures import Signature
 
 
 class Cells(NamedTuple):
-    """Some granules' rows by decision. See `block_signatures`."""
+    """Some granules' rows by decision. See `granule_signatures`."""
 
     starts: NDArray[Any]
     labels: NDArray[Any]
@@ -25,16 +25,16 @@ def joint_signatures(tables: Sequence[Cells], classes: int, signature: Signature
     """The signatures of each table's granules, numbered alike."""
     starts, labels, counts = zip(*tables, strict=True)
     joint = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
-    numbers = block_signatures(joint, np.concatenate(labels), np.concatenate(counts), classes, signature)
+    numbers = granule_signatures(joint, np.concatenate(labels), np.concatenate(counts), classes, signature)
     return np.split(numbers, np.cumsum([len(own) - 1 for own in starts[:-1]]))
 
 
-def block_signatures(
+def granule_signatures(
     starts: NDArray[Any], labels: NDArray[Any], counts: NDArray[Any], classes: int, signature: Signature
 ) -> NDArray[np.int64]:
-    """Number the blocks so that two get the same number exactly when their signatures are equal.
+    """Number the granules so that two get the same number exactly when their signatures are equal.
 
-    Block b has the cells `starts[b]` to `starts[b + 1]`, each with a label and a count, in ascending order of label.
+    Granule b has the cells `starts[b]` to `starts[b + 1]`, each with a label and a count, in ascending order of label.
     A signature that is one decision and nothing else gets that decision's label; others are numbered from `classes`.
     """
     starts, labels, counts = (array.astype(np.int64) for array in (starts, labels, counts))
@@ -43,7 +43,7 @@ def block_signatures(
         return heads
     if signature == "lower":
         return np.where(lengths == 1, labels[heads], classes)
-    if signature == "block":
+    if signature == "granule":
         return np.where(lengths == 1, labels[heads], classes + np.arange(len(heads)))
     tokens = labels
     if signature == "distribution":

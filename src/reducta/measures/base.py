@@ -16,7 +16,7 @@ LOG_BITS = 46  # the finest binary place that a float64 logarithm of a row count
 Formula = Any
 """A named tuple of a measure's parameters, with the method `row_loss`. Kernels are compiled for its class."""
 
-Signature = Literal["block", "lower", "upper", "distribution", "max_distribution"]
+Signature = Literal["granule", "lower", "upper", "distribution", "max_distribution"]
 """What each granule of the full table must keep for a loss not to rise. See `granules.signatures`."""
 
 
@@ -78,7 +78,7 @@ class Measure:
     @property
     def signature(self) -> Signature:
         """Its rule for pairs: two rows must be told apart if merging them would change this."""
-        return "block"
+        return "granule"
 
     def formula(self, rows: int) -> Formula:
         raise NotImplementedError

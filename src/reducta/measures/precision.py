@@ -59,7 +59,7 @@ class Precision(Measure):
 
     @property
     def signature(self) -> Signature:
-        return "lower" if self.strict else "block"
+        return "lower" if self.strict else "granule"
 
     def formula(self, rows: int) -> _PrecisionFormula:
         return _PrecisionFormula(float(self.beta) - _TIE)

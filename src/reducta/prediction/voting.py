@@ -125,15 +125,15 @@ def _unseen_before_missing(column: Column, codes: NDArray[Any]) -> NDArray[np.ui
 
 def _encoded(columns: Sequence[Column], cells: Sequence[NDArray[Any] | Measured], rows: int, tolerate: bool) -> Encoded:
     narrow, wide, measured = np.zeros((len(columns), rows), np.uint8), {}, {}
-    sizes, has_gaps = np.ones(len(columns), np.int64), np.zeros(len(columns), np.bool_)
+    sizes, has_missing = np.ones(len(columns), np.int64), np.zeros(len(columns), np.bool_)
     for at, (column, own) in enumerate(zip(columns, cells, strict=True)):
         if isinstance(own, Measured):
-            measured[at], has_gaps[at] = own, np.isnan(own.low).any()
+            measured[at], has_missing[at] = own, np.isnan(own.low).any()
             continue
-        has_gaps[at] = (own > column.levels).any()
-        sizes[at] = column.levels + 1 + has_gaps[at]
+        has_missing[at] = (own > column.levels).any()
+        sizes[at] = column.levels + 1 + has_missing[at]
         if sizes[at] > NARROW_CODES:
             wide[at] = own.astype(np.uint32)
         else:
             narrow[at] = own
-    return Encoded(narrow, np.arange(len(columns)), sizes, has_gaps, None, 1, tolerate, wide, measured)
+    return Encoded(narrow, np.arange(len(columns)), sizes, has_missing, None, 1, tolerate, wide, measured)

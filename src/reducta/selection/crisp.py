@@ -29,7 +29,7 @@ class Boundary(NamedTuple):
 
     @classmethod
     def of(cls, labels: NDArray[Any]) -> "Boundary":
-        return cls(np.arange(len(labels)), labels, np.ones(len(labels)), np.zeros(len(labels), np.intp)).settled()
+        return cls(np.arange(len(labels)), labels, np.ones(len(labels)), np.zeros(len(labels), np.intp)).as_granules()
 
     def split(self, codes: NDArray[Any]) -> "Boundary":
         """With a column more, of which `codes` has every row of the table."""
@@ -38,7 +38,7 @@ class Boundary(NamedTuple):
     def _cells(self) -> Indices:
         return _numbered(self.parts * (int(self.labels.max(initial=0)) + 1) + self.labels)
 
-    def settled(self) -> "Boundary":
+    def as_granules(self) -> "Boundary":
         """With the parts as its granules."""
         cells, sizes = self._cells(), np.bincount(self.parts)
         shares = np.bincount(cells)[cells] / sizes[self.parts]

@@ -167,8 +167,8 @@ class Path:
             nats = (self._log_loss - fit.log_loss) / dependence
             # A number's errors may be far from normal, and then two outliers that meet are worth many nats.
             least = _LUCKY_DEVIATIONS * math.sqrt(len(gains)) * gains.std() if self.sample.is_number else 0
-            toll = (len(self.picks) + 1 - self.helpful) * _FIRST_LUCK * self.luck + _FIRST_NATS
-            return bool(gains.sum() > least and nats > toll) and not only_tells_time(self.root, fit.attributes)
+            penalty = (len(self.picks) + 1 - self.helpful) * _FIRST_LUCK * self.luck + _FIRST_NATS
+            return bool(gains.sum() > least and nats > penalty) and not only_tells_time(self.root, fit.attributes)
         return bool(self._losses.sum() - fit.loss > self._margin + self._margin_of(fit, unit))
 
     def _sorts_equal_rows(self, attributes: Sequence[int]) -> bool:
@@ -177,10 +177,10 @@ class Path:
         if self.sample.is_number or len(columns) < len(attributes) or self.fit.errors.dependence > _INDEPENDENT:
             return False
         # Kept from the last call: how many columns made its granules, and how many its parts.
-        settled, split, boundary = self._boundary or (0, 0, Boundary.of(self._exact.decision))
+        granulated, split, boundary = self._boundary or (0, 0, Boundary.of(self._exact.decision))
         for count in range(split, len(self.fit.attributes) + 1):
             boundary = boundary.split(columns[count - 1]) if count > split else boundary
-            boundary = boundary.settled() if count == self._marked > settled else boundary
+            boundary = boundary.as_granules() if count == self._marked > granulated else boundary
         self._boundary = self._marked, len(self.fit.attributes), boundary
         # An exact search takes many weak picks, so each gets this test too, until one has failed.
         if self._lenient and self._marked == len(attributes) - 1 and boundary.surprise(columns[-1]) > self.luck + 1:

@@ -213,7 +213,7 @@ def _outline(conditions: list[Column], decision: Column | None, options: TableOp
         narrow=np.zeros((len(conditions), 0), np.uint8),
         slots=np.arange(len(conditions)),
         sizes=sizes,
-        has_gaps=np.array([column.gaps > 0 for column in conditions], np.bool_),
+        has_missing=np.array([column.gaps > 0 for column in conditions], np.bool_),
         labels=no_codes if decision else None,
         classes=decision.levels if decision else 1,
         tolerate=options.missing == "tolerate",

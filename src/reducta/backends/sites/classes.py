@@ -71,7 +71,7 @@ def with_columns(encoded: Encoded, *relations: Classes) -> Encoded:
             wide=wide,
             slots=np.append(encoded.slots, max(len(narrow) - 1, 0)),
             sizes=np.append(encoded.sizes, size),
-            has_gaps=np.append(encoded.has_gaps, False),
+            has_missing=np.append(encoded.has_missing, False),
         )
     return encoded
 

@@ -123,7 +123,7 @@ class Site:
                 if c.kind != "decision"
             ),
             tuple(
-                at not in encoded.measured and not (encoded.tolerate and encoded.has_gaps[at])
+                at not in encoded.measured and not (encoded.tolerate and encoded.has_missing[at])
                 for at in range(encoded.width)
             ),
         )

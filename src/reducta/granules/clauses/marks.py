@@ -9,7 +9,7 @@ from reducta.encoding import Encoded
 from reducta.granules.base import Granules
 from reducta.measures import Measure
 
-BY_DECISION = ("block", "lower", "upper")
+BY_DECISION = ("granule", "lower", "upper")
 """The signatures whose rule for pairs can be stated by the two rows' decisions, and so holds on a similarity too."""
 
 

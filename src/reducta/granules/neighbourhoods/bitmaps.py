@@ -86,7 +86,7 @@ class Indexer:
 
     @cached_property
     def missing_codes(self) -> Counts:
-        return np.where(self.encoded.has_gaps & self.encoded.tolerate, self.encoded.sizes - 1, -1)
+        return np.where(self.encoded.has_missing & self.encoded.tolerate, self.encoded.sizes - 1, -1)
 
     @cached_property
     def _match_rates(self) -> Floats:

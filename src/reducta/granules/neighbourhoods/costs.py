@@ -44,7 +44,7 @@ def comparison_of(encoded: Encoded, attribute: int, spreads: Spreads | None = No
 
 def tolerated_code(encoded: Encoded, attribute: int) -> int:
     """The code that matches every other, or -1."""
-    return int(encoded.sizes[attribute]) - 1 if encoded.tolerate and encoded.has_gaps[attribute] else -1
+    return int(encoded.sizes[attribute]) - 1 if encoded.tolerate and encoded.has_missing[attribute] else -1
 
 
 def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[Floats, Floats]:
@@ -52,7 +52,7 @@ def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[
     if measured := encoded.measured.get(attribute):
         return measured.low[rows], measured.high[rows]
     codes = encoded.codes(attribute)[rows].astype(np.float64)
-    if encoded.has_gaps[attribute]:
+    if encoded.has_missing[attribute]:
         codes[codes == encoded.sizes[attribute] - 1] = np.nan
     return codes, codes
 

@@ -72,15 +72,15 @@ def counts_between(
 
 def _stacked(first: Encoded, second: Encoded, attributes: Sequence[int]) -> Encoded:
     """One table of the rows of both, so that their keys can be compared."""
-    sizes, has_gaps = np.zeros(len(attributes), np.int64), np.zeros(len(attributes), np.bool_)
+    sizes, has_missing = np.zeros(len(attributes), np.int64), np.zeros(len(attributes), np.bool_)
     codes, measured = {}, {}
     for at, attribute in enumerate(attributes):
         low, high = map(np.concatenate, zip(ends_of(first, attribute), ends_of(second, attribute), strict=True))
-        has_gaps[at] = np.isnan(low).any()
+        has_missing[at] = np.isnan(low).any()
         if attribute in second.measured:
             measured[at] = Measured(low, high, second.measured[attribute].relation)
         else:
             missing = int(np.nanmax(low, initial=0)) + 1
-            codes[at], sizes[at] = np.nan_to_num(low, nan=missing).astype(np.uint32), missing + has_gaps[at]
+            codes[at], sizes[at] = np.nan_to_num(low, nan=missing).astype(np.uint32), missing + has_missing[at]
     no_cells = np.empty((0, first.rows + second.rows), np.uint8)
-    return Encoded(no_cells, np.zeros_like(sizes), sizes, has_gaps, None, 1, second.tolerate, codes, measured)
+    return Encoded(no_cells, np.zeros_like(sizes), sizes, has_missing, None, 1, second.tolerate, codes, measured)

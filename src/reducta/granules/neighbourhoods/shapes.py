@@ -59,7 +59,7 @@ class Shapes:
             self._are_radii[some], self.has_ball[some] = relation.compares == "numeric", relation.additive
             self._parameters[some], self.depth[some] = relation.reach(1.0) if relation.additive else 0, relation.axes
         balls = self.has_ball[measured]
-        self.depth[measured] += balls & encoded.has_gaps[measured] & (not encoded.tolerate)
+        self.depth[measured] += balls & encoded.has_missing[measured] & (not encoded.tolerate)
         levels[measured] = np.where(balls, 1 << 16, max(encoded.rows, 1 << 16))
         self._first_axis = self.depth.cumsum() - self.depth
         self.keys = np.empty((self.depth.sum(), encoded.rows, 2), np.min_scalar_type(levels.max(initial=1) - 1))
@@ -118,7 +118,7 @@ class Shapes:
             low, high, relation = encoded.measured[attribute]
             for axis, ends in enumerate(relation.ranges(low, high)):
                 ceilings[axis] = _rank_keys(ends, keys[axis])
-                if encoded.tolerate and encoded.has_gaps[attribute]:
+                if encoded.tolerate and encoded.has_missing[attribute]:
                     keys[axis, np.isnan(low)] = 0, top
 
     def _in_batches(self, attributes: Sequence[int]) -> Iterator[tuple[slice, _Columns]]:

@@ -250,3 +250,8 @@ def test_a_time_in_a_given_format_is_no_attribute():
     days = [int(f"202401{day:02}") for day in range(1, 29)]
     table = reducta.Table({"when": days, "z": [0] * 14 + [1] * 14, "d": ["a"] * 14 + ["b"] * 14}, include="when")
     assert reducta.induce_rules(table, time="when", time_format="%Y%m%d", prune=False).attributes == ("z",)
+
+
+def test_classes_that_cannot_be_told_apart_do_not_hide_the_rules_for_the_others():
+    table = reducta.read(PUMPS, ["state", "serviced"]).take(np.arange(400))  # servicing has nothing to do with it
+    assert {rule.decision.split(" | ")[0] for rule in reducta.induce_rules(table)} == {"good", "worn", "fault"}

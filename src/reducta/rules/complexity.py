@@ -102,11 +102,18 @@ class _HeldOut(NamedTuple):
         return (self.weights**2 / self.rows)[self.predicted != self.truth].sum() ** 0.5
 
     def is_luck(self, guess: float, *, numeric: bool) -> bool:
-        """A paired test on the rows where the trees contradict the guess: the best of them wins some by chance."""
+        """Whether the trees do no better than the best of them would by chance.
+
+        Classes are judged by agreement beyond chance, as in Cohen's kappa: the gain in accuracy alone is lost in the
+        noise where some classes cannot be told apart.
+        """
         predicted, truth, weights, rows = self
-        # By absolute errors, since the squares of a few large ones would make the test blind.
-        gains = (
-            abs(truth - guess) - abs(truth - predicted) if numeric else 1.0 * (truth == predicted) - (truth == guess)
-        )
-        noise = ((weights * gains) ** 2 / rows).sum() ** 0.5
+        if numeric:  # by absolute errors, since the squares of a few large ones would make the test blind
+            gains = abs(truth - guess) - abs(truth - predicted)
+            variances = gains**2
+        else:
+            priors = np.bincount(truth.astype(int), weights, int(predicted.max()) + 1) / weights.sum()
+            chances = priors[predicted.astype(int)]
+            gains, variances = (truth == predicted) - chances, chances * (1 - chances)
+        noise = (weights**2 * variances / rows).sum() ** 0.5
         return bool(rows[predicted != guess].sum() > _ENOUGH_TO_TEST and (weights * gains).sum() < _LUCK * noise)

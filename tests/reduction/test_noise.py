@@ -49,6 +49,14 @@ def test_auto_keeps_a_planted_column_that_missing_values_hide_from_a_sample():
     assert set(reducta.find_reduct(reducta.Table(cells, labels), epsilon="auto").attributes) == PLANTED
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_takes_no_faint_pick_from_many_rows(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.integers(0, 3, (5000, 20))
+    table = reducta.Table(cells, (cells[:, 0] + cells[:, 1] > 2) ^ (rng.random(5000) < 0.05))
+    assert set(reducta.find_reduct(table, epsilon="auto").attributes) == {"x0", "x1"}
+
+
 def test_cautions_survive_pickling_and_leave_the_table_behind():
     result = reducta.find_reduct(reducta.Table(*planted(20_000, noise=0.05)))
     stored = pickle.dumps(result)

@@ -141,4 +141,4 @@ def test_evidence_among_equal_rows_is_a_bayes_factor():
     granules, parts = rng.integers(0, 12, 200), rng.integers(0, 3, 200)
     labels = np.where(rng.random(200) < 0.3, 0, (granules + parts) % 3) * (granules > 1)
     wanted = max(oracle.bayes_factor(granules, parts, labels, one) for one in (0.05, 0.5, 4, 32, 256))
-    assert Boundary.of(labels).split(granules).settled().split(parts).evidence() == pytest.approx(wanted)
+    assert Boundary.of(labels).split(granules).as_granules().split(parts).evidence() == pytest.approx(wanted)

@@ -34,6 +34,7 @@ _LEAST_OF_GUESS = 0.0002
 _LUCKY_DEVIATIONS, _CLUSTER_DEVIATIONS = 2.5, 2.0
 _FALSE_DISCOVERIES = 0.2
 _DENSE = 0.2  # where this share of the candidates say something alone, none is suspected of luck
+_FEW_ROWS = 2000  # in which a useful pick may show only faintly; in more, a faint one is of no use
 _INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 
 
@@ -183,10 +184,12 @@ class Path:
             boundary = boundary.as_granules() if count == self._marked > granulated else boundary
         self._boundary = self._marked, len(self.fit.attributes), boundary
         # An exact search takes many weak picks, so each gets this test too, until one has failed.
-        if self._lenient and self._marked == len(attributes) - 1 and boundary.surprise(columns[-1]) > self.luck + 1:
+        margin = 1 if self._lenient and len(boundary.rows) < _FEW_ROWS else STRICT
+        is_next = self._marked == len(attributes) - 1
+        if self._lenient and is_next and boundary.surprise(columns[-1]) > self.luck + margin:
             return True
         for codes in columns[len(self.fit.attributes) :]:
             boundary = boundary.split(codes)
         added = len(attributes) - self._marked
         luck = math.log(math.comb(max(self._candidates - self._marked, added), added))
-        return boundary.evidence() > luck + (1 if self._lenient else STRICT)
+        return boundary.evidence() > luck + margin

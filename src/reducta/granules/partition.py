@@ -218,8 +218,17 @@ def _row_signatures(partitions: list[Partition], signature: Signature) -> list[N
     """Signatures by row for several partitions of one table, numbered alike."""
     encoded = partitions[0].encoded
     labels = np.arange(encoded.rows) if encoded.labels is None else encoded.labels
-    tables, rows, granules = zip(*(partition.boundary_cells() for partition in partitions), strict=True)
-    results = [labels.astype(np.int64) for _ in partitions]  # a positive row keeps its own decision
-    for at, numbers in enumerate(joint_signatures(tables, encoded.classes, signature)):
-        results[at][rows[at]] = numbers[granules[at]]
+    layouts_of = [partition.layout for partition in partitions]
+    # Rows stay in the order in which they are listed: sorting them by cell would take longer than all the rest.
+    listed = [one.rows if len(one.rows) or not len(one.cell) else slice(None) for one in layouts_of]
+    tables, results = [], [labels.astype(np.int64) for _ in partitions]  # a positive row keeps its own decision
+    for layout, rows in zip(layouts_of, listed, strict=True):
+        of_cell = np.empty(len(layout.counts) + 1, labels.dtype)
+        of_cell[layout.cell] = labels[rows]
+        tables.append(Cells(layout.starts, of_cell[:-1], layout.counts))
+    numbers = joint_signatures(tables, encoded.classes, signature)
+    for result, layout, rows, of_granule in zip(results, layouts_of, listed, numbers, strict=True):
+        found = np.append(np.repeat(of_granule, np.diff(layout.starts)), -1).take(layout.cell)
+        np.copyto(found, result[rows], where=found < 0)
+        result[rows] = found
     return results

@@ -121,7 +121,7 @@ class Cluster:
         from distributed import wait
 
         pending = [future for future in futures if future.status != "finished"]
-        with _explained(), self.client.as_current(), Task("", len(pending)) as progress:
+        with _explained(), require_client(self.client).as_current(), Task("", len(pending)) as progress:
             while pending:
                 with _up_to_its_timeout():
                     wait(pending, timeout=_CHECK_SECONDS)

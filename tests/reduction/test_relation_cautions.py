@@ -6,6 +6,10 @@ import pytest
 import reducta
 
 
+def about_the_relation(result):
+    return [caution for caution in result.cautions if caution.kind in ("hub", "all alike", "all alone")]
+
+
 def test_the_voter_with_no_votes_is_named(command, shared):
     path = shared / "data/incomplete/voting.csv"
     line = 1 + next(at for at, text in enumerate(path.read_text().splitlines()) if text.count("?") == 16)
@@ -18,9 +22,9 @@ def test_the_voter_with_no_votes_is_named(command, shared):
 def test_rows_are_named_by_their_place_in_the_users_table():
     cells = np.random.default_rng(0).integers(0, 3, (300, 9)).astype(float)
     cells[[40, 200], :-1] = cells[:10, -1] = np.nan
-    (said,) = reducta.find_reduct(reducta.Table(cells)).cautions
+    (said,) = about_the_relation(reducta.find_reduct(reducta.Table(cells)))
     assert "nearly every row: row 40, row 200." in said
-    assert reducta.find_reduct(reducta.Table(cells, missing="value")).cautions == ()
+    assert about_the_relation(reducta.find_reduct(reducta.Table(cells, missing="value"))) == []
 
 
 @pytest.mark.parametrize(
@@ -41,10 +45,11 @@ def test_thresholds_of_intervals(command, papers, flags, words):
 @pytest.mark.parametrize(("radius", "words"), [(0.01, "raise the radius"), (1, None), (20, "lower the radius")])
 def test_radii(radius, words):
     cells = np.random.default_rng(0).normal(size=(400, 8))
-    said = reducta.find_reduct(reducta.Table(cells, cells[:, 0] > 0, numeric=reducta.Radius(radius))).cautions
+    table = reducta.Table(cells, cells[:, 0] > 0, numeric=reducta.Radius(radius))
+    said = about_the_relation(reducta.find_reduct(table))
     assert [words in caution for caution in said] == ([True] if words else [])
 
 
-def test_inspect_says_how_much_company_rows_have(command, papers):
+def test_inspect_says_how_many_neighbours_rows_have(command, papers):
     assert "every row is alone" in command("inspect", papers / "xu-intervals.csv", "--overlap", 0.99).out
-    assert "similar to 9.00 others" in command("inspect", papers / "xu-intervals.csv", "--dominance", 3).out
+    assert "similar to 9 others" in command("inspect", papers / "xu-intervals.csv", "--dominance", 3).out

@@ -4,7 +4,7 @@ import reducta
 from reducta.cli.console import emit_json, grid, say, working
 from reducta.cli.flags import File, Json, TableFlags
 from reducta.cli.views import introduce
-from reducta.phrasing import share
+from reducta.phrasing import amount, share
 
 if TYPE_CHECKING:
     from reducta.table import Table
@@ -27,7 +27,7 @@ def command(file: File, reading: TableFlags, as_json: Json = False) -> None:
         say(f"All attributes together decide {share(summary['positive_share'])} of the rows.")
     if "compatibility" in summary and not table.is_equivalence and len(table) > 1:
         others = summary["compatibility"] / len(table) - 1
-        neighbours = f"a row is similar to {others:,.2f} others on average" if others else "every row is alone"
+        neighbours = f"a row is similar to {amount(others)} others on average" if others else "every row is alone"
         say(f"Under all attributes together, {neighbours}.")
     for warning in warnings:
         say(warning, "yellow")

@@ -36,7 +36,7 @@ class Cutter:
         return np.argsort(compact, kind="stable"), starts, x_log_x, unit
 
     def sort(self, numbers: Floats) -> tuple[Floats, NDArray[np.uint32] | None]:
-        """The numbers in ascending order without the missing ones and, where the cuts will need it, the class of each."""
+        """The known numbers in ascending order and, where the cuts will need it, the class of each."""
         if self._labels is None or self._bins.method != "mdl":
             ordered = np.sort(numbers)
             return ordered[: np.searchsorted(ordered, np.nan)], None

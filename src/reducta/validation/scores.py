@@ -140,7 +140,7 @@ class HeldOut:
             return Scores(r2=self.score(values), mae=float(error))
         labels = np.arange(len(self.classes))
         precision, recall, _, _ = metrics.precision_recall_fscore_support(
-            truth, values, labels=labels, sample_weight=weights, zero_division=np.nan
+            truth, values, labels=labels, average=None, sample_weight=weights, zero_division=np.nan
         )
         log_loss = None
         if predicted.shares is not None and predicted.are_probabilities and len(labels) > 1:

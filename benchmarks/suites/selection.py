@@ -88,6 +88,12 @@ def _at_size(case: str, scores: Scores, size: Any, near: bool = False, lead: flo
     return Result(case, f"{ours:.3f}", others, ratio, target, ahead[_PEERS[0]] >= lead and min(ahead.values()) >= 0)
 
 
+def _spread(case: str, tables: list[Scores], size: int) -> Result:
+    leads = np.array([100 * (one["ours", size, False] - one[_PEERS[0], size, False]) for one in tables])
+    ratio = f"median {np.median(leads):+.1f} points, from {leads.min():+.1f} to {leads.max():+.1f}"
+    return Result(f"{case}, table by table", f"ahead on {np.count_nonzero(leads > 0)}", _PEERS[0], ratio)
+
+
 def _at_stop(case: str, scores: Scores, within: float | None = None, most: float = np.inf) -> Result:
     ours, whole, size = (scores[name, "stop", False] for name in ("ours", "all", "size"))
     line = Result(
@@ -107,6 +113,10 @@ def _classes(cached: _Cache) -> Iterator[Result]:
     for size in _SIZES:
         yield _at_size(f"22 tables, {size} picks, judged by neighbours", whole, size, near=True, lead=0)
     yield _at_stop("22 tables, its own stop", whole, 1.5, 22)
+    for part, names in {"22": CLASSES, "11 confirming": {*CLASSES} - TUNING}.items():
+        yield from (
+            _spread(f"the {part} tables, {size} picks", [tables[name] for name in names], size) for size in _SIZES
+        )
     for part, names in {"tuning": TUNING & {*CLASSES}, "confirming": {*CLASSES} - TUNING}.items():
         yield from (_at_size(f"the 11 {part} tables, {size} picks", _mean(tables, names), size) for size in _SIZES)
         yield _at_stop(f"the 11 {part} tables, its own stop", _mean(tables, names))

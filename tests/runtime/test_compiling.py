@@ -41,6 +41,23 @@ def installed(tmp_path):
     return package, compiles
 
 
+def test_a_change_to_any_module_compiles_again_and_clears_the_old_code(installed):
+    package, compiles = installed
+    assert compiles()
+    (old,) = package.rglob("*.nbc")
+    with (package / "phrasing.py").open("a") as module:
+        module.write("# no kernel is near this\n")
+    assert compiles()
+    assert not old.exists()
+
+
+def test_a_process_that_outlives_an_upgrade_saves_nothing(installed, tmp_path):
+    package, _ = installed
+    upgrade = f"import reducta.runtime.bits; open({str(package / 'runtime/bits.py')!r}, 'a').write('# newer')"
+    assert python(upgrade + PROBE, PYTHONPATH=tmp_path, NUMBA_CACHE_DIR=tmp_path).endswith("3 True")
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
 def test_a_damaged_cache_costs_one_recompile(installed):
     package, compiles = installed
     assert compiles()

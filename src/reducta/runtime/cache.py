@@ -18,7 +18,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from reducta.runtime.folders import cache_folders
+from reducta.runtime.folders import FINGERPRINT, cache_folders, writable_folder
 
 _CHECKSUM_BYTES = 32
 
@@ -38,7 +38,7 @@ def _file_name(kernel: Any, signature: tuple[Any, ...]) -> str:
     settings = int(numba.config.OPT), numba.config.BOUNDSCHECK, numba.config.LOOP_VECTORIZE
     processor = kernel.targetctx.codegen().magic_tuple()
     kinds = [str(kind) for kind in signature], _modules(signature)
-    key = _digest(kernel.stamp, kernel.__qualname__, kinds, compiler, settings, processor)
+    key = _digest(FINGERPRINT, kernel.__qualname__, kinds, compiler, settings, processor)
     return f"{kernel.__module__}.{kernel.__name__}-{key}.nbc"
 
 
@@ -61,15 +61,12 @@ def save(kernel: Any, signature: tuple[Any, ...], compiled: Any) -> None:
         return
     if not all(module.startswith("reducta.") for module in (kernel.__module__, *_modules(signature))):
         return  # an edit to other people's code would go unseen
-    name, payload = _file_name(kernel, signature), serialize.dumps(compiled._reduce())
-    for folder in cache_folders():
+    if folder := writable_folder():
+        name, payload = _file_name(kernel, signature), serialize.dumps(compiled._reduce())
         draft = folder / f"{uuid4().hex}.tmp"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(name.encode() + payload).digest() + payload)
-            draft.replace(folder / name)
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
-        else:
-            return
+        with suppress(OSError):
+            try:
+                draft.write_bytes(hashlib.sha256(name.encode() + payload).digest() + payload)
+                draft.replace(folder / name)
+            finally:
+                draft.unlink(missing_ok=True)

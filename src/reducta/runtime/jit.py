@@ -4,14 +4,11 @@ Kernels never use `parallel=True`: its runtimes break after a fork or under two 
 """
 
 import threading
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from functools import cache as remembered
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -28,21 +25,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _before_compiling: list[Callable[[], object]] = []
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-_stamps: dict[str, int] = {}
-
-
-@remembered
-def _source_checksum(file: str) -> int:
-    return zlib.crc32(Path(file).read_bytes())
-
-
-def _stamp(function: Any) -> int:
-    # Edits to a callee in another file count too.
-    callees = {value.__module__ for value in function.__globals__.values() if isinstance(value, Kernel)}
-    imported = sum(_stamps[module] for module in callees - {function.__module__})
-    _stamps[function.__module__] = imported + _source_checksum(function.__code__.co_filename)
-    return _stamps[function.__module__]
 
 
 class _Callee(CPUDispatcher):
@@ -68,7 +50,6 @@ class Kernel(CPUDispatcher):
 
     def __init__(self, function: Any, **options: bool) -> None:
         super().__init__(function, locals={}, targetoptions=_OPTIONS | options)
-        self.stamp = _stamp(function)
 
     @cached_property
     def _numba_type_(self) -> Any:

@@ -3,30 +3,22 @@
 They are asked through functions of the standard library: a worker that cannot unpickle a task shuts itself down.
 """
 
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import metadata
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from reducta.errors import ReductaError
 from reducta.phrasing import listed
+from reducta.runtime.folders import FINGERPRINT
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
-def _source_digest() -> str:
-    digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix):
-        digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()
-
-
-SOURCE = _source_digest()
+SOURCE = FINGERPRINT
 """Two installations from different commits can have one version number."""
 
 _QUESTIONS = (

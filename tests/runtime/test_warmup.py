@@ -1,8 +1,11 @@
 """Compiling ahead: on spare cores during a first run, and all at once for an image."""
 
+import json
 import subprocess
 import time
 
+import numpy as np
+import polars as pl
 import pytest
 
 import reducta
@@ -57,3 +60,14 @@ for line in {lines!r}:
 print(compiled)
 """
     assert python(code).endswith("[]")
+
+
+def test_a_command_encodes_a_small_table_as_python_does_with_fewer_kernels(command, tmp_path):
+    rng = np.random.default_rng(0)
+    cells = {f"c{count}": rng.integers(-3, count, 300) for count in (-2, 2, 8, 30, 200, 400)}
+    frame = pl.DataFrame(cells).with_columns(
+        holes=pl.when(pl.col("c8") > 0).then("c2"), floats=pl.col("c8") * 1.0, decision=pl.col("c30") > 9
+    )
+    frame.write_parquet(tmp_path / "t.parquet")
+    in_python = reducta.find_reduct(reducta.read(tmp_path / "t.parquet")).to_dict()
+    assert command("reduce", tmp_path / "t.parquet", "--json").json == json.loads(json.dumps(in_python))

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -73,9 +73,10 @@ def _load_numba_without_blas() -> None:
 def working() -> Iterator[None]:
     """Show progress, and explain the pause when a kernel has to be compiled."""
     with show_progress():
-        from reducta.runtime.jit import on_first_compile
+        from reducta.runtime.jit import on_first_compile, one_off
 
         _load_numba_without_blas()
         notice = "Compiling for this machine. Later runs reuse the result where it can be cached."
-        with on_first_compile(lambda: notify([notice])):
+        with on_first_compile(lambda: notify([notice])), ExitStack() as stack:
+            stack.callback(one_off.reset, one_off.set(True))
             yield

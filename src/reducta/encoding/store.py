@@ -13,8 +13,10 @@ from reducta.encoding.encoded import NARROW_CODES, Measured
 from reducta.encoding.fitting import ColumnFitter, Fitted
 from reducta.encoding.small_integers import SmallIntegers, encode_small_integers
 from reducta.io.forks import is_forked
+from reducta.runtime.jit import one_off
 from reducta.runtime.threads import parallel_map
 
+_FEW_COLUMNS, _FEW_CELLS = 200, 200_000
 _BATCH_CELLS = 1 << 19
 _THREADED_ROWS = 10_000  # shorter columns spend their time in Python, where threads only queue
 
@@ -32,7 +34,9 @@ class Store:
 
     def fill(self, wanted: list[int]) -> dict[int, Column]:
         rows = len(self._cells)
-        small = self._small_integers(wanted) if wanted else {}
+        # On a small table this short cut saves a few milliseconds, and takes 0.9 s to compile.
+        needless = one_off.get() and len(wanted) <= _FEW_COLUMNS and rows * len(wanted) <= _FEW_CELLS
+        small = self._small_integers(wanted) if wanted and not needless else {}
         columns, rest = {}, []
         for position in wanted:
             found = small.get(position)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -21,6 +21,9 @@ from reducta.runtime.linking import linking_callees
 from reducta.runtime.progress import pause
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+one_off: ContextVar[bool] = ContextVar("one_off", default=False)
+"""Whether the process ends with this job, so that a kernel which saves only milliseconds is not worth compiling."""
 
 _before_compiling: list[Callable[[], object]] = []
 

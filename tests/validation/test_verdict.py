@@ -162,6 +162,16 @@ def test_a_gain_in_one_period_alone_is_noise():
         assert (held.noise(values) < 0.125) == passes
 
 
+def test_a_gain_in_a_few_groups_is_noise_though_each_fold_has_one():
+    rows = np.arange(4000)
+    truth, fold, group = rows % 2, rows // 1000, rows // 250
+    values = np.where(group % 4 == 0, truth, 0)
+    for groups, passes in ((group, False), (None, True)):
+        held = HeldOut(rows, fold, truth, np.ones(4000), "ab", groups=groups)
+        assert held.score(values) == 0.625
+        assert (held.noise(values) < 0.125) == passes
+
+
 def test_the_verdict_says_what_is_lost_against_all_attributes():
     x, y = planted()
     weak, whole = (

@@ -101,6 +101,8 @@ class HeldOut:
     """Whether the judges learnt under even classes, which their probabilities then presume."""
     shuffled: bool = False
     """Whether the rows are independent, so that few folds need no wide margin of their own."""
+    groups: Rows | None = None
+    """The group of each row, when whole groups were held out."""
 
     @cached_property
     def _class_weights(self) -> Floats:
@@ -180,12 +182,13 @@ class HeldOut:
         """How far luck alone could lift the score of `values`, or its lead over `others`, one time in twenty.
 
         The larger of two cluster-robust errors: between folds, which shows periods or groups that differ, and between
-        rows, which a few folds that happen to agree would hide.
+        rows or groups, which a few folds that happen to agree would hide.
         """
         from scipy.special import stdtrit
 
         influence = self._influence(values) - (0 if others is None else self._influence(others))
-        between_rows = np.square(np.bincount(self.rows, influence)).sum()
+        units = [self.rows] if self.groups is None else [self.rows, self.groups]
+        between_rows = max(np.square(np.bincount(one, influence)).sum() for one in units)
         # A pseudo-count for each class, so that a handful of rows that are all right prove nothing.
         counts = np.array([len(self.rows)]) if self.classes is None else np.bincount(self.truth)
         counts = counts[counts > 0]

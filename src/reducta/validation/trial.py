@@ -101,8 +101,9 @@ class Trial:
             done.append([run.outcome(self.choose, self.request | one, with_curve) for one in requests])
         rows = np.concatenate([test for _, test in folds])
         numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
-        truth, weights, shuffled = subject.truth[rows], subject.weights[rows], self.folding.kind(subject) == "shuffled"
-        held = HeldOut(rows, numbers, truth, weights, subject.classes, table.is_balanced, shuffled)
+        truth, weights, kind = subject.truth[rows], subject.weights[rows], self.folding.kind(subject)
+        groups = subject.groups[rows] if kind == "group" and subject.groups is not None else None
+        held = HeldOut(rows, numbers, truth, weights, subject.classes, table.is_balanced, kind == "shuffled", groups)
         return [self._summed(subject, judge, folds, held, outcomes) for outcomes in zip(*done, strict=True)]
 
     def _summed(

@@ -78,3 +78,9 @@ def test_a_bad_interval_is_named_by_its_line(tmp_path, cell, message):
     (tmp_path / "t.csv").write_text(f'x,d\n"[1,2]",a\n"[1,3]",?\n"{cell}",b\n"[2,3]",b\n')
     with pytest.raises(reducta.ReductaError, match=message):
         reducta.read(tmp_path / "t.csv")
+
+
+def test_intervals_that_begin_far_down_a_column_are_no_identifier():
+    cells = [None] * 70 + [f"[{at}, {at + 1.5}]" for at in range(500)]
+    table = reducta.Table(pl.DataFrame({"a": cells, "d": [0, 1] * 285}))
+    assert [column.kind for column in table.conditions] == ["interval"]

@@ -55,7 +55,8 @@ class ColumnFitter:
             return self._fit_text(name, cells)
         if cells.dtype == pl.String and not cells.head(_GLANCE).str.starts_with("[").any():
             fitted = self._fit_text(name, cells)  # its few values then show sooner than its cells if any is an interval
-            if not any(value.startswith("[") for value in fitted.column.values):
+            values = fitted.column.values if fitted.column.is_attribute else cells.filter(cells.str.starts_with("["))
+            if not any(value.startswith("[") for value in values):
                 return fitted
         if ends := parse_cells(name, cells, self._place):
             return next(self.fit_intervals([name], np.array(ends[:1]), np.array(ends[1:]), [()]))

@@ -295,3 +295,8 @@ def test_all_combinations_refuse_past_their_limit():
     assert len(system.optimal_combinations(limit=5)) == 5
     with pytest.raises(ReductaError, match="limit of 4"):
         system.optimal_combinations(limit=4)
+
+
+def test_several_decision_columns_are_refused():
+    with pytest.raises(ReductaError, match="one decision column"):
+        MultiScale(pl.DataFrame({name: [0, 1, 1, 0] for name in "abc"}), ["b", "c"])

@@ -52,6 +52,8 @@ def load(source: Source, decision: Any, scales: Any, levels: int | None, options
         raise ReductaError(f"{source.paths[0] if source.paths else 'The table'} has no rows.")
     source = with_roles(source, decision, options)
     target, labels = read_classes(source, decision, options, "a multi-scale table")
+    if target.parts:
+        raise ReductaError("A multi-scale table takes one decision column. Join them into one.")
     scheme, ignored = scheme_of(scales, source.names, options.ignore)
     source.refuse_doubts(lambda name: name in ignored or options.is_nominal(name))
     _require_distinct_roles(target.name, scheme, ignored, source.names)

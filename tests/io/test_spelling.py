@@ -203,3 +203,11 @@ def test_missing_dates_are_told_when_another_column_settles_their_order(tmp_path
     source = read_source(tmp_path / "t.csv")
     assert source.frame["a"].dtype == pl.Date
     assert [notice[:36] for notice in source.notices] == ["Read 'none' as missing in column 'a'"]
+
+
+def test_a_sample_keeps_codes_apart_as_the_whole_file_does(tmp_path):
+    path = tmp_path / "versions.csv"
+    path.write_text("version,d\n" + "2.1,a\n2.10,b\n2.2,a\n3.1,a\n" * 100)
+    with pytest.raises(reducta.ReductaError, match="two codes or one number"):
+        reducta.read(path, sample=100)
+    assert set(reducta.read(path, sample=100, nominal="version").conditions[0].values) == {"2.1", "2.10", "2.2", "3.1"}

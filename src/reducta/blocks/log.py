@@ -50,7 +50,9 @@ class Log:
 
     @classmethod
     def _streamed(cls, scan: Scan, paths: tuple[Path, ...]) -> "Log":
-        return cls(scan.frame, paths, scan.notices, scan.doubts, scan.conventions, rescan=scan.with_codes)
+        schema = scan.frame.collect_schema()  # a block keeps only the range of a number, however it is spelt
+        doubts = {name: doubt for name, doubt in scan.doubts.items() if schema[name] == pl.String}
+        return cls(scan.frame, paths, scan.notices, doubts, scan.conventions, rescan=scan.with_codes)
 
     def with_codes(self, nominal: Collection[str], labels: Collection[str]) -> "Log":
         """The log with codes such as 2.1 and 2.10 kept apart in these columns."""

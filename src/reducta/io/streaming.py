@@ -85,7 +85,9 @@ def _scan(path: object, files: list["_Streamed"], nominal: Collection[str], labe
         raise ReductaError(f"{path} has no rows.")
     # A doubt about one piece is over if the others settled its column's type.
     doubts = {name: doubt for one in (agreed, *surveys[::-1]) for name, doubt in one.doubts.items()}
-    doubts = {name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String}
+    doubts = {
+        name: doubt for name, doubt in doubts.items() if agreed.schema[name] == pl.String or doubt.kind == "codes"
+    }
     notices = list(once_na_is_missing(notices)) if agreed.conventions.na_is_missing else notices
     told = without_repeats([*notices, *agreed.doubts.values()])
     rescan = partial(_rescan, path, files, agreed.conventions)

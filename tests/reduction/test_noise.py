@@ -140,3 +140,11 @@ def test_auto_adds_no_column_for_noise_spread_over_many_classes(classes, noise):
         rng.random(5000) < noise, rng.integers(0, classes, 5000), rng.integers(0, classes, 64)[x[:, :3] @ [16, 4, 1]]
     )
     assert set(reducta.find_reduct(reducta.Table(x, y), epsilon="auto").attributes) == {"x0", "x1", "x2"}
+
+
+def test_a_fuzzy_reduct_of_nominal_columns_names_its_chance_picks():
+    rng = np.random.default_rng(0)
+    x = rng.choice(list("abc"), (300, 10))
+    found = reducta.find_reduct(reducta.Table(x, (x[:, 0] == "a") ^ (rng.random(300) < 0.15), numeric=reducta.Fuzzy()))
+    assert [caution.kind for caution in found.cautions] == ["chance"]
+    assert "x0" not in found.chance_picks

@@ -29,12 +29,12 @@ def held_out_test(table: Table, keep: Sequence[int]) -> Callable[[list[int]], li
     if not _shows_cells(table):
         return partial(chance_of(table).helpful, keep)
     local = table.local(GATHERED_ROWS)
-    context = RowContext.of(local)
+    context, can_count = RowContext.of(local), not (local.encoded.measured or local.options.numeric.graded)
 
     def helpful(picks: list[int]) -> list[int]:
         count = judge_picks(local, table.names([*keep, *picks]), len(keep), context).helpful
         # The vote hears a sample, which may be too thin for a rule of many columns. Counts have all rows.
-        while not local.encoded.measured and count < len(keep) + len(picks):
+        while can_count and count < len(keep) + len(picks):
             if not _counts_speak_for_last(local, [*keep, *picks][: count + 1]):
                 break
             count += 1

@@ -112,9 +112,14 @@ class Subject:
         return spread
 
     def context(self, rows: Rows | slice = slice(None)) -> dict[str, Any]:
-        """The `time` and `group` arguments for a table of these rows."""
+        """The `time` and `group` arguments for a table of these rows.
+
+        Named groups take the place of a guessed time. A fold that learns from one time or group has no others to ask.
+        """
+        times = None if self.time_is_guessed and self.groups is not None else self.times
         return {
-            name: None if one is None else one[rows] for name, one in (("time", self.times), ("group", self.groups))
+            name: None if one is None or np.ptp(one[rows]) == 0 < np.ptp(one) else one[rows]
+            for name, one in (("time", times), ("group", self.groups))
         }
 
 

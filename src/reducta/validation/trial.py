@@ -71,7 +71,7 @@ class Trial:
     def run(self, subject: Subject) -> Evaluation:
         folds = self.folding.folds(subject)
         found = self.compare(subject, folds, {}, [{}], with_curve=True)[0]
-        leaks = possible_leaks(subject.table, RowContext(subject.times, subject.groups))
+        leaks = possible_leaks(subject.table, RowContext(subject.context()["time"], subject.groups))
         return replace(found, cautions=(*leaks, *found.cautions, *self._rare_class(found, folds)))
 
     def _rare_class(self, found: Evaluation, folds: list[Fold]) -> list[Notice]:

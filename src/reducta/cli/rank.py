@@ -39,10 +39,10 @@ def command(
         emit_json(ranking.to_dict() | ({"blocks": blocks.to_dict()} if blocks else {}))
         return
     introduce(table, binned="numeric")
-    _show(ranking, len(table))
+    _show(ranking, len(table), is_number=table.targets is not None)
 
 
-def _show(ranking: "Ranking", rows: int) -> None:
+def _show(ranking: "Ranking", rows: int, *, is_number: bool) -> None:
     relevant, count = len(ranking.relevant), len(ranking.entries)
     if shown := ranking.entries[: relevant + _IRRELEVANT_SHOWN]:
         headers = ["", "attribute", "score", *["chosen"] * bool(ranking.runs), "relevant", "stand-ins"]
@@ -50,7 +50,8 @@ def _show(ranking: "Ranking", rows: int) -> None:
     tested = "" if ranking.rows == rows else f", on a sample of {ranking.rows:,} rows"
     say(f"Relevant, {relevant:,} of {count:,}{tested}: {', '.join(ranking.relevant) or '(none)'}", "bold")
     if shown:
-        say("The score is the share of the decision's entropy that an attribute removes, alone or beside one other.")
+        entropy = "the entropy of the decision's quartiles" if is_number else "the decision's entropy"
+        say(f"The score is the share of {entropy} that an attribute removes, alone or beside one other.")
     if shown and ranking.runs:
         say(f"Chosen is the share of {counted(ranking.runs, 'selection')}, each on a part of the rows, that pick it.")
     if doubtful := [entry.attribute for entry in ranking.entries if not entry.relevant and entry.chosen >= 0.5]:

@@ -89,7 +89,7 @@ def _show(rules: "RuleSet", weighted: bool) -> None:
     say(f"{size}, over {', '.join(rules.columns) or 'no column'}.", "bold")
     say(f"The first rule that a row meets decides it. Otherwise {rules.otherwise}.")
     if rules.classes:
-        rows = "new rows, counted by their weights" if weighted else "new rows"
+        rows = "the new rows that it decides" + (", counted by their weights" if weighted else "")
         certain = f"A certain rule has no exception in {rules.basis}."
         say(f"Confidence estimates how often a rule is right on {rows}. {certain}")
     if rules.reduct and not rules.attributes:

@@ -77,10 +77,12 @@ def _show(table: "Table", result: "Selection") -> None:
         grid(headers, [line("", "(none)", 0, result.baseline_accuracy, ""), *picks])
     say(f"Selected, {len(result):,} of {len(table.attributes):,}: {', '.join(result.attributes) or '(none)'}", "bold")
     say(result.reason)
+    if any(step.evidence == "effect" and not step.past_stop for step in result.steps):
+        say("A pick that explains errors of the vote is kept for its steady effect, even if the score falls.")
     if picks:
         rows = "Each row" if result.rows == len(table) else f"Each row of a sample of {result.rows:,}"
         meaning = "; the score is the share of the squared error removed" if has_classes else ""
         say(f"{rows} was predicted from {result.held_out}{meaning}.")
-        say("The same rows chose the picks, so these figures flatter them. 'reducta evaluate' gives fair ones.")
+        say("The same rows chose the picks, so these figures may flatter them. 'reducta evaluate' gives fair ones.")
     for caution in (one for one in result.cautions if one not in table.notices):
         say(caution, "yellow")

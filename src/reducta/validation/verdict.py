@@ -103,12 +103,15 @@ def in_practice(result: "Evaluation") -> str | None:
     weakest, worst = weakest_class(result)
     if worst == 1:
         return None
-    among = ", the class that they do worst on" if len(scores.recall) > 2 else ""
     if scores.recall[weakest] == 0:
         return f"The predictions find none of the rows where {name} is {weakest}."
+    found, right = (
+        ", the least of any class" if one[weakest] == worst and len(scores.recall) > 2 else ""
+        for one in (scores.recall, scores.precision)
+    )
     return (
-        f"The predictions find {share(scores.recall[weakest])} of the rows where {name} is {weakest}{among}. "
-        f"When they say {weakest}, they are right {share(scores.precision[weakest])} of the time."
+        f"The predictions find {share(scores.recall[weakest])} of the rows where {name} is {weakest}{found}. "
+        f"When they say {weakest}, they are right {share(scores.precision[weakest])} of the time{right}."
     )
 
 

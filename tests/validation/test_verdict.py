@@ -18,7 +18,9 @@ from sklearn.svm import LinearSVC
 
 import reducta
 from reducta import ReductaError, Table, evaluate
-from reducta.validation.scores import HeldOut
+from reducta.validation.scores import HeldOut, Predictions
+from reducta.validation.subject import Subject
+from reducta.validation.verdict import in_practice
 
 CV = KFold(3, shuffle=True, random_state=0)
 
@@ -189,3 +191,36 @@ def test_a_leak_is_named():
 def test_secom_is_not_praised_for_always_saying_pass(shared):
     result = evaluate(reducta.read(shared / "data/prediction/secom.csv.gz"), 3)
     assert result.reduct.accuracy > 0.9 and not result.beats_baseline
+
+
+@pytest.mark.parametrize("context", [{"group": np.arange(200) % 2}, {"time": np.arange(200) // 40}])
+def test_a_fold_may_learn_from_one_group_or_one_time(context):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    result = evaluate(Table(x, x[:, 0] > 0), 2 if "group" in context else 4, **context)
+    assert all("x0" in reduct for reduct in result.reducts)
+
+
+def test_folds_ignore_a_guessed_time_beside_named_groups_as_a_selection_does():
+    rows = np.arange(200)
+    frame = pl.DataFrame({"at": rows.astype("datetime64[D]"), "unit": rows % 5, "x": rows % 3, "d": rows % 3 > 0})
+    subject = Subject.of(Table(frame), group="unit")
+    assert subject.time_is_guessed and subject.context()["time"] is None
+    assert Subject.of(Table(frame), "at", "unit").context()["time"] is not None
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+def test_auc_agrees_with_scikit_learn_under_ties_and_weights(classes):
+    rng = np.random.default_rng(classes)
+    truth, weights, shares = rng.integers(0, classes, 300), rng.random(300), rng.integers(0, 6, (300, classes)) / 5
+    held = HeldOut(np.arange(300), np.zeros(300, int), truth, weights, range(classes))
+    judged = range(classes == 2, classes)
+    expected = np.mean([metrics.roc_auc_score(truth == one, shares[:, one], sample_weight=weights) for one in judged])
+    assert held.scores(Predictions(truth, shares, are_probabilities=False)).auc == pytest.approx(expected)
+    assert held.scores(Predictions(truth, np.eye(classes)[truth])).auc == 1
+
+
+def test_the_weakest_class_is_called_weakest_only_in_the_share_that_is():
+    # Class 1 is always found, but a quarter of each other class is taken for it.
+    x, y = np.tile([0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 1], 30), np.tile(np.repeat([0, 1, 2], 4), 30)
+    said = in_practice(evaluate(Table(x[:, None], y), 3, attributes=["x0"]))
+    assert "is 1. When they say 1, they are right 66.7% of the time, the least of any class." in said

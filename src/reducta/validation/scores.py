@@ -164,8 +164,6 @@ class HeldOut:
 
     def _fold_areas(self, predicted: Predictions) -> list[float]:
         """The AUC of each fold that holds two classes. Pooled, it would compare the scales of different models."""
-        from sklearn.metrics import roc_auc_score
-
         if predicted.shares is None:
             return []
         areas = []
@@ -173,9 +171,8 @@ class HeldOut:
             present = np.unique(self.truth[at])
             if len(present) > 1:
                 present = present[1:] if predicted.shares.shape[1] == 2 else present
-                members, shares = self.truth[at, None] == present, predicted.shares[at][:, present]
-                is_constant = not np.ptp(shares, axis=0).any()
-                areas.append(0.5 if is_constant else roc_auc_score(members, shares, sample_weight=self.weights[at]))
+                truth, shares, weights = self.truth[at], predicted.shares[at], self.weights[at]
+                areas.append(float(np.mean([_area(truth == one, shares[:, one], weights) for one in present])))
         return areas
 
     def noise(self, values: NDArray[Any], others: NDArray[Any] | None = None) -> float:
@@ -208,3 +205,14 @@ class HeldOut:
         errors = self._shares * np.square(self.truth - values)
         spread = self._shares * np.square(self.truth - self._shares @ self.truth)
         return (spread * errors.sum() / spread.sum() - errors) / spread.sum() if spread.any() else spread
+
+
+def _area(members: NDArray[np.bool_], shares: Floats, weights: Floats) -> float:
+    """How often a member is ranked above another row, a tie counting half.
+
+    By hand, as `roc_auc_score` took 35 s of a report's 42 on 625 classes.
+    """
+    levels, level_of = np.unique(shares, return_inverse=True)
+    own, others = (np.bincount(level_of, weights * side, len(levels)) for side in (members, ~members))
+    above = others[::-1].cumsum()[::-1] - others / 2
+    return float(1 - (own / own.sum()) @ (above / others.sum()))

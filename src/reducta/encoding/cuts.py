@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.encoding.encoded import NARROW_CODES, Codes
+from reducta.encoding.rounded import sort_rounded
 from reducta.relations import Bins
 from reducta.runtime.jit import inline, kernel
 
@@ -40,6 +41,8 @@ class Cutter:
         if self._labels is None or self._bins.method != "mdl":
             ordered = np.sort(numbers)
             return ordered[: np.searchsorted(ordered, np.nan)], None
+        if counted := sort_rounded(numbers, self._labels, self._classes):
+            return counted
         order, starts, _, _ = self._by_class
         if self._classes > 8 or len(numbers) < 4096:
             order = np.argsort(numbers)

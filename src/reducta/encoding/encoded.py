@@ -51,6 +51,11 @@ class Encoded:
     def is_equivalence(self) -> bool:
         return not self.measured and not (self.tolerate and self.has_missing.any())
 
+    @cached_property
+    def missing_codes(self) -> NDArray[np.int64]:
+        """For each attribute, the code that matches every other, or -1."""
+        return np.where(self.has_missing & self.tolerate, self.sizes - 1, -1)
+
     def relation(self, attribute: int) -> Relation:
         return self.measured[attribute].relation if attribute in self.measured else Equality()
 

@@ -14,7 +14,6 @@ from reducta.encoding.identifiers import TIMESTAMP, fraction_identifier, number_
 from reducta.encoding.intervals import Floats, Place, checked_ends, parse_cells
 from reducta.encoding.nominal import Cells, is_whole, number_values
 from reducta.encoding.options import TableOptions
-from reducta.encoding.rounded import sort_rounded
 from reducta.encoding.small_integers import SmallIntegers
 from reducta.errors import ReductaError
 from reducta.relations import Bins
@@ -40,7 +39,6 @@ class ColumnFitter:
         """`codes` are the columns that their format declares nominal."""
         self._options, self._place, self._codes = options, place, codes
         self._cutter = Cutter(options.numeric, labels, classes) if isinstance(options.numeric, Bins) else None
-        self._mdl_labels, self._classes = labels if options.numeric == Bins() else None, classes
 
     def fit_small_integers(self, name: str, found: SmallIntegers, rows: int) -> Column | None:
         """The column if its codes can stay as they are; None if it needs a closer look."""
@@ -87,8 +85,7 @@ class ColumnFitter:
     def _sorted(self, numbers: Floats) -> tuple[Floats, NDArray[np.uint32] | None]:
         if self._cutter is None:
             return np.sort(numbers[~np.isnan(numbers)]), None
-        counted = None if self._mdl_labels is None else sort_rounded(numbers, self._mdl_labels, self._classes)
-        return counted or self._cutter.sort(numbers)
+        return self._cutter.sort(numbers)
 
     def _fit_numbers(self, name: str, cells: Cells) -> Fitted:
         numbers = as_floats(name, cells)

@@ -11,11 +11,10 @@ from reducta.selection.forward import Forward
 from reducta.selection.leaks import leaks_in
 from reducta.selection.path import PATIENCE, Path
 from reducta.selection.result import Selection, SelectionStep
-from reducta.selection.sample import GATHERED_ROWS, Sample
+from reducta.selection.sample import GATHERED_ROWS, Sample, few_rows
 from reducta.table import Table, require_table
 from reducta.table.timing import RowContext
 
-_FEW_ROWS = 100
 _MANY_CLASSES = 30
 
 
@@ -163,8 +162,5 @@ def _cautions(table: Table, path: Path, drifting: Sequence[str]) -> Iterator[Not
             f"Set aside as drift: {listed(drifting)}. A sensor that matches the decision's slow course, but does not "
             "move when the decision changes, may only tell the time. List one under keep to use it.",
         )
-    count = len(path.sample)
-    worth = round(count / path.root.errors.dependence)
-    if not path.root.is_perfect and worth < _FEW_ROWS and not path.is_established:
-        rows = f"are worth about {worth:,} independent ones" if worth < count / 2 else f"are only {count:,}"
-        yield Notice("few rows", f"The rows {rows}, so only a strong effect could be told from chance.")
+    if not path.root.is_perfect and not path.is_established:
+        yield from few_rows(len(path.sample), path.root.errors.dependence)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from reducta.selection.crisp import Boundary, needed_by_design
 from reducta.selection.drift import only_tells_time
 from reducta.selection.grading import Doubles
-from reducta.selection.sample import Sample
+from reducta.selection.sample import INDEPENDENT, Sample
 from reducta.selection.scoring import Fit
 
 Evidence = Literal["vote", "effect", "pair", "granules", "design"]
@@ -35,7 +35,6 @@ _LUCKY_DEVIATIONS, _CLUSTER_DEVIATIONS = 2.5, 2.0
 _FALSE_DISCOVERIES = 0.2
 _DENSE = 0.2  # where this share of the candidates say something alone, none is suspected of luck
 _FEW_ROWS = 2000  # in which a useful pick may show only faintly; in more, a faint one is of no use
-_INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 
 
 class Pick(NamedTuple):
@@ -175,7 +174,7 @@ class Path:
     def _sorts_equal_rows(self, attributes: Sequence[int]) -> bool:
         """Whether those since the mark sort the rows that were equal at it, more than luck does at best."""
         columns = [codes for one in attributes if (codes := self._exact.codes(one)) is not None]
-        if self.sample.is_number or len(columns) < len(attributes) or self.fit.errors.dependence > _INDEPENDENT:
+        if self.sample.is_number or len(columns) < len(attributes) or self.fit.errors.dependence > INDEPENDENT:
             return False
         # Kept from the last call: how many columns made its granules, and how many its parts.
         granulated, split, boundary = self._boundary or (0, 0, Boundary.of(self._exact.decision))

@@ -1,6 +1,6 @@
 """The rows that are judged: all of them or a sample, in an order that their cells decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reducta.errors import ReductaError
+from reducta.notices import Notice
 from reducta.selection.cells import Cells, Indices, Keys, has_repeats, mix
 from reducta.selection.grading import Floats, Graded, grade
 from reducta.selection.voting import Voters
@@ -17,6 +18,8 @@ from reducta.table.timing import RowContext
 MOST_ROWS = 8192
 GATHERED_ROWS = 200_000
 """How many to fetch from a table that is elsewhere: enough to hold a rare class's share of a sample."""
+INDEPENDENT = 1.5  # a design effect up to which rows count as independent
+_FEW_ROWS = 100
 _MOST_CLASSES = 256
 _MOST_DEVIATIONS = 5.0
 _PERIODS = (8, 24, 72)
@@ -123,6 +126,14 @@ class Sample:
         errors = errors - errors.mean(0)
         together = sum((np.bincount(self.clusters, column) ** 2).sum() for column in errors.T)
         return max(float(together / ((errors**2).sum() + 1e-30)), 1.0)
+
+
+def few_rows(rows: int, design_effect: float) -> Iterator[Notice]:
+    """A caution if the rows are few, or so dependent that they are worth few."""
+    worth = round(rows / design_effect)
+    if worth < _FEW_ROWS:
+        count = f"are worth about {worth:,} independent ones" if worth < rows / 2 else f"are only {rows:,}"
+        yield Notice("few rows", f"The rows {count}, so only a strong effect could be told from chance.")
 
 
 def _voters(labels: NDArray[Any], values: NDArray[Any], weights: NDArray[Any]) -> Voters:

@@ -151,7 +151,7 @@ def codes_at(encoded: Encoded, rows: Rows) -> Codes:
 
 def _tile_clauses(ours: _Part, theirs: _Part, once: bool, sieve: Sets, spreads: Spreads) -> Sets:
     encoded = theirs.encoded
-    sizes, wildcards = encoded.sizes.copy(), np.where(encoded.has_missing & encoded.tolerate, encoded.sizes - 1, -1)
+    sizes, wildcards = encoded.sizes.copy(), encoded.missing_codes.copy()
     sizes[list(encoded.measured)], wildcards[list(encoded.measured)] = 1, -1
     lines = np.empty(ours.codes.T.shape, np.int64)
     parts = [_coded_lines(ours.codes, theirs.codes, sizes, wildcards, lines)]

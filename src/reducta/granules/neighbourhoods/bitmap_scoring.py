@@ -98,7 +98,7 @@ class BitmapScorer:
         if last.chosen <= chosen and last.task == task and last.cells.holds(cells):
             unchanged = last.stored[asked]
             for attribute in chosen - last.chosen:
-                unchanged &= encoded.codes(attribute).take(asked) == self._indexer.missing_codes[attribute]
+                unchanged &= encoded.codes(attribute).take(asked) == encoded.missing_codes[attribute]
         last.stored.fill(False)
         last.stored[asked[unchanged]] = True
         return last._replace(chosen=chosen, task=task, cells=cells), unchanged
@@ -109,7 +109,7 @@ class BitmapScorer:
         if table.shape[1] > width * 9 // 8 or lanes[candidates].min() < 0:
             table, lanes = aligned((encoded.rows, width), np.uint8), np.full(encoded.width, -1)
             lanes[candidates] = np.arange(len(candidates))
-            columns = encoded.narrow, encoded.slots[candidates], self._indexer.missing_codes[candidates]
+            columns = encoded.narrow, encoded.slots[candidates], encoded.missing_codes[candidates]
             map_spans(partial(_transpose, *columns, table), encoded.rows, table.size)
             self._table = table, lanes
         return Cells(table, candidates, lanes[candidates])

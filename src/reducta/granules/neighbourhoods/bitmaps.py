@@ -85,15 +85,11 @@ class Indexer:
         return bool(self.takes[list(attributes)].all() if attributes else self.takes.any())
 
     @cached_property
-    def missing_codes(self) -> Counts:
-        return np.where(self.encoded.has_missing & self.encoded.tolerate, self.encoded.sizes - 1, -1)
-
-    @cached_property
     def _match_rates(self) -> Floats:
         """About what share of rows match a known value of each attribute. Only speed depends on it."""
         encoded = self.encoded
         sample = encoded.narrow[:, :: 1 + encoded.rows // _SAMPLED_ROWS][encoded.slots]
-        others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self.missing_codes[:, None]
+        others, missing = np.roll(sample, sample.shape[1] // 3, axis=1), self.encoded.missing_codes[:, None]
         parted = (sample != others) & (sample != missing) & (others != missing)
         return 1 - parted.sum(axis=1) / np.maximum((sample != missing).sum(axis=1), 1)
 
@@ -142,7 +138,7 @@ class Indexer:
         """About what share of the vectors each row must read, in an index with these leading attributes."""
         shares = np.ones(len(rows))
         for attribute in lead:
-            rates = np.where(np.arange(256) == self.missing_codes[attribute], 1, self._match_rates[attribute])
+            rates = np.where(np.arange(256) == self.encoded.missing_codes[attribute], 1, self._match_rates[attribute])
             shares *= rates.take(self.encoded.codes(attribute).take(rows))
         return shares
 
@@ -171,7 +167,7 @@ class Indexer:
         present[places] = True
         index.bits[0] = np.packbits(present, bitorder="little").view("<u8")
         index.occupied[:, 0] = [(1 << stop - start) - 1 for start, stop in pairwise(stripes)]
-        fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self.missing_codes[slots], index)
+        fill = partial(_fill_lines, encoded.narrow, encoded.slots[slots], self.encoded.missing_codes[slots], index)
         map_spans(lambda *span: fill(np.empty(len(padded), np.uint8), *span), len(slots), len(slots) * len(padded))
         return index
 

@@ -44,7 +44,7 @@ def comparison_of(encoded: Encoded, attribute: int, spreads: Spreads | None = No
 
 def tolerated_code(encoded: Encoded, attribute: int) -> int:
     """The code that matches every other, or -1."""
-    return int(encoded.sizes[attribute]) - 1 if encoded.tolerate and encoded.has_missing[attribute] else -1
+    return int(encoded.missing_codes[attribute])
 
 
 def ends_of(encoded: Encoded, attribute: int, rows: Any = slice(None)) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from reducta.selection.leaks import leaks_in
 from reducta.selection.ranking.relevance import LEVEL, Relevance, relevance, with_errors_of
 from reducta.selection.ranking.replacing import replacements
 from reducta.selection.ranking.result import RankedAttribute, Ranking
-from reducta.selection.sample import GATHERED_ROWS, MOST_ROWS, Sample
+from reducta.selection.sample import GATHERED_ROWS, MOST_ROWS, Sample, few_rows
 from reducta.selection.scoring import Fit
 from reducta.table import Table, require_table
 from reducta.table.timing import RowContext
@@ -24,7 +24,6 @@ from reducta.table.timing import RowContext
 _TESTED_CELLS, _MOST_TESTED_ROWS = 1 << 22, 1 << 16
 _ROWS_OF_A_RUN = 2048
 _FEWEST_CLUSTERS = 4
-_FEW_ROWS = 100
 
 
 def rank_attributes(
@@ -157,8 +156,4 @@ def _cautions(found: Relevance, rows: int) -> list[Notice]:
             "so two that matter only together may be missed."
         )
         cautions.append(Notice("pairs", text))
-    worth = round(rows / float(np.median(found.design_effects)))
-    if worth < _FEW_ROWS:
-        count = f"are worth about {worth:,} independent ones" if worth < rows / 2 else f"are only {rows:,}"
-        cautions.append(Notice("few rows", f"The rows {count}, so only a strong effect could be told from chance."))
-    return cautions
+    return [*cautions, *few_rows(rows, float(np.median(found.design_effects)))]

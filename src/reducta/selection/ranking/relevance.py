@@ -15,12 +15,11 @@ from reducta.selection.cells import Indices
 from reducta.selection.ranking.dependence import design_effects
 from reducta.selection.ranking.information import Floats
 from reducta.selection.ranking.views import View
-from reducta.selection.sample import Sample
+from reducta.selection.sample import INDEPENDENT, Sample
 from reducta.selection.scoring import Fit
 
 LEVEL = 0.02
 KINDS_OF_TEST = 6  # alone in three views, in pairs in two, and against the errors
-_INDEPENDENT = 1.5  # a design effect up to which rows count as independent
 _PAIR_WORK = 2_000_000_000
 _FEWEST_PARTNERS = 32
 _PAIRS_AT_ONCE = 1 << 15
@@ -74,7 +73,7 @@ def relevance(sample: Sample, times: Indices | None, groups: Indices | None) -> 
 def with_errors_of(found: Relevance, sample: Sample, picks: list[int]) -> Relevance:
     """Give a second chance to a weak effect, which shows once a vote on the strong ones has removed theirs."""
     p_values, only_with = found.p_values.copy(), list(found.only_with)
-    open_lines = np.flatnonzero((p_values > LEVEL) & (found.design_effects < _INDEPENDENT))
+    open_lines = np.flatnonzero((p_values > LEVEL) & (found.design_effects < INDEPENDENT))
     own = np.where(np.isin(sample.owners, picks), sample.owners, -1)[open_lines]
     for left_out in np.unique(own).tolist():
         lines, voters = open_lines[own == left_out], [one for one in picks if one != left_out]

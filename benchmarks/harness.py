@@ -76,7 +76,7 @@ def run_peer(script: str, requirements: Sequence[str], *arguments: object) -> An
 @cache
 def released_source() -> Path:
     """The `src` folder of the last release, from this repository's history. It is kept, with its compiled kernels."""
-    folder = _ROOT / ".released"
+    folder = _ROOT / ".released" / RELEASED
     if not folder.exists():
         archive = subprocess.run(["git", "archive", RELEASED, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as packed:

@@ -15,7 +15,6 @@ from reducta.cli.flags import with_flag_groups
 from reducta.cli.process import REFUSED, SMALLER_JOB, run_and_exit
 from reducta.cli.streams import guarded_streams
 from reducta.errors import ReductaError
-from reducta.warmup import compiling_ahead
 
 # Each is the function `command` of the module of that name.
 COMMANDS = (
@@ -87,7 +86,11 @@ def run(arguments: list[str]) -> int:
 def _run_on_all_cores(arguments: list[str]) -> int:
     flags = {argument.partition("=")[0] for argument in arguments}
     packages = _KERNELS.get(arguments[0], []) if arguments and not flags & {"-h", "--help", "--threads"} else []
-    if packages and "--report" in flags:
+    if not packages:
+        return run(arguments)
+    from reducta.warmup import compiling_ahead  # which hashes the source, as --help need not
+
+    if "--report" in flags:
         packages = list(dict.fromkeys(["rules", *packages]))
     with compiling_ahead(packages):
         return run(arguments)

@@ -46,9 +46,11 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
         "stand_ins": {},
     }
     cautions, why = list(() if result is None else result.cautions), "The table has no decision to predict."
+    drawn = subject
     if subject and evaluation is None and result is not None:
         try:
             evaluation = cross_validate(subject, result)
+            drawn = evaluation.subject
         except ReductaError as refusal:  # a single row, say
             why = str(refusal)
     if evaluation:
@@ -64,7 +66,7 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
     summary["cautions"] = cautions
 
     report("Drawing the report")
-    summary |= _exact_sections(table, subject, result, attributes)
+    summary |= _exact_sections(table, drawn, result, attributes)
     if isinstance(result, Ranking) and result.entries:
         summary["ranking"] = _ranking(result)
     if subject and attributes:

@@ -36,7 +36,7 @@ class Chance:
 
     def __init__(self, root: Granules, blind: Callable[[], Granules], classes: int) -> None:
         """`blind` gives the same rows without their decision, which most searches never need."""
-        self._root, self._find_blind = root, blind
+        self._root, self._blind = root, blind
         fewest = 0 if root.is_equivalence else _LEAST_PSEUDO_COUNT_ON_A_SIMILARITY
         self._held_out = [
             (LeaveOneOut(max(classes, 2), count, blind=False), LeaveOneOut(max(classes, 2), count, blind=True))
@@ -48,21 +48,17 @@ class Chance:
         # The best of many useless attributes improves the held-out loss by less than this, 19 times in 20.
         self._penalty = round(self._luck * self._total_of_a_nat)
 
-    @property
-    def _blind(self) -> Granules:
-        return self._find_blind()
-
     def _cost(self, granules: Granules, blind: Granules) -> int:
         """The loss of predicting each row from the others, less a constant, plus a penalty for each attribute."""
         loss = min(granules.total(excess) - blind.total(support) for excess, support in self._held_out)
         return loss + self._penalty * len(granules.attributes)
 
     def cost(self, granules: Granules) -> int:
-        return self._cost(granules, self._blind.refine(granules.attributes))
+        return self._cost(granules, self._blind().refine(granules.attributes))
 
     def helpful(self, keep: Sequence[int], attributes: Sequence[int]) -> list[int]:
         """The picks up to the lowest cost, less those that the others make unhelpful, the least useful first."""
-        base, blind = self._root.refine(keep), self._blind.refine(keep)
+        base, blind = self._root.refine(keep), self._blind().refine(keep)
         along = zip(*(accumulate(attributes, _with_one, initial=start) for start in (base, blind)), strict=True)
         current, count = min((self._cost(*both), count) for count, both in enumerate(along))
         kept = list(attributes[:count])

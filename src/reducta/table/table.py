@@ -273,8 +273,8 @@ class Table:
 
     def _like(self, source: Source, decision: Any, weights: Any, ignore: Names = (), **changes: Any) -> "Table":
         """Some of the rows, with the roles that the columns were given on all of them."""
-        unwanted = as_names("ignore", ignore)
-        used = [name for one in self.conditions for name in one.sources if not {name, one.name} & {*unwanted}]
+        unwanted = set(as_names("ignore", ignore))
+        used = [name for one in self.conditions for name in one.sources if unwanted.isdisjoint((name, one.name))]
         needed = {*used, *(self.decision.sources if self.decision else ())}
         needed |= {one.name for one in self.columns if one.is_timestamp and one.name not in unwanted}
         roles: dict[str, Any] = {"include": used, "ignore": [name for name in source.names if name not in needed]}

@@ -92,10 +92,10 @@ class FuzzyGranules(Granules):
     def totals(self, candidates: Sequence[int], measure: Measure) -> NDArray[np.int64]:
         if self.total(measure) == 0 or len(candidates) == 0:
             return np.zeros(len(candidates), np.int64)
-        search = _Search(self._table, self.attributes, np.flatnonzero(self.losses()))
         attributes, totals = np.array(candidates), np.zeros(len(candidates), np.int64)
         apart = self._table.cells.is_interval[attributes]
         if not apart.all():
+            search = _Search(self._table, self.attributes, np.flatnonzero(self.losses()))
             cells = in_lanes(self._table.cells.take(search.rows, attributes[~apart].tolist()).low)
             if search.narrows_down(cells):
                 totals[~apart] = search.totals(cells)[: np.count_nonzero(~apart)]

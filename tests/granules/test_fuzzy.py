@@ -99,7 +99,7 @@ def test_fuzzy_rough_nearest_neighbours(case):
     table, oracle, rng = case
     new = {name: random_cells(rng, kind, 9, 0.2) for name, (kind, _) in oracle.columns.items()}
     scores = oracle.scores(new, table.decision.values)
-    shares = pickle.loads(pickle.dumps(Vote(table, table.attributes))).shares(frame_of(new))
+    shares = pickle.loads(pickle.dumps(Vote(table, table.attributes))).shares(frame_of(new)).by_row()
     assert shares == pytest.approx(scores / scores.sum(axis=1, keepdims=True), abs=1e-8)
 
 

@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 import reducta
 from reducta import ReductaError, Table, induce_rules
 from reducta.rules import Condition, Rule, RuleSet, Variable
+from reducta.rules.examples import Examples
+from reducta.rules.tree import Grower
 from reducta.runtime.threads import thread_count
+from reducta.table.timing import RowContext
 from tests import rules_oracle as naive
 from tests.rules.cases import PUMPS, cases
 from tests.tables import planted
@@ -255,3 +258,25 @@ def test_a_time_in_a_given_format_is_no_attribute():
 def test_classes_that_cannot_be_told_apart_do_not_hide_the_rules_for_the_others():
     table = reducta.read(PUMPS, ["state", "serviced"]).take(np.arange(400))  # servicing has nothing to do with it
     assert {rule.decision.split(" | ")[0] for rule in reducta.induce_rules(table)} == {"good", "worn", "fault"}
+
+
+def postcodes(rows, seed):
+    """Of 1,000 postcodes, 50 decide; the shop, of as many values, is noise."""
+    rng = np.random.default_rng(seed)
+    postcode, shop = rng.integers(0, 1000, (2, rows))
+    late = (postcode < 50) != (rng.random(rows) < 0.1)
+    return pl.DataFrame(
+        {"postcode": [f"p{one}" for one in postcode], "shop": [f"s{one}" for one in shop], "late": late}
+    )
+
+
+def test_the_few_of_many_values_that_stand_out_share_a_rule():
+    rules, new = induce_rules(Table(postcodes(15_000, 0)), ["postcode", "shop"]), postcodes(5000, 1)
+    assert len(rules) <= 3
+    assert rules.score(new)["accuracy"] > 0.885
+
+
+def test_a_tree_does_not_peel_noise_off_one_value_at_a_time():
+    table = Table(postcodes(15_000, 0))
+    examples = Examples.of(table, ["shop"], RowContext(), exact=False)
+    assert len(Grower(examples, examples.labels).grow().nodes) < 30

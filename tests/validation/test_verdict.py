@@ -18,7 +18,8 @@ from sklearn.svm import LinearSVC
 
 import reducta
 from reducta import ReductaError, Table, evaluate
-from reducta.validation.scores import HeldOut, Predictions
+from reducta.prediction.shares import Shares
+from reducta.validation.scores import HeldOut, Marks, Predictions
 from reducta.validation.subject import Subject
 from reducta.validation.verdict import in_practice
 
@@ -209,14 +210,17 @@ def test_folds_ignore_a_guessed_time_beside_named_groups_as_a_selection_does():
 
 
 @pytest.mark.parametrize("classes", [2, 7])
-def test_auc_agrees_with_scikit_learn_under_ties_and_weights(classes):
+def test_auc_and_log_loss_agree_with_scikit_learn_under_ties_and_weights(classes):
     rng = np.random.default_rng(classes)
-    truth, weights, shares = rng.integers(0, classes, 300), rng.random(300), rng.integers(0, 6, (300, classes)) / 5
+    truth, weights = rng.integers(0, classes, 300), rng.random(300)
+    lines = rng.dirichlet(np.ones(classes), 5)[rng.integers(0, 5, 40)]
+    shares = Shares(lines, rng.integers(0, 40, 300))
     held = HeldOut(np.arange(300), np.zeros(300, int), truth, weights, range(classes))
-    judged = range(classes == 2, classes)
-    expected = np.mean([metrics.roc_auc_score(truth == one, shares[:, one], sample_weight=weights) for one in judged])
-    assert held.scores(Predictions(truth, shares, are_probabilities=False)).auc == pytest.approx(expected)
-    assert held.scores(Predictions(truth, np.eye(classes)[truth])).auc == 1
+    found, by_row = held.scores(Marks.of(Predictions(truth, shares), truth, weights)), shares.by_row()
+    areas = [metrics.roc_auc_score(truth == one, by_row[:, one], sample_weight=weights) for one in range(classes)]
+    assert found.auc == pytest.approx(np.mean(areas[classes == 2 :]))
+    assert found.log_loss == pytest.approx(metrics.log_loss(truth, by_row, sample_weight=weights))
+    assert held.scores(Marks.of(Predictions(truth, Shares(np.eye(classes), truth)), truth, weights)).auc == 1
 
 
 def test_the_weakest_class_is_called_weakest_only_in_the_share_that_is():

@@ -57,13 +57,13 @@ class SimilarityClassifier(ClassifierMixin, _BySimilarity):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X."""
-        shares = self.predict_proba(X)
-        return self.classes_[shares.argmax(axis=1)]
+        rows = self._rows(X)
+        return self.classes_[self._model.shares(rows).likeliest()]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row of X, each class's share of the vote."""
         rows = self._rows(X)
-        return self._model.shares(rows)
+        return self._model.shares(rows).by_row()
 
 
 @with_shared_docs

@@ -117,8 +117,11 @@ def value_codes(source: Source, name: str, values: Sequence[Any], *, by_spelling
     codes, seen = _numbered(name, cells)
     exact = {str(value): code for code, value in enumerate(values)}
     as_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
-    alike = {} if by_spelling and as_text else {_meaning(value): code for code, value in enumerate(values)}
-    known = [exact.get(str(value), alike.get(_meaning(value), len(values))) for value in seen]
+    known = [exact.get(str(value), len(values)) for value in seen]
+    if len(values) in known and not (by_spelling and as_text):
+        alike = {_meaning(value): code for code, value in enumerate(values)}
+        for at in np.flatnonzero(np.array(known) == len(values)).tolist():
+            known[at] = alike.get(_meaning(seen[at]), len(values))
     if column and column.kind in ("text", "code"):
         _check_spellings(source, name, column, values, seen, codes, known)
     return np.array([*known, len(values) + 1], np.min_scalar_type(len(values) + 1)).take(codes)
@@ -204,7 +207,8 @@ def _meaning(value: Any) -> Any:
     if isinstance(value, int | float | Decimal):
         return float(value) if isinstance(value, Decimal) else value
     text = str(value)
-    for number in () if "_" in text else (int, float):
+    is_word = "_" in text or (text[:1].isalpha() and text[0] not in "iInN")  # but inf and nan; failing is slow
+    for number in () if is_word else (int, float):
         with suppress(ValueError):
             return number(text)
     if _MOMENT.match(text):

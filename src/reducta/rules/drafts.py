@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -59,10 +60,14 @@ class Drafts:
 
     def conditions(self) -> Iterator[tuple[Condition, ...]]:
         examples = self.examples
+
+        @cache  # the rules of a tree share most of their conditions
+        def condition(variable: int, accepts: bytes) -> Condition:
+            return examples.scales[variable].condition(np.frombuffer(accepts, np.bool_))
+
+        spans = [examples.span(variable) for variable in range(len(examples.scales))]
         for accepts, tested in zip(self.accepts, examples.tested(self.accepts), strict=True):
-            yield tuple(
-                examples.scales[at].condition(accepts[examples.span(at)]) for at in tested.nonzero()[0].tolist()
-            )
+            yield tuple(condition(at, accepts[spans[at]].tobytes()) for at in tested.nonzero()[0].tolist())
 
     def certain(self) -> Flags:
         return (self.tally(wary=True)[:, -1, 1] == 0) & (self.decisions < self.examples.classes)

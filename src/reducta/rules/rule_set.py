@@ -18,6 +18,7 @@ from reducta.notices import Notice, of_kind
 from reducta.options import require_number
 from reducta.phrasing import amount, counted, numeral
 from reducta.prediction.cells import source_with
+from reducta.prediction.shares import Shares
 from reducta.reduction.results import Reduct
 from reducta.rules.masks import NO_RULE, Floats
 from reducta.rules.matcher import Matcher
@@ -227,13 +228,16 @@ class RuleSet:
         (('fault', 'good', 'worn'), [[1.0, 0.0, 0.0]])
         """
         self._require_classes("predict_proba")
+        return self.shares(data).by_row()
+
+    def shares(self, data: Any) -> Shares:
         found, partial = self._match(data, abstain=False)
         # A rule that is met only as far as the row is known gets a line of its own: half way back to the priors.
         found[partial[found[partial] != NO_RULE]] += len(self)
         found[found == NO_RULE] = 2 * len(self)
         used = np.bincount(found, minlength=1) > 0
         shares = np.array([self._shares(line) for line in np.flatnonzero(used).tolist()]).reshape(-1, len(self.classes))
-        return shares.take((used.cumsum() - 1).take(found), axis=0)
+        return Shares(shares, (used.cumsum() - 1).take(found))
 
     @cached_property
     def labels(self) -> NDArray[np.intp]:

@@ -26,6 +26,7 @@ _AT_THRESHOLD, _MISSING_LEFT, _ONE_VALUE, _SOME_VALUES = range(4)
 _BITS_PER_VARIANCE = 0.5 / math.log(2)  # what a normal code saves for a small share of the variance explained
 _WORK_PER_CALL = 30_000_000
 _FEW_CODES = 16
+_MANY_VALUES = 32
 _TIE = 1e-9
 
 
@@ -66,7 +67,7 @@ def split_nodes(
     """
     cells, facts, starts, ways, x_log_x, classes, tolerate, least_loss = growth
     present, ranked, sides, places, seen = lists[0], lists[1], lists[2], lists[3], lists[4]
-    width, work = len(ways), 0
+    width, work, naming = len(ways), 0, math.log2(len(ways) + 1)
     while pending[1] > 1 and work < _WORK_PER_CALL:
         number = pending[pending[1]]
         pending[1] -= 1
@@ -116,9 +117,12 @@ def split_nodes(
             if found < 2:
                 continue
             shape = found, kinds, leading, has_missing and not tolerate, ways[variable, 0], ways[variable, 1]
-            best, way, at = _best_split(table, shape, best, classes, x_log_x, sums, ranked)
+            # A split of many values must pay for its name, or noise is peeled off in a tree as deep as they are many.
+            to_beat = naming if ways[variable, 1] and found > _MANY_VALUES and best < naming else best
+            gain, way, at = _best_split(table, shape, to_beat, classes, x_log_x, sums, ranked)
             if way < 0:
                 continue
+            best = gain
             # Values that the node lacks go right, with the longer list.
             threshold = (present[at] + present[at + 1] - 1) >> 1 if way <= _MISSING_LEFT else BY_VALUES
             node.variable, node.threshold, node.missing_left = variable, threshold, way == _MISSING_LEFT
@@ -183,6 +187,7 @@ def _best_split(
 
     A split's gain in bits is charged the bits needed to name it (Quinlan 1996), or variables with many values would
     always win. Sets of values are found by Breiman's ordering, on the share of the leading class or on the mean.
+    Among many values a short list is charged less than a long one, so those that stand out leave together.
     """
     found, kinds, leading, has_missing, ordered, nominal = shape
     for kind in range(kinds):
@@ -199,7 +204,8 @@ def _best_split(
             stop = (found - 1) * (nominal and found > 3)
         if first >= stop:
             continue
-        most = before - (choices if way == _SOME_VALUES else math.log2(choices))
+        by_length = way == _SOME_VALUES and found > _MANY_VALUES
+        most = before - (0 if by_length else choices if way == _SOME_VALUES else math.log2(choices))
         if most <= best:
             continue
         if way == _SOME_VALUES:
@@ -216,6 +222,10 @@ def _best_split(
             for kind in range(kinds):
                 sums[0, kind] = table[line, kind] + (0.0 if way == _ONE_VALUE else sums[0, kind])
             gain = most - _bits(sums, kinds, classes, x_log_x)
+            if by_length:  # the logarithm of a binomial coefficient, after Stirling
+                gain -= (
+                    _x_log_x(float(found), x_log_x) - _x_log_x(at + 1.0, x_log_x) - _x_log_x(found - at - 1.0, x_log_x)
+                )
             if gain > best + _TIE:
                 best, how, where = gain, way, at
     return best, how, where

@@ -14,6 +14,7 @@ from reducta.io.source import pick
 from reducta.phrasing import listed
 from reducta.prediction.cells import interval_ends, numbers_of
 from reducta.prediction.regression import NearestMean
+from reducta.prediction.shares import Shares
 from reducta.prediction.voting import Vote
 from reducta.rules import induce_rules
 from reducta.table import Table
@@ -74,10 +75,10 @@ class Hearing:
             return self._by_estimator(attributes)
         if self.judge == "rules":
             rules = induce_rules(table, attributes, **self.context)
-            return Predictions(rules.predict(self.held)) if is_number else _likeliest(rules.predict_proba(self.held))
+            return Predictions(rules.predict(self.held)) if is_number else _likeliest(rules.shares(self.held))
         if is_number:
             return Predictions(NearestMean(table, attributes).predict(self.held))
-        return _likeliest(with_pseudo_count(Vote(table, attributes).shares(self.held), len(table)))
+        return _likeliest(Vote(table, attributes).shares(self.held).with_pseudo_count(len(table)))
 
     def _by_estimator(self, attributes: Sequence[str]) -> Predictions:
         from sklearn.utils import get_tags
@@ -162,19 +163,15 @@ def _answer(estimator: Any, rows: Any, classes: Any) -> Predictions:
     values = order[np.searchsorted(classes[order], predicted)]
     if hasattr(estimator, "predict_proba"):
         shares = np.asarray(estimator.predict_proba(rows), np.float64)
-        return Predictions(values, (shares / shares.sum(axis=1, keepdims=True))[:, np.argsort(order)])
+        return Predictions(values, Shares.of_rows((shares / shares.sum(axis=1, keepdims=True))[:, np.argsort(order)]))
     if hasattr(estimator, "decision_function"):
         margins = np.asarray(estimator.decision_function(rows), np.float64)
         margins = np.column_stack((-margins, margins)) / 2 if margins.ndim == 1 else margins
         if margins.shape[1] == len(classes):
-            return Predictions(values, softmax(margins, axis=1)[:, np.argsort(order)], are_probabilities=False)
+            leanings = Shares.of_rows(softmax(margins, axis=1)[:, np.argsort(order)])
+            return Predictions(values, leanings, are_probabilities=False)
     return Predictions(values)
 
 
-def _likeliest(shares: Floats) -> Predictions:
-    return Predictions(shares.argmax(axis=1), shares)
-
-
-def with_pseudo_count(shares: Floats, rows: int) -> Floats:
-    """As if one more row than these had been spread over the classes, so that no class is impossible."""
-    return (shares * rows + 1 / shares.shape[1]) / (rows + 1)
+def _likeliest(shares: Shares) -> Predictions:
+    return Predictions(shares.likeliest(), shares)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from reducta.prediction.shares import Shares
+
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
@@ -20,17 +22,36 @@ _OVERLAP = 2
 class Predictions(NamedTuple):
     values: NDArray[Any]
     """Positions among the classes, or numbers."""
-    shares: Floats | None = None
+    shares: Shares | None = None
     """For each row and class, how strongly the judge leans to it."""
     are_probabilities: bool = True
 
+
+class Marks(NamedTuple):
+    """What the scores need of predictions, which is less than a share for each row and class."""
+
+    values: NDArray[Any]
+    chances: Floats | None
+    """The probability that each row's own class was given."""
+    areas: tuple[float, ...]
+    """The AUC of each fold that holds two classes. Pooled, it would compare the scales of different models."""
+
     @classmethod
-    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        shares = [part.shares for part in parts if part.shares is not None]
+    def of(cls, predicted: Predictions, truth: NDArray[Any], weights: Floats) -> "Marks":
+        """Of one fold."""
+        values, shares, are_probabilities = predicted
+        if shares is None:
+            return cls(values, None, ())
+        chances = shares.lines[shares.line_of, truth] if are_probabilities and shares.lines.shape[1] > 1 else None
+        return cls(values, chances, (_mean_area(shares, truth, weights),) if np.ptp(truth) else ())
+
+    @classmethod
+    def joined(cls, folds: Sequence["Marks"]) -> "Marks":
+        chances = [fold.chances for fold in folds if fold.chances is not None]
         return cls(
-            np.concatenate([part.values for part in parts]),
-            np.vstack(shares) if len(shares) == len(parts) else None,
-            all(part.are_probabilities for part in parts),
+            np.concatenate([fold.values for fold in folds]),
+            np.concatenate(chances) if len(chances) == len(folds) else None,
+            tuple(area for fold in folds for area in fold.areas),
         )
 
 
@@ -133,10 +154,10 @@ class HeldOut:
                 return float(metrics.r2_score(self.truth, values, sample_weight=self.weights)) if varies else 0.0
             return float(metrics.balanced_accuracy_score(self.truth, values, sample_weight=self.weights))
 
-    def scores(self, predicted: Predictions) -> Scores:
+    def scores(self, marks: Marks) -> Scores:
         from sklearn import metrics
 
-        truth, values, weights = self.truth, predicted.values, self.weights
+        truth, values, weights = self.truth, marks.values, self.weights
         if self.classes is None:
             error = metrics.mean_absolute_error(truth, values, sample_weight=weights)
             return Scores(r2=self.score(values), mae=float(error))
@@ -145,35 +166,22 @@ class HeldOut:
             truth, values, labels=labels, average=None, sample_weight=weights, zero_division=np.nan
         )
         log_loss = None
-        if predicted.shares is not None and predicted.are_probabilities and len(labels) > 1:
-            presumed = self._shares if self.balanced else weights
-            log_loss = float(metrics.log_loss(truth, predicted.shares, sample_weight=presumed, labels=labels))
-        hits, areas = values == truth, self._fold_areas(predicted)
+        if marks.chances is not None:
+            surprises = -np.log(np.maximum(marks.chances, np.finfo(float).eps))
+            log_loss = float(np.average(surprises, weights=self._shares if self.balanced else weights))
+        hits = values == truth
         return Scores(
             accuracy=float(metrics.accuracy_score(truth, values, sample_weight=weights)),
             balanced_accuracy=self.score(values),
             recall=self._by_class(recall),
             precision=self._by_class(precision),
             fold_accuracies=tuple(float(np.average(hits[at], weights=weights[at])) for at in self._by_fold),
-            auc=float(np.mean(areas)) if areas else None,
+            auc=float(np.mean(marks.areas)) if marks.areas else None,
             log_loss=log_loss,
         )
 
     def _by_class(self, values: Floats) -> dict[Any, float]:
         return {name: one for name, one in zip(self.classes or (), values.tolist(), strict=True) if not np.isnan(one)}
-
-    def _fold_areas(self, predicted: Predictions) -> list[float]:
-        """The AUC of each fold that holds two classes. Pooled, it would compare the scales of different models."""
-        if predicted.shares is None:
-            return []
-        areas = []
-        for at in self._by_fold:
-            present = np.unique(self.truth[at])
-            if len(present) > 1:
-                present = present[1:] if predicted.shares.shape[1] == 2 else present
-                truth, shares, weights = self.truth[at], predicted.shares[at], self.weights[at]
-                areas.append(float(np.mean([_area(truth == one, shares[:, one], weights) for one in present])))
-        return areas
 
     def noise(self, values: NDArray[Any], others: NDArray[Any] | None = None) -> float:
         """How far luck alone could lift the score of `values`, or its lead over `others`, one time in twenty.
@@ -207,12 +215,19 @@ class HeldOut:
         return (spread * errors.sum() / spread.sum() - errors) / spread.sum() if spread.any() else spread
 
 
-def _area(members: NDArray[np.bool_], shares: Floats, weights: Floats) -> float:
-    """How often a member is ranked above another row, a tie counting half.
+def _mean_area(shares: Shares, truth: NDArray[Any], weights: Floats) -> float:
+    """How often a member of a class is ranked above another row, a tie counting half.
 
-    By hand, as `roc_auc_score` took 35 s of a report's 42 on 625 classes.
+    By hand, as `roc_auc_score` took 35 s of a report's 42 on 625 classes. Only the members are sorted.
     """
-    levels, level_of = np.unique(shares, return_inverse=True)
-    own, others = (np.bincount(level_of, weights * side, len(levels)) for side in (members, ~members))
-    above = others[::-1].cumsum()[::-1] - others / 2
-    return float(1 - (own / own.sum()) @ (above / others.sum()))
+    lines, line_of = shares
+    order, totals, areas = np.argsort(truth, kind="stable"), np.bincount(line_of, weights, len(lines)), []
+    by_class = np.split(order, np.flatnonzero(np.diff(truth[order])) + 1)
+    for members in by_class[lines.shape[1] == 2 :]:
+        others = totals - np.bincount(line_of[members], weights[members], len(lines))
+        column = lines[:, truth[members[0]]]
+        members = members[np.argsort(column[line_of[members]])]
+        own, below = column[line_of[members]], np.append(0, weights[members].cumsum())
+        beaten = (below[own.searchsorted(column, "left")] + below[own.searchsorted(column, "right")]) / 2
+        areas.append(1 - np.average(beaten, weights=others) / below[-1])
+    return float(np.mean(areas))

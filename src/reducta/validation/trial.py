@@ -11,6 +11,7 @@ import numpy as np
 from reducta.encoding.weights import BALANCED
 from reducta.notices import Notice
 from reducta.phrasing import listed
+from reducta.prediction.shares import Shares
 from reducta.reduction.choice import choose_attributes
 from reducta.reduction.results import Reduct
 from reducta.runtime.progress import track
@@ -20,9 +21,9 @@ from reducta.table import Table
 from reducta.table.timing import RowContext
 from reducta.validation import verdict
 from reducta.validation.folds import Fold, Folding
-from reducta.validation.judges import Hearing, default_judge, name_of, require_judge, takes_weights, with_pseudo_count
+from reducta.validation.judges import Hearing, default_judge, name_of, require_judge, takes_weights
 from reducta.validation.results import Evaluation, Point
-from reducta.validation.scores import HeldOut, Predictions, Rows
+from reducta.validation.scores import HeldOut, Marks, Predictions, Rows
 from reducta.validation.settings import Settings
 from reducta.validation.subject import Subject
 
@@ -109,7 +110,7 @@ class Trial:
     def _summed(
         self, subject: Subject, judge: Any, folds: list[Fold], held: HeldOut, outcomes: Sequence["_Outcome"]
     ) -> Evaluation:
-        chosen, everything, guess = (Predictions.joined([one.predictions[at] for one in outcomes]) for at in range(3))
+        chosen, everything, guess = (Marks.joined([one.marks[at] for one in outcomes]) for at in range(3))
         reducts = tuple(one.picks.attributes for one in outcomes)
         counts = Counter(name for reduct in reducts for name in reduct)
         scores, majority = held.scores(chosen), held.scores(guess)
@@ -143,7 +144,7 @@ class Trial:
 class _Outcome(NamedTuple):
     picks: Picks
     seconds: float
-    predictions: tuple[Predictions, Predictions, Predictions]
+    marks: tuple[Marks, Marks, Marks]
     """From the chosen attributes, from all, and from none."""
     by_size: dict[int, Any]
     """The values predicted from the first so many picks."""
@@ -162,9 +163,12 @@ class _Run:
         table, start = self._hearing.table, perf_counter()
         picks = choose(table, **request | self._hearing.context)._replace(result=None)
         seconds = perf_counter() - start
-        predictions = self._predict(picks.attributes), self._predict(table.attributes), self._predict(())
+        marks = self._marks(picks.attributes), self._marks(table.attributes), self._marks(())
         sizes = [0, *(size for size in _CURVE_SIZES if size < len(picks.order)), len(picks.order)] if with_curve else []
-        return _Outcome(picks, seconds, predictions, {size: self._predict(picks.order[:size]).values for size in sizes})
+        return _Outcome(picks, seconds, marks, {size: self._predict(picks.order[:size]).values for size in sizes})
+
+    def _marks(self, attributes: Sequence[str]) -> Marks:
+        return Marks.of(self._predict(attributes), self._subject.truth[self._test], self._subject.weights[self._test])
 
     def _predict(self, attributes: Sequence[str]) -> Predictions:
         """In the classes of the whole table. Where training holds only one, there is nothing to learn."""
@@ -180,9 +184,10 @@ class _Run:
         present: Rows = np.unique(self._subject.truth[self._train])
         if len(present) == len(classes) or found.shares is None:
             return found._replace(values=present[found.values])
-        shares = np.zeros((len(self._test), len(classes)))
-        shares[:, present] = found.shares
-        return found._replace(values=present[found.values], shares=with_pseudo_count(shares, len(self._train)))
+        lines = np.zeros((len(found.shares.lines), len(classes)))
+        lines[:, present] = found.shares.lines
+        shares = Shares(lines, found.shares.line_of).with_pseudo_count(len(self._train))
+        return found._replace(values=present[found.values], shares=shares)
 
     def _guess(self) -> Predictions:
         """The training rows' mean, or their commonest class."""
@@ -190,9 +195,10 @@ class _Run:
         if table.targets is not None:
             return Predictions(np.full(rows, np.average(table.targets, weights=weights)))
         labels: Any = table.encoded.labels
-        shares = np.bincount(labels, table.weights)
+        sizes = np.bincount(labels, table.weights)
+        shares = Shares(sizes[None] / sizes.sum(), np.zeros(rows, np.intp))
         commonest = np.bincount(labels, weights).argmax()
-        return self._widened(Predictions(np.full(rows, commonest), np.tile(shares / shares.sum(), (rows, 1))))
+        return self._widened(Predictions(np.full(rows, commonest), shares))
 
 
 def _curve(held: HeldOut, outcomes: Sequence[_Outcome], baseline: float) -> tuple[Point, ...]:

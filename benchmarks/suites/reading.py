@@ -15,6 +15,10 @@ from benchmarks.harness import RELEASED, SOURCE, Result, best_time, released_sou
 from tests.tables import planted
 
 _WORDS = pl.Series(["low", "medium", "high", "extreme"])
+_CODED_BY_POLARS = {
+    "words, 300,000 × 50": ("a cast to `Categorical`", pl.exclude("d").cast(pl.Categorical)),
+    "fractions, 300,000 × 50": ("`qcut`", pl.exclude("d").qcut(4)),
+}
 
 
 def frames() -> Iterator[tuple[str, pl.DataFrame, dict[str, Any], float | None]]:
@@ -53,7 +57,12 @@ def run() -> Iterator[Result]:
             frame.write_csv(path := Path(folder, f"{at}.csv"), **writing)
             dialect = {name: writing[name] for name in ("separator", "decimal_comma") if name in writing}
             polars = best_time(partial(pl.read_csv, path, null_values=writing.get("null_value"), **dialect))
-            yield within(case, best_time(partial(reducta.read, path)), polars, "`polars.read_csv`", target)
+            ours = best_time(partial(reducta.read, path))
+            yield within(case, ours, polars, "`polars.read_csv`", target)
+            if case in _CODED_BY_POLARS:
+                step, coding = _CODED_BY_POLARS[case]
+                coded = best_time(lambda path=path, coding=coding: pl.read_csv(path).with_columns(coding))
+                yield within("the same", ours, coded, f"`polars.read_csv` and {step}")
             cases[case] = path
         times = (run_under(source, "reading_times.py", *cases.values()) for source in (SOURCE, released_source()))
         for case, now, before in zip(cases, *times, strict=True):

@@ -26,7 +26,6 @@ class Store:
 
     def __init__(self, cells: pl.DataFrame | NDArray[Any], names: list[str], fitter: ColumnFitter) -> None:
         self._cells, self._names, self._fitter = cells, names, fitter
-        self._columns = cells.get_columns() if isinstance(cells, pl.DataFrame) else cells.T
         self.narrow = np.empty((len(names), len(cells)), np.uint8)
         self.slot_of = {position: position for position in range(len(names))}
         self.wide: dict[int, NDArray[np.uint32]] = {}
@@ -53,27 +52,20 @@ class Store:
             return dict(enumerate(encode_small_integers(frame, self.narrow)))
         # Columns of one type get neighbouring slots, so that a batch of them is one matrix.
         by_type = defaultdict(list)
-        dtypes = frame.dtypes
         for position in wanted:
-            by_type[dtypes[position]].append(position)
+            by_type[self._kinds[position]].append(position)
         self.slot_of = {position: slot for slot, position in enumerate(p for group in by_type.values() for p in group)}
         step = max(1, _BATCH_CELLS // len(frame))
         batches = [
             group[start : start + step]
-            for dtype, group in by_type.items()
-            if dtype.is_integer() or dtype.is_float()
+            for kind, group in by_type.items()
+            if kind.is_integer() or kind.is_float()
             for start in range(0, len(group), step)
         ]
 
         def encode_batch(batch: list[int]) -> list[SmallIntegers | None]:
             first = self.slot_of[batch[0]]
-            if len(batch) == 1:
-                matrix = self._columns[batch[0]].to_numpy()[:, None]
-            elif is_forked():  # where Polars' threads, which a frame's `to_numpy` waits for, may be gone
-                matrix = np.stack([self._columns[position].to_numpy() for position in batch]).T
-            else:
-                matrix = frame[:, batch].to_numpy()
-            return encode_small_integers(matrix, self.narrow[first : first + len(batch)])
+            return encode_small_integers(self._matrix(batch), self.narrow[first : first + len(batch)])
 
         found = parallel_map(encode_batch, batches)
         return {
@@ -88,9 +80,7 @@ class Store:
         step = max(1, _BATCH_CELLS // (2 * rows))
 
         def fit(batch: list[str]) -> dict[int, Column]:
-            low, high = (
-                np.array([self._numbers_of(ends[name][side]) for name in batch], np.float64) for side in (0, 1)
-            )
+            low, high = (self._ends([ends[name][side] for name in batch]) for side in (0, 1))
             sources = [(self._names[ends[name][0]], self._names[ends[name][1]]) for name in batch]
             fitted = zip(batch, self._fitter.fit_intervals(batch, low, high, sources), strict=True)
             return {ends[name][0]: self._keep(ends[name][0], one) for name, one in fitted}
@@ -98,25 +88,40 @@ class Store:
         batches = [names[start : start + step] for start in range(0, len(names), step)]
         return {position: column for found in parallel_map(fit, batches) for position, column in found.items()}
 
-    def _numbers_of(self, position: int) -> NDArray[Any]:
-        cells = self._columns[position]
+    def _ends(self, positions: list[int]) -> NDArray[np.float64]:
+        """A copy, with a line for each column."""
+        cells = self._cells
+        if isinstance(cells, np.ndarray) or all(self._kinds[at] is pl.Float64 for at in positions):
+            return np.array(self._matrix(positions).T, np.float64, order="C")
+        return np.array([as_numbers(self._names[at], cells.to_series(at)) for at in positions], np.float64)
+
+    def _matrix(self, positions: list[int]) -> NDArray[Any]:
+        """Numeric columns in one call: asking for each of thousands takes longer than copying them."""
+        cells = self._cells
         if isinstance(cells, np.ndarray):
-            return cells
-        return cells.to_numpy() if self._is_numeric[position] else as_numbers(self._names[position], cells)
+            return cells[:, positions]
+        if len(positions) == 1:
+            return cells.to_series(positions[0]).to_numpy()[:, None]
+        if is_forked():  # where Polars' threads, which a frame's `to_numpy` waits for, may be gone
+            return np.stack([cells.to_series(position).to_numpy() for position in positions]).T
+        return cells[[self._names[position] for position in positions]].to_numpy()
 
     def may_be_end(self, position: int) -> bool:
-        return self._is_numeric[position] or self._columns[position].count() == 0
+        cells = self._cells
+        return (
+            isinstance(cells, np.ndarray) or self._kinds[position].is_numeric() or not cells.to_series(position).count()
+        )
 
     @cached_property
-    def _is_numeric(self) -> list[bool]:
-        """By the few types there are: asking each of thousands of columns takes as long as copying them."""
-        if not isinstance(self._cells, pl.DataFrame):
-            return [True] * len(self._names)
-        kinds = [type(dtype) for dtype in self._cells.dtypes]
-        return list(map({kind: kind.is_numeric() for kind in set(kinds)}.__getitem__, kinds))
+    def _kinds(self) -> list[type[pl.DataType]]:
+        """The class of each column's type, which is hashed and compared far sooner than the type."""
+        assert isinstance(self._cells, pl.DataFrame)
+        return [type(dtype) for dtype in self._cells.dtypes]
 
     def _fit(self, position: int) -> Column:
-        return self._keep(position, self._fitter.fit(self._names[position], self._columns[position]))
+        cells = self._cells
+        column = cells[:, position] if isinstance(cells, np.ndarray) else cells.to_series(position)
+        return self._keep(position, self._fitter.fit(self._names[position], column))
 
     def _keep(self, position: int, fitted: Fitted) -> Column:
         column, coded = fitted

@@ -101,7 +101,7 @@ class Piece:
         typing = None if as_text else conventions
         dialect = {"separator": separator, "skip_lines": self._skipped, "decimal_comma": decimal == ","}
         frame = parse_csv(self.content, layout.names, typing, text.as_text, missing, inferred_rows, **dialect)
-        if pl.String in set(frame.dtypes) and (
+        if pl.String in set(map(type, frame.dtypes)) and (
             text.has_loose_quotes or text.lines != len(frame) or self._has_odd_rows(frame)
         ):
             return None

@@ -76,7 +76,7 @@ def parse_csv(
 
 
 def _is_mistyped(frame: pl.DataFrame, conventions: Conventions, has_decimal_comma: bool) -> bool:
-    dtypes = set(frame.dtypes)
+    dtypes = set(map(type, frame.dtypes))
     if pl.Int128 in dtypes:
         return True
     if pl.Float64 not in dtypes or conventions.has_native_numbers or has_decimal_comma:

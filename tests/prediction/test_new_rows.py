@@ -68,3 +68,18 @@ def test_nearest_rows_agree_with_measuring_every_distance(lines, gaps, spread, c
         reach = np.sort(distances)[count - 1] + 1e-9
         grades = (distances <= reach) * np.exp(-2 * distances / reach * (count > 1))
         assert sums == pytest.approx(np.bincount(labels, grades * weights[:, 0], 3))
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+def test_rows_sorted_into_tiles_find_the_same_neighbours_and_leave_themselves_out(gaps):
+    rng = np.random.default_rng(0)
+    known, nominal = rng.normal(size=(3, 5000)), np.array([False, True, False])
+    known[1] = rng.integers(0, 7, 5000)
+    known[rng.random(known.shape) < gaps] = np.nan
+    amounts, selves = rng.random((5000, 1)), np.arange(0, 5000, 8)
+    found = nearest_sums(known[:, selves], known, nominal, amounts, np.zeros(5000, np.int64), 4, selves)
+    for row, (total,) in zip(selves, found, strict=True):
+        apart = np.minimum(abs(known.T - known[:, row]), np.where(nominal, 1, np.inf))
+        distances = np.delete(np.nan_to_num(apart, nan=0.5).sum(axis=1), row)
+        reach = np.sort(distances)[3] + 1e-9
+        assert total == pytest.approx((distances <= reach) * np.exp(-2 * distances / reach) @ np.delete(amounts, row))

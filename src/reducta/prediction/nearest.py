@@ -1,7 +1,8 @@
 """Add up what the k nearest rows say.
 
 Coordinates rounded to one byte give a lower bound on each distance, many rows to an instruction. Only the rows that
-it cannot rule out are measured exactly.
+it cannot rule out are measured exactly. Rows are kept in tiles, the leaves of a k-d tree, and the same bound on a
+tile's box rules out all of its rows at once.
 """
 
 import math
@@ -17,7 +18,8 @@ from reducta.runtime.threads import map_spans
 
 _MISSING_DISTANCE = 0.5
 _STEPS = 63  # to a unit of distance; odd, so that the codes of a nominal attribute land on different bytes
-_TILE = 1024
+_TILE = 512
+_FEW_QUERIES = 256
 _DECAY = 2.0  # the farthest of the k counts e to the minus this
 
 
@@ -26,6 +28,9 @@ class _Points(NamedTuple):
     """One row a point."""
     rough: NDArray[np.uint8]
     """One column a point."""
+
+    def take(self, order: NDArray[np.intp]) -> "_Points":
+        return _Points(self.exact.take(order, axis=0), self.rough.take(order, axis=1))
 
 
 def nearest_sums(
@@ -48,6 +53,12 @@ def nearest_sums(
     queries, sums = queries[:, first], np.zeros((len(first), slots.max() + amounts.shape[1]))
     centres = np.array([np.median(line[~np.isnan(line)]) if not np.isnan(line).all() else 0.0 for line in known])
     ours, theirs = (_points(places, centres, nominal) for places in (queries, known))
+    if len(first) > _FEW_QUERIES:  # else sorting takes longer than it saves
+        order = _k_d_order(theirs.rough)
+        theirs, amounts, slots = theirs.take(order), amounts[order], slots[order]
+        skipped = skipped if selves is None else np.argsort(order)[selves]
+    tiles = np.arange(0, len(slots), _TILE)
+    boxes = np.array([end.reduceat(theirs.rough, tiles, axis=1) for end in (np.minimum, np.maximum)])
     most = np.where(nominal, 1.0, np.inf)
     has_missing = np.isnan(queries).any(axis=1) | np.isnan(known).any(axis=1)
     most_steps = np.minimum(np.where(has_missing, _MISSING_DISTANCE, most) * _STEPS, 255).astype(np.uint8)
@@ -55,8 +66,9 @@ def nearest_sums(
 
     def add_up(start: int, stop: int) -> None:
         # A bound that overflows is still a lower bound.
-        scratch = np.empty(_TILE, np.uint16), np.empty(count), np.empty(len(slots)), np.empty_like(slots)
-        _add_nearest(ours, theirs, most, most_steps, amounts, slots, skipped, *scratch, sums, start, stop)
+        bounds = np.empty(_TILE, np.uint16), np.empty(len(tiles), np.uint16)
+        scratch = *bounds, np.empty(count), np.empty(len(slots)), np.empty_like(slots)
+        _add_nearest(ours, theirs, boxes, most, most_steps, amounts, slots, skipped, *scratch, sums, start, stop)
 
     map_spans(add_up, len(first), len(first) * known.size // 8)
     return sums[copy_of]
@@ -66,6 +78,20 @@ def _distinct(places: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """One point of each kind, and which of those each point is a copy of."""
     points = np.vstack((places, np.zeros(places.shape[1]))).T.copy()  # a key cannot be empty
     return np.unique(points.view(f"V{points.strides[0]}").ravel(), return_index=True, return_inverse=True)[1:]
+
+
+def _k_d_order(rough: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Halve the points along their widest line, until each part fills one tile."""
+    order, pending = np.arange(rough.shape[1]), [(0, rough.shape[1])] if len(rough) else []
+    while pending:
+        start, stop = pending.pop()
+        if stop - start > _TILE:
+            part = order[start:stop]
+            line = rough.take(part[:: len(part) // 64], axis=1).var(axis=1).argmax()
+            part[:] = part[np.argsort(rough[line].take(part), kind="stable")]
+            middle = start + -(-len(part) // (2 * _TILE)) * _TILE
+            pending += [(start, middle), (middle, stop)]
+    return order
 
 
 def _points(places: Floats, centres: Floats, nominal: NDArray[np.bool_]) -> _Points:
@@ -85,16 +111,40 @@ def _distance(ours: Floats, row: int, theirs: Floats, other: int, most: Floats) 
     return distance
 
 
+@borrowing
+def _bound_tiles(
+    rough: NDArray[np.uint8],
+    row: int,
+    boxes: NDArray[np.uint8],
+    most_steps: NDArray[np.uint8],
+    bounds: NDArray[np.uint16],
+) -> int:
+    """Bound the distance to each tile's box, and return the nearest tile."""
+    for tile in range(len(bounds)):
+        bounds[tile] = 0
+    for line in range(len(most_steps)):
+        place, lows, highs, cap = rough[line, row], boxes[0, line], boxes[1, line], most_steps[line]
+        for tile in range(len(bounds)):
+            bounds[tile] += min(np.uint8(max(lows[tile], place) - min(highs[tile], place)), cap)
+    nearest = 0
+    for tile in range(len(bounds)):
+        if bounds[tile] < bounds[nearest]:
+            nearest = tile
+    return nearest
+
+
 @kernel
 def _add_nearest(
     ours: _Points,
     theirs: _Points,
+    boxes: NDArray[np.uint8],
     most: Floats,
     most_steps: NDArray[np.uint8],
     amounts: Floats,
     slots: NDArray[np.int64],
     skipped: NDArray[np.int64],
     bounds: NDArray[np.uint16],
+    tile_bounds: NDArray[np.uint16],
     least: Floats,
     distances: Floats,
     near: NDArray[np.int64],
@@ -106,7 +156,12 @@ def _add_nearest(
         for at in range(len(least)):  # the least distances so far, in ascending order
             least[at] = np.inf
         reach, limit, found = np.inf, 65535, 0
-        for tile in range(0, len(slots), _TILE):
+        nearest = _bound_tiles(ours.rough, row, boxes, most_steps, tile_bounds)
+        for turn in range(len(tile_bounds)):
+            number = nearest if turn == 0 else turn - (turn <= nearest)  # the nearest first, for an early limit
+            if tile_bounds[number] > limit:
+                continue
+            tile = number * _TILE
             size, lowest = min(_TILE, len(slots) - tile), np.uint16(65535)
             for at in range(_TILE):
                 bounds[at] = 0

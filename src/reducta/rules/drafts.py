@@ -127,10 +127,11 @@ class Drafts:
         for group, present in enumerate(alive.T.copy()):
             own = np.flatnonzero(of_rows == group)
             rows[own, 2] = masks._replace(present=present).first(examples.codes.take(own, axis=1))
-        rules = np.full((len(self) + 1, 3), NO_RULE)
+        rules = np.full((len(self) + 1, 4), NO_RULE)
         rules[:, 0], rules[:-1, 1] = np.append(self.decisions, default), np.argsort(supports, kind="stable")
         cells, kept = np.ascontiguousarray(examples.codes.T), np.ones(len(self), np.bool_)
-        _eliminate(masks.words, masks.starts, alive, cells, examples.weights, rows, rules, complexities, most, kept)
+        given = masks.words, masks.starts, alive, cells, examples.weights, rows, rules
+        _eliminate(*given, np.empty(len(self)), complexities, most, kept)
         return kept
 
 
@@ -143,19 +144,25 @@ def _eliminate(
     weights: Floats,
     rows: Counts,
     rules: Counts,
+    losses: Floats,
     complexities: Floats,
     most: int,
     kept: Flags,
 ) -> None:
     """A row has its label, group, rule and the next row of that rule. A rule has its decision, the rule whose turn it
-    is at that position, and its first row. The extra, last rule is the default."""
+    is at that position, its first row, and how many rules were left when its loss was found. The extra, last rule is
+    the default."""
     for row in range(len(rows)):
         rows[row, 3], rules[rows[row, 2], 2] = rules[rows[row, 2], 2], row
     left = len(kept)
     for trial in range(len(complexities)):
         for turn in range(len(kept)):
             rule = rules[turn, 1]
-            if not kept[rule] or (trial and left <= most):
+            if (
+                not kept[rule]
+                or (trial and left <= most)
+                or (rules[rule, 3] == left and losses[rule] > complexities[trial])
+            ):
                 continue
             bit, lost, row = np.uint64(1) << np.uint64(rule & 63), 0.0, rules[rule, 2]
             while row >= 0:
@@ -169,6 +176,7 @@ def _eliminate(
                         break
                 lost += weights[row] * (rules[rule, 0] == label) - weights[row] * (rules[heir, 0] == label)
                 rows[row, 2], row = heir, rows[row, 3]
+            losses[rule], rules[rule, 3] = lost, left
             if lost > complexities[trial]:
                 continue
             kept[rule], left, row = False, left - 1, rules[rule, 2]

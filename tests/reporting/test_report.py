@@ -221,3 +221,12 @@ def test_a_page_never_replaces_its_table(tmp_path):
     with pytest.raises(reducta.ReductaError):
         reducta.report(reducta.read(tmp_path / "pumps.csv")).save(tmp_path / "pumps.csv")
     assert (tmp_path / "pumps.csv").read_bytes() == PUMPS.read_bytes()
+
+
+def test_rules_that_are_refused_leave_their_reason(monkeypatch):
+    table = reducta.read(PUMPS)
+    evaluation = reducta.evaluate(table, 2)
+    monkeypatch.setattr("reducta.rules.matcher.MOST_RULES", 1)
+    report = reducta.report(table, evaluation=evaluation)
+    assert report.summary["rules"] is None
+    assert "No rules are shown. That takes" in report.html

@@ -107,7 +107,8 @@ def test_successive_halving_finds_the_highest_gain():
     x = rng.standard_normal((1500, 600))
     sample = Sample.of(Table(x, (x[:, 5] + x[:, 590] + x[:, 300] / 2 > 0).astype(int)))
     fit, candidates = Fit(sample, [5]), Candidates(sample, [[one] for one in range(600)])
-    assert fit.best(candidates, np.arange(600) != 5) == fit.gains(candidates).argmax() == 590
+    on_all_rows = fit._effects(candidates) - fit._losses(candidates.tiles, np.arange(len(sample)))[:600]
+    assert fit.best(candidates, np.arange(600) != 5) == on_all_rows.argmax() == 590
 
 
 def test_effects_are_sums_of_errors_by_bin():

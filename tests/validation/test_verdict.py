@@ -228,3 +228,11 @@ def test_the_weakest_class_is_called_weakest_only_in_the_share_that_is():
     x, y = np.tile([0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 1], 30), np.tile(np.repeat([0, 1, 2], 4), 30)
     said = in_practice(evaluate(Table(x[:, None], y), 3, attributes=["x0"]))
     assert "is 1. When they say 1, they are right 66.7% of the time, the least of any class." in said
+
+
+@pytest.mark.parametrize(("units", "given"), [(4, "group"), (1, "time")])
+def test_the_folds_of_blocks_choose_as_the_select_command_does(units, given):
+    rows = np.arange(400)
+    log = pl.DataFrame({"unit": rows * units // 400, "x": rows % 7 / 2, "d": rows // 20 % 2})
+    subject = evaluate(Table(log), 2, group="unit", blocks={"rows": 5}).subject
+    assert [name for name, values in subject.context().items() if values is not None] == [given]

@@ -50,6 +50,16 @@ class Blocks:
         return Source(self.frame[:, int(is_stamped) :], self.paths, self.notices, given=self.recipe)
 
     @property
+    def starts(self) -> pl.Series:
+        """When each block begins or, in a log without times, where."""
+        return self.index["start" if "start" in self.index else "first_row"]
+
+    @property
+    def group_numbers(self) -> pl.Series | None:
+        """Of each block, if there are several groups."""
+        return self.groups.to_struct().rank("dense") if self.groups.width and self.groups.n_unique() > 1 else None
+
+    @property
     def listing(self) -> pl.DataFrame:
         """The groups and the index in one frame."""
         return pl.DataFrame([*self.groups, *(cells.alias(f"block_{cells.name}") for cells in self.index)])

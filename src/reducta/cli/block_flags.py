@@ -90,9 +90,8 @@ class BlockFlags:
         """For a job that holds rows out: the table, and its `time` and `group`. Those alone cut no blocks."""
         if replace(self, time=None, group=None, time_format=None).wanted:
             table, blocks = self.open(file, flags)
-            if blocks.groups.width and blocks.groups.n_unique() > 1:
-                return table, blocks, {"group": blocks.groups.to_struct().rank("dense")}
-            return table, blocks, {"time": blocks.index["start" if "start" in blocks.index else "first_row"]}
+            numbers = blocks.group_numbers
+            return table, blocks, {"time": blocks.starts} if numbers is None else {"group": numbers}
         table = flags.open(file, may_sample=may_sample)
         groups = split_names(self.group, [column.name for column in table.columns])
         return table, None, {"time": self.time, "group": groups or None, "time_format": self.time_format}

@@ -54,8 +54,10 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def emit_json(result: dict[str, Any]) -> None:
-    # JSON has no NaN or infinity, though Python would write them.
-    print(json.dumps(json.loads(json.dumps(result, default=str), parse_constant=_CONSTANTS.get)))
+    text = json.dumps(result, default=str)
+    if any(name in text for name in _CONSTANTS):  # JSON has no NaN or infinity, though Python writes them
+        text = json.dumps(json.loads(text, parse_constant=_CONSTANTS.get))
+    print(text)
 
 
 def _load_numba_without_blas() -> None:

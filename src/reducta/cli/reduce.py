@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -44,7 +43,7 @@ def command(
     from reducta.search.greedy import SEARCHES
 
     require_choice("search", goal.search or "forward", SEARCHES)
-    _check_outputs(output, page, [Path(file) for file in files])
+    page.check(files, output)
     if key or (cutting.wanted and len(files) > 1):
         if page.report:
             raise ReductaError(
@@ -87,16 +86,6 @@ def command(
             show_shrinkage(blocks, len(result.attributes))
     if output:
         notify([f"Wrote {output}."])
-
-
-def _check_outputs(output: Path | None, page: ReportFlags, inputs: Sequence[Path]) -> None:
-    from reducta.io import check_output
-
-    page.check(inputs)
-    if output:
-        check_output(output, inputs)
-        if page.report and page.report.resolve() == output.resolve():
-            raise ReductaError("--output and --report name the same file. Give each its own.")
 
 
 def _show(table: "Table", result: "Reduct") -> None:

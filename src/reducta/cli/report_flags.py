@@ -3,7 +3,7 @@
 Take a `ReportFlags` parameter, call `check` before long work, and `write` once the result is known.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,14 +24,16 @@ if TYPE_CHECKING:
 class ReportFlags:
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a report as one offline page.")] = None
 
-    def check(self, files: Iterable[str | Path]) -> None:
-        """Refuse a report that could not be written, or would replace a table."""
+    def check(self, files: Sequence[str], output: Path | None = None) -> None:
+        """Refuse a report or an `output` that could not be written, or would replace a table or the other."""
         from reducta.io import check_output
 
-        if self.report:
-            if self.report.suffix.lower() not in (".html", ".htm"):
-                raise reducta.ReductaError(f"--report writes a web page, so its name must end in .html: {self.report}.")
-            check_output(self.report, map(Path, files))
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise reducta.ReductaError(f"--report writes a web page, so its name must end in .html: {self.report}.")
+        for path in filter(None, (self.report, output)):
+            check_output(path, map(Path, files))
+        if self.report and output and self.report.resolve() == output.resolve():
+            raise reducta.ReductaError("--output and --report name the same file. Give each its own.")
 
     def write(
         self,

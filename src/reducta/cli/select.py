@@ -8,7 +8,6 @@ from reducta.cli.block_flags import BlockFlags, show_shrinkage
 from reducta.cli.console import emit_json, grid, notify, say, working
 from reducta.cli.flags import Count, File, Json, TableFlags, Together, split_names
 from reducta.cli.option import option
-from reducta.cli.reduce import _check_outputs
 from reducta.cli.report_flags import ReportFlags
 from reducta.cli.views import introduce
 from reducta.phrasing import share
@@ -43,7 +42,7 @@ def command(
 
     Without a block length, --time and --group say which rows must not vouch for each other.
     """
-    _check_outputs(output, page, [Path(file)])
+    page.check([file], output)
     with working():
         table, blocks, context = cutting.open_with_context(file, reading, may_sample=True)
         sets = [split_names([one], table.attributes) for one in together or ()]

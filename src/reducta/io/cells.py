@@ -119,9 +119,13 @@ def _decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str | None:
     """The table's mark, for cells such as 1,234 that fit both."""
     if conventions.options.decimal or conventions.has_native_numbers:
         return conventions.options.decimal or "."
-    if proves_decimal(frame, ",") and not proves_decimal(frame, "."):
+    if has_decimal_commas(frame):
         return ","
     return conventions.decimal or ("." if pl.Float64 in frame.dtypes else None)
+
+
+def has_decimal_commas(frame: pl.DataFrame) -> bool:
+    return proves_decimal(frame, ",") and not proves_decimal(frame, ".")
 
 
 def proves_decimal(frame: pl.DataFrame, mark: str) -> bool:

@@ -83,6 +83,11 @@ class Conventions:
     def missing_in_numbers(self) -> list[str]:
         return self._without_values(_NEVER_NUMBERS)
 
+    @property
+    def own_marks(self) -> tuple[str, ...]:
+        """The marks for a missing value that this table has beside the usual ones."""
+        return tuple(dict.fromkeys((*map(str, self.options.gaps), *("NA",) * self.na_is_missing)))
+
     def with_roles(self, roles: Roles) -> "Conventions":
         return replace(self, roles=roles, declared=frozenset(roles.symbols), codes=roles.nominal)
 

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import polars as pl
 
-from reducta.io.cells import proves_decimal
+from reducta.io.cells import has_decimal_commas
 from reducta.io.conventions import Conventions
 from reducta.io.layout import Layout, find_layout
 from reducta.io.limits import BYTES_PER_CELL, LONGEST_LINE, check_memory
@@ -48,7 +48,7 @@ def find_dialect(file: str, head: list[str], options: ReadOptions) -> Dialect:
     decimal = "." if separator == "," else None
     if separator != "," and options.decimal is None and any("," in line for line in head):
         cells = pl.DataFrame({"cells": list(seen)}, {"cells": pl.String})
-        decimal = "," if proves_decimal(cells, ",") and not proves_decimal(cells, ".") else None
+        decimal = "," if has_decimal_commas(cells) else None
     conventions = Conventions(options, file, "text", decimal=decimal).with_roles(layout.roles)
     is_regular = separator.isascii() and all(_suits_polars(line, separator) for line in head)
     missing = [mark for mark in conventions.missing_anywhere if mark and mark in seen]
@@ -75,13 +75,14 @@ class Piece:
     first_line: int = 1
 
     def read(self, is_last: bool = True) -> Source:
-        size, (_, layout, conventions, _, bytes_per_row, *_) = size_of(self.content), self.dialect
-        check_memory(conventions.file, size / bytes_per_row * len(layout.names) * BYTES_PER_CELL)
+        layout, conventions = self.dialect.layout, self.dialect.conventions
+        rows = size_of(self.content) / self.dialect.bytes_per_row
+        check_memory(conventions.file, rows * len(layout.names) * BYTES_PER_CELL)
         return source_of(self.parse, layout, conventions, is_last=is_last)
 
     def parse(self, as_text: bool) -> Parsed:
-        separator, layout, conventions, _, _, is_regular, _ = self.dialect
-        if is_regular:
+        separator, layout, conventions = self.dialect.separator, self.dialect.layout, self.dialect.conventions
+        if self.dialect.is_regular:
             with suppress(pl.exceptions.PolarsError, OSError):
                 if rows := self._parse_regular(as_text):
                     return rows
@@ -95,7 +96,8 @@ class Piece:
 
     def _parse_regular(self, as_text: bool) -> Parsed | None:
         """None unless every line is a full row or blank."""
-        separator, layout, conventions, missing, _, _, inferred_rows = self.dialect
+        separator, layout, conventions = self.dialect.separator, self.dialect.layout, self.dialect.conventions
+        missing, inferred_rows = self.dialect.missing, self.dialect.inferred_rows
         decimal = "," if separator != "," and (conventions.options.decimal or conventions.decimal) == "," else "."
         text = outline(self.content, separator, self._skipped, len(layout.names), decimal)
         typing = None if as_text else conventions

@@ -74,9 +74,8 @@ class Recipe:
                 return ColumnRecipe("date", dates=style.dates or options.dates or conventions.dates)
             return ColumnRecipe("text" if dtype == pl.String else "boolean" if dtype == pl.Boolean else "other")
 
-        gaps = (*map(str, options.gaps), *("NA",) * conventions.na_is_missing)
         columns = {name: column(name, dtype) for name, dtype in dtypes.items()}
-        return cls(columns, tuple(dict.fromkeys(gaps)), tuple(options.not_gaps), options.case)
+        return cls(columns, conventions.own_marks, tuple(options.not_gaps), options.case)
 
     def only(self, names: Iterable[str]) -> Self:
         """The recipe of these columns, and of the log that they were cut from."""

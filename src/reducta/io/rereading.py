@@ -78,9 +78,9 @@ def _is_read_alike(source: Source, cells: pl.Series, column: ColumnRecipe, recip
         return dtype == pl.Boolean
     if dtype != pl.String:
         return style is None and (column.kind == "code" or not cells.has_nulls())
-    own_marks = {*conventions.options.gaps, *("NA",) * conventions.na_is_missing}
     is_tidy = column.kind == "code" or cells.name not in conventions.declared
-    return style is None and is_tidy and own_marks == set(recipe.gaps) and recipe.case == conventions.options.case
+    is_read_alike = set(conventions.own_marks) == set(recipe.gaps) and recipe.case == conventions.options.case
+    return style is None and is_tidy and is_read_alike
 
 
 def _read(written: pl.Series, column: ColumnRecipe, marks: Conventions, source: Source) -> pl.Series:

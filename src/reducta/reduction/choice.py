@@ -1,7 +1,6 @@
 """The attributes that the estimators, rules and validation start from. Every one of them asks here."""
 
 from functools import partial
-from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from reducta.options import Names
 from reducta.reduction.goals import goal_of, setting_of
 from reducta.reduction.reducts import find_reduct
 from reducta.reduction.results import Doubts, Losses, Reduct
+from reducta.search.greedy import Search
 from reducta.selection.choosing import select_attributes
 from reducta.selection.held_out import score_together
 from reducta.selection.result import Selection
@@ -82,8 +82,8 @@ def _as_reduct(table: Table, selection: Selection) -> Reduct:
 
 def _exact_losses(table: Table, selection: Selection) -> Losses:
     goal, picks = goal_of(table, None), table.indices(selection.attributes)
-    along = accumulate(picks, lambda granules, one: granules.refine([one]), initial=goal.root)
-    return Losses(tuple(goal.loss(granules.total(goal.measure)) for granules in along), goal.loss(goal.full_total))
+    totals = Search(goal, goal.measure).totals_along(picks)
+    return Losses(tuple(map(goal.loss, totals)), goal.loss(goal.full_total))
 
 
 def _vote_errors(table: Table, selection: Selection) -> Losses:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from reducta.errors import ReductaError
+from reducta.notices import Notice
 from reducta.phrasing import amount, counted
 from reducta.reduction.results import Reduct
 from reducta.reporting import charts, opening, specialists
@@ -71,8 +72,10 @@ def summarise(table: Table, subject: Subject | None, picks: Picks, evaluation: E
         summary["ranking"] = _ranking(result)
     if subject and attributes:
         summary |= _attributes(subject, attributes, summary["marks"])
-        with suppress(ReductaError):  # too many rules to be read
+        try:
             summary["rules"] = _rules(subject, attributes, evaluation)
+        except ReductaError as refusal:
+            cautions.append(Notice("no rules", f"No rules are shown. {refusal}"))
     return summary
 
 

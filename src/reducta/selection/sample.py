@@ -13,7 +13,7 @@ from reducta.selection.cells import Cells, Indices, Keys, has_repeats, mix
 from reducta.selection.grading import Floats, Graded, grade
 from reducta.selection.voting import Voters
 from reducta.table import Table
-from reducta.table.timing import RowContext
+from reducta.table.timing import RowContext, periods_of
 
 MOST_ROWS = 8192
 GATHERED_ROWS = 200_000
@@ -75,7 +75,7 @@ class Sample:
         lines, clusters, periods = [], None, 0
         if times is not None:
             periods, line = _periods(times[rows], voters.labels)
-            lines, clusters = [line], _slices(times[rows], max(_CLUSTERS, periods))
+            lines, clusters = [line], periods_of(times[rows], max(_CLUSTERS, periods))
         if groups is not None:
             clusters = np.unique(groups[rows], return_inverse=True)[1]
             lines.append(clusters)
@@ -212,21 +212,14 @@ def _standardised(numbers: NDArray[np.float64], weights: NDArray[np.float64]) ->
     return numbers
 
 
-def _slices(times: Indices, count: int) -> Indices:
-    """Consecutive stretches of about equal size. Rows of one time share a stretch."""
-    earlier = np.searchsorted(np.sort(times), times)
-    slices = np.unique(earlier * count // len(times), return_inverse=True)[1]
-    return slices if slices.max() else (times == times.max()).astype(np.intp)
-
-
 def _periods(times: Indices, labels: NDArray[np.int32]) -> tuple[int, Indices]:
     """The fewest periods that leave nearly every row enough voters of its own class."""
     for count in _PERIODS:
-        periods = _slices(times, count)
+        periods = periods_of(times, count)
         cells = periods * (labels.max() + 1) + labels
         if np.mean(np.bincount(cells)[cells] > 0.8 * np.bincount(labels)[labels]) < 0.1:
             return int(periods.max()) + 1, periods
-    periods = _slices(times, _PERIODS[0])
+    periods = periods_of(times, _PERIODS[0])
     return int(periods.max()) + 1, periods
 
 

@@ -77,12 +77,6 @@ class Fit:
     def _effects(self, candidates: Candidates) -> Doubles:
         return _EFFECT_SHARE / self.errors.dependence * candidates.best_of(self.errors.gains)
 
-    def gains(self, candidates: Candidates) -> Doubles:
-        """For each candidate, about how much squared error it would remove. All rows score all of them."""
-        rows, nothing = np.arange(len(self.sample)), Tiles.of(self.sample.graded.values, np.full((1, 1), -1))
-        losses = self._losses(candidates.tiles, rows)[: len(candidates)]
-        return self._losses(nothing, rows)[0] - losses + self._effects(candidates)
-
     def best(self, candidates: Candidates, available: NDArray[np.bool_], bonus: Doubles | float = 0.0) -> int:
         """The available candidate of the highest gain, by successive halving: more rows score fewer candidates."""
         rows, effects, alive = self.sample.shuffled, self._effects(candidates) + bonus, np.flatnonzero(available)

@@ -305,7 +305,7 @@ class Table:
             raise ReductaError(
                 f"The decision {self.decision.name!r} looks continuous, and an exact result needs classes. Use "
                 "select_attributes (reducta select), cut it into classes with decision_bins (--decision-bins 4), or "
-                "keep every value as a class with task='classes'."
+                "keep every value as a class with task='classes' (--task classes)."
             )
 
     def granules_under(self, attributes: Names | None, *, decided: bool = True) -> Granules:

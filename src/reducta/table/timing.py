@@ -62,6 +62,13 @@ def ranks(frame: pl.DataFrame) -> Ranks:
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 
+def periods_of(times: Ranks, count: int) -> Ranks:
+    """Up to `count` consecutive periods of about equal size, and two at least. Rows of one time share a period."""
+    earlier = np.searchsorted(np.sort(times), times)
+    periods = np.unique(earlier * count // len(times), return_inverse=True)[1]
+    return periods if periods.any() else (times == times.max()).astype(np.intp)
+
+
 def _is_array(given: Any) -> bool:
     return hasattr(given, "shape") and not isinstance(given, str)
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from reducta.errors import ReductaError, require_choice
 from reducta.options import require_count
+from reducta.table.timing import periods_of
 from reducta.validation.scores import Rows
 from reducta.validation.subject import Subject
 
@@ -52,14 +53,14 @@ class Folding:
         if kind == "given":
             return _given(self.cv, subject)
         if kind == "group" and subject.groups is None:
-            raise ReductaError("Folds by group need the groups. Name their column as group.")
+            raise ReductaError("Folds by group need the groups, two at least. Name their column as group.")
         rows = _sorted_by_cells(subject) if kind == "shuffled" else subject.rows
         units = {"time": subject.times, "group": subject.groups}.get(kind)
         units = rows if units is None else units[rows]
         if (count := len(np.unique(units))) < 2:
             raise ReductaError(f"Cross-validation needs at least two {_UNITS[kind]}, and there is one.")
         if kind == "time":
-            periods = _periods(units, self.cv + 1)
+            periods = periods_of(units, self.cv + 1)
             return [(rows[periods < one], rows[periods == one]) for one in range(1, periods.max() + 1)]
         labels = None if subject.classes is None else subject.truth[rows]
         pairs = self._shuffled(len(rows), labels, units if kind == "group" else None, count)
@@ -87,13 +88,6 @@ def _sorted_by_cells(subject: Subject) -> Rows:
     keys = [pl.Series(subject.truth), *cells, pl.Series(subject.weights)]
     named = pl.DataFrame([key.alias(str(at)) for at, key in enumerate(keys)])[rows]
     return rows[named.select(pl.arg_sort_by(named.columns)).to_series().to_numpy()]
-
-
-def _periods(times: Rows, count: int) -> Rows:
-    """Consecutive periods of about equal size. Unlike in TimeSeriesSplit, rows of the same time share a period."""
-    earlier = np.searchsorted(np.sort(times), times)
-    periods = np.unique(earlier * count // len(times), return_inverse=True)[1]
-    return periods if periods.any() else (times > times.min()).astype(np.intp)
 
 
 def _given(cv: Any, subject: Subject) -> list[Fold]:

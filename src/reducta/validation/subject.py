@@ -55,8 +55,8 @@ class Subject:
 
     @classmethod
     def of_blocks(cls, table: Table, blocks: Blocks) -> "Subject":
-        starts = blocks.index["start" if "start" in blocks.index else "first_row"]
-        groups = ranks(blocks.groups) if blocks.groups.width else None
+        starts, numbers = blocks.starts, blocks.group_numbers
+        groups = None if numbers is None else ranks(numbers.to_frame())
         cautions = []
         if blocks.with_mixed:
             flatters = (
@@ -114,9 +114,10 @@ class Subject:
     def context(self, rows: Rows | slice = slice(None)) -> dict[str, Any]:
         """The `time` and `group` arguments for a table of these rows.
 
-        Named groups take the place of a guessed time. A fold that learns from one time or group has no others to ask.
+        Named groups take the place of a guessed time, and of the time of blocks, as they do outside a fold. A fold that
+        learns from one time or group has no others to ask.
         """
-        times = None if self.time_is_guessed and self.groups is not None else self.times
+        times = None if (self.time_is_guessed or self.is_cut) and self.groups is not None else self.times
         return {
             name: None if one is None or np.ptp(one[rows]) == 0 < np.ptp(one) else one[rows]
             for name, one in (("time", times), ("group", self.groups))

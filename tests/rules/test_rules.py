@@ -280,3 +280,21 @@ def test_a_tree_does_not_peel_noise_off_one_value_at_a_time():
     table = Table(postcodes(15_000, 0))
     examples = Examples.of(table, ["shop"], RowContext(), exact=False)
     assert len(Grower(examples, examples.labels).grow().nodes) < 30
+
+
+def pairs_of_words(first, second, decision):
+    return pl.DataFrame({"a": [f"a{one}" for one in first], "b": [f"b{one}" for one in second], "d": decision})
+
+
+def test_two_columns_of_dozens_of_values_may_speak_only_together():
+    a, b = np.random.default_rng(0).integers(0, 40, (2, 7000))
+    frame = pairs_of_words(a, b, (a + b) % 2)
+    assert induce_rules(Table(frame[:6000]), ["a", "b"]).score(frame[6000:])["accuracy"] > 0.95
+
+
+def test_unpruned_rules_describe_a_number_however_many_values_its_columns_have():
+    rng = np.random.default_rng(0)
+    a, b = np.divmod(rng.choice(60 * 60, 300, replace=False), 60)
+    frame = pairs_of_words(a, b, rng.normal(size=300))
+    predicted = induce_rules(Table(frame), ["a", "b"], prune=False).predict(frame)
+    assert predicted == pytest.approx(frame["d"].to_numpy(), abs=1e-6)

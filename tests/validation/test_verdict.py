@@ -236,3 +236,8 @@ def test_the_folds_of_blocks_choose_as_the_select_command_does(units, given):
     log = pl.DataFrame({"unit": rows * units // 400, "x": rows % 7 / 2, "d": rows // 20 % 2})
     subject = evaluate(Table(log), 2, group="unit", blocks={"rows": 5}).subject
     assert [name for name, values in subject.context().items() if values is not None] == [given]
+
+
+def test_auc_holds_when_one_class_has_nearly_all_the_weight():
+    truth, shares = np.arange(30) % 3, Shares(np.full((1, 3), 1 / 3), np.zeros(30, int))
+    assert Marks.of(Predictions(truth, shares), truth, np.where(truth, 1, 1e17)).areas == pytest.approx((0.5,))

@@ -26,7 +26,7 @@ _AT_THRESHOLD, _MISSING_LEFT, _ONE_VALUE, _SOME_VALUES = range(4)
 _BITS_PER_VARIANCE = 0.5 / math.log(2)  # what a normal code saves for a small share of the variance explained
 _WORK_PER_CALL = 30_000_000
 _FEW_CODES = 16
-_MANY_VALUES = 32
+_MANY_VALUES, _MOST_PEELED = 32, 256
 _TIE = 1e-9
 
 
@@ -45,6 +45,8 @@ class Growth(NamedTuple):
     classes: int
     """0 for a number."""
     tolerate: bool
+    exact: bool
+    """Whether every row must be described, so that any split is better than none."""
     least_loss: float
     """Nodes with no more than this stay leaves."""
 
@@ -65,7 +67,7 @@ def split_nodes(
 
     The arguments after it are scratch, and `counts` is left all zero.
     """
-    cells, facts, starts, ways, x_log_x, classes, tolerate, least_loss = growth
+    cells, facts, starts, ways, x_log_x, classes, tolerate, exact, least_loss = growth
     present, ranked, sides, places, seen = lists[0], lists[1], lists[2], lists[3], lists[4]
     width, work, naming = len(ways), 0, math.log2(len(ways) + 1)
     while pending[1] > 1 and work < _WORK_PER_CALL:
@@ -117,8 +119,10 @@ def split_nodes(
             if found < 2:
                 continue
             shape = found, kinds, leading, has_missing and not tolerate, ways[variable, 0], ways[variable, 1]
-            # A split of many values must pay for its name, or noise is peeled off in a tree as deep as they are many.
-            to_beat = naming if ways[variable, 1] and found > _MANY_VALUES and best < naming else best
+            # Peeling values off one at a time finds what two columns say only together, if most pairs of values occur.
+            # Else it only makes a tree as deep as they are many, so a split must pay for its name.
+            too_many = found > _MOST_PEELED or (found > _MANY_VALUES and found * found > 2 * node.weight)
+            to_beat = naming if ways[variable, 1] and too_many and not exact and best < naming else best
             gain, way, at = _best_split(table, shape, to_beat, classes, x_log_x, sums, ranked)
             if way < 0:
                 continue

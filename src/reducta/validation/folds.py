@@ -53,7 +53,7 @@ class Folding:
         if kind == "given":
             return _given(self.cv, subject)
         if kind == "group" and subject.groups is None:
-            raise ReductaError("Folds by group need the groups, two at least. Name their column as group.")
+            raise ReductaError("Folds by group need the groups, two at least. Name a column that has them as group.")
         rows = _sorted_by_cells(subject) if kind == "shuffled" else subject.rows
         units = {"time": subject.times, "group": subject.groups}.get(kind)
         units = rows if units is None else units[rows]

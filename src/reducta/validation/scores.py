@@ -224,8 +224,10 @@ def _mean_area(shares: Shares, truth: NDArray[Any], weights: Floats) -> float:
     order, totals, areas = np.argsort(truth, kind="stable"), np.bincount(line_of, weights, len(lines)), []
     by_class = np.split(order, np.flatnonzero(np.diff(truth[order])) + 1)
     for members in by_class[lines.shape[1] == 2 :]:
-        others = totals - np.bincount(line_of[members], weights[members], len(lines))
-        column = lines[:, truth[members[0]]]
+        label, others = truth[members[0]], totals - np.bincount(line_of[members], weights[members], len(lines))
+        if others.sum() < totals.sum() / 2:  # the difference may have lost its digits
+            others = np.bincount(line_of, weights * (truth != label), len(lines))
+        column = lines[:, label]
         members = members[np.argsort(column[line_of[members]])]
         own, below = column[line_of[members]], np.append(0, weights[members].cumsum())
         beaten = (below[own.searchsorted(column, "left")] + below[own.searchsorted(column, "right")]) / 2

@@ -87,7 +87,7 @@ def positive_times(values: np.ndarray, labels: np.ndarray, relation: Relation) -
 def median_ratio(case: str, times: list[tuple[float, float]]) -> Result:
     ratios = [baseline / ours for ours, baseline in times]
     ours, baseline = (duration(float(seconds)) for seconds in np.median(times, axis=0))
-    spread = f"{figure(float(np.median(ratios)))}× faster, from {figure(min(ratios))}× to {figure(max(ratios))}×"
+    spread = f"{figure(float(np.median(ratios)))}× as fast, from {figure(min(ratios))}× to {figure(max(ratios))}×"
     return Result(f"positive region, median of {len(times)} public tables, {case}", ours, f"NumPy {baseline}", spread)
 
 

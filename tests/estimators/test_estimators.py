@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -138,3 +139,20 @@ def test_the_vote_on_intervals_gaps_and_unseen_values():
 def test_a_missing_decision_is_explained():
     with pytest.raises(reducta.ReductaError, match="y has missing"):
         RuleClassifier().fit(X[:3], ["good", None, "worn"])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork on this platform")
+def test_the_vote_works_in_a_child_forked_after_polars_was_used():
+    script = """
+import multiprocessing, numpy as np, polars as pl, reducta
+x = np.random.default_rng(0).integers(0, 4, (50_000, 3))
+y = x[:, 0] + x[:, 1] > 3
+model = reducta.SimilarityClassifier(attributes="all").fit(x, y)
+pl.DataFrame(x).select(pl.all().sum().over("column_0"))
+def right():
+    return (model.predict(x) == y).all()
+right()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(right).get(60)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -6,7 +6,7 @@ tile's box rules out all of its rows at once.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,7 @@ def nearest_sums(
     NaN for a missing value. A distance is the sum of the differences, each at most 1 on a `nominal` line.
     Queries that are known points, at the positions `selves`, leave themselves out.
     """
-    first, copy_of = _distinct(queries) if selves is None else [np.arange(len(selves))] * 2
+    first, copy_of = distinct_points(queries) if selves is None else [np.arange(len(selves))] * 2
     skipped = np.full(len(first), -1) if selves is None else selves
     queries, sums = queries[:, first], np.zeros((len(first), slots.max() + amounts.shape[1]))
     centres = np.array([np.median(line[~np.isnan(line)]) if not np.isnan(line).all() else 0.0 for line in known])
@@ -74,9 +74,9 @@ def nearest_sums(
     return sums[copy_of]
 
 
-def _distinct(places: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def distinct_points(places: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """One point of each kind, and which of those each point is a copy of."""
-    points = np.vstack((places, np.zeros(places.shape[1]))).T.copy()  # a key cannot be empty
+    points = np.vstack((places, np.zeros(places.shape[1], places.dtype))).T.copy()  # a key cannot be empty
     return np.unique(points.view(f"V{points.strides[0]}").ravel(), return_index=True, return_inverse=True)[1:]
 
 

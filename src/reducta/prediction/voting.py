@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from reducta.encoding import Column, Encoded
@@ -16,7 +15,7 @@ from reducta.granules.neighbourhoods import class_counts
 from reducta.granules.neighbourhoods.costs import Floats, ends_of, spread_of
 from reducta.io import Source
 from reducta.prediction.cells import interval_ends, numbers_of, recipe_of, source_with, spelling_matters, value_codes
-from reducta.prediction.nearest import nearest_sums
+from reducta.prediction.nearest import distinct_points, nearest_sums
 from reducta.prediction.shares import Shares
 from reducta.relations import Fuzzy
 from reducta.table import Table
@@ -56,8 +55,12 @@ class Vote:
     def shares(self, data: Any) -> Shares:
         """For each row, each class's share of the vote. The nearest rows break ties, and then the commoner class."""
         source = source_with(data, self.columns, self._recipe)
-        cells, count, line_of = _distinct([self._read(source, at) for at in range(len(self._columns))], len(source))
-        return Shares(self._shares(_encoded(self._columns, cells, count, self._known.tolerate)), line_of)
+        cells: list[Any] = [self._read(source, at) for at in range(len(self._columns))]
+        first = line_of = np.arange(len(source))
+        if cells and not self._known.measured:  # measured rows seldom repeat
+            first, line_of = distinct_points(np.array(cells))
+            cells = [own[first] for own in cells]
+        return Shares(self._shares(_encoded(self._columns, cells, len(first), self._known.tolerate)), line_of)
 
     def _shares(self, queries: Encoded) -> Floats:
         if self._fuzzy:
@@ -103,16 +106,6 @@ class Vote:
             lines += [end / (len(ends) * unit or 1) for end in ends]
             nominal += [column.kind == "nominal"] * len(ends)
         return np.array(lines).reshape(len(lines), len(rows)), np.array(nominal, np.bool_)
-
-
-def _distinct(cells: list[Any], rows: int) -> tuple[list[Any], int, NDArray[np.intp]]:
-    """The cells of the distinct rows, their number, and each row's place among them. Measured rows seldom repeat."""
-    if not cells or any(isinstance(own, Measured) for own in cells):
-        return cells, rows, np.arange(rows)
-    frame = pl.DataFrame({str(at): own for at, own in enumerate(cells)})
-    first = frame.with_row_index().select(pl.col("index").first().over(frame.columns)).to_series().to_numpy()
-    is_first = first == np.arange(rows)
-    return [own[is_first] for own in cells], int(is_first.sum()), (is_first.cumsum() - 1).take(first)
 
 
 def _by_weight(known: Encoded, weights: Floats) -> tuple[Encoded, Floats | None]:

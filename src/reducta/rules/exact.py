@@ -14,7 +14,7 @@ from reducta.rules.tree import Grower
 def exact_rules(weighted: Examples) -> Drafts:
     """Certain rules first. Weights have no say in them, since every row must be described."""
     examples = weighted.unweighted()
-    grower = Grower(examples, examples.regions, exact=True)
+    grower = Grower(examples, examples.regions)
     leaves, _ = grower.drafts(grower.grow(), 0.0)
     certain, _ = leaves[leaves.certain()].shortened(no_more_wrong, wary=True)
     described = _descriptions(examples, certain.first() == NO_RULE)

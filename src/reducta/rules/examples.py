@@ -39,6 +39,8 @@ class Examples:
     """Their weight together, scaled so that the table's rows weigh 1 on average."""
     classes: int
     tolerate: bool
+    exact: bool
+    """Whether the rules must describe every row."""
     targets: Floats | None
     folds: Counts | None
     """Where rows of one period or group are not independent, and must be held out together."""
@@ -77,6 +79,7 @@ class Examples:
             weights * (len(table) / weights.sum()),
             classes,
             encoded.tolerate,
+            exact,
             None if table.targets is None else table.targets[firsts],
             None if folds is None else folds[firsts],
         )

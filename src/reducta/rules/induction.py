@@ -119,7 +119,7 @@ def induce_rules(
 
 
 def _rules_for_classes(table: Table, examples: Examples, prune: bool, most: int | None) -> RuleSet:
-    grower = Grower(examples, examples.labels, exact=not prune)
+    grower = Grower(examples, examples.labels)
     most_leaves = most and _LEAVES_FOR_EACH_RULE * most + examples.classes
     tree, complexity, trials = cross_validate(grower, prune=prune, most_leaves=most_leaves)
     calibration = Calibration.of(examples, trials)
@@ -204,7 +204,7 @@ def _unpredicted(table: Table, predicted: set[int]) -> tuple[Notice, ...]:
 def _rules_for_a_number(table: Table, examples: Examples, prune: bool, most: int | None) -> RuleSet:
     """The leaves of a regression tree. Each predicts the mean of its rows."""
     assert table.decision is not None
-    grower, (mean, deviation) = Grower(examples, examples.labels, exact=not prune), examples.moments
+    grower, (mean, deviation) = Grower(examples, examples.labels), examples.moments
     tree, complexity, trials = cross_validate(grower, prune=prune, most_leaves=most)
     drafts, nodes = grower.drafts(tree, complexity)
     leaves = tree.nodes[nodes]

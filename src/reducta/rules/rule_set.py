@@ -231,6 +231,7 @@ class RuleSet:
         return self.shares(data).by_row()
 
     def shares(self, data: Any) -> Shares:
+        """What `predict_proba` gives, with one line for all rows that one rule decides."""
         found, partial = self._match(data, abstain=False)
         # A rule that is met only as far as the row is known gets a line of its own: half way back to the priors.
         found[partial[found[partial] != NO_RULE]] += len(self)

@@ -61,7 +61,7 @@ class Tree(NamedTuple):
 
 
 class Grower:
-    def __init__(self, examples: Examples, labels: Counts, *, exact: bool = False) -> None:
+    def __init__(self, examples: Examples, labels: Counts) -> None:
         self.examples, scales, weights = examples, examples.scales, examples.weights
         classes = int(labels.max()) + 1 if examples.targets is None else 0
         if examples.starts[-1] * classes > _MOST_COUNTS:
@@ -81,7 +81,7 @@ class Grower:
             whole * np.log2(np.maximum(whole, 1)),
             classes,
             examples.tolerate,
-            exact,
+            examples.exact,
             0.0,
         )
 
